@@ -1,0 +1,19 @@
+import type { Host } from "../base/host.ts";
+import type { Turn } from "../base/turn.ts";
+import type { LiveConfig } from "../config/live-config.ts";
+import type { ClusterMetadata } from "../metadata/cluster-metadata.ts";
+import type { ProducerIds } from "../metadata/producer-ids.ts";
+import type { FetchSessions } from "../replication/fetch-sessions.ts";
+import type { Replicas } from "../replication/replicas.ts";
+
+/** The parts of a running broker that handlers use. */
+export interface Services {
+  readonly nodeId: number;
+  readonly host: Host;
+  readonly turn: Turn;
+  readonly config: LiveConfig;
+  readonly metadata: ClusterMetadata;
+  readonly producerIds: ProducerIds;
+  readonly replicas: Replicas;
+  readonly fetchSessions: FetchSessions;
+}

@@ -1,0 +1,28 @@
+export interface Timer {
+  cancel(): void;
+}
+
+export interface Clock {
+  /** Wall-clock time, for timestamps. It can jump. */
+  nowMs(): number;
+  /** Time that only moves forward, for deadlines. */
+  elapsedMs(): number;
+  after(delayMs: number, task: () => void): Timer;
+  /** Runs the task once the event loop has delivered all the I/O that is ready. */
+  defer(task: () => void): void;
+}
+
+/** Runs the task again and again, `periodMs` apart. */
+export function every(clock: Clock, periodMs: number, task: () => void): Timer {
+  const tick = (): void => {
+    timer = clock.after(periodMs, tick);
+    task();
+  };
+  let timer = clock.after(periodMs, tick);
+  return { cancel: () => timer.cancel() };
+}
+
+/** Lets the event loop serve others before a long job goes on. */
+export function yieldTurn(clock: Clock): Promise<void> {
+  return new Promise((resolve) => clock.defer(resolve));
+}

@@ -1,0 +1,44 @@
+/** An open file's descriptor. The number is reused once the file is closed. */
+export type Fd = number;
+
+export interface DiskSpace {
+  readonly totalBytes: number;
+  readonly freeBytes: number;
+}
+
+/**
+ * The file system. Calls that return no promise only touch the page cache, and may run on the event loop.
+ * Failures carry the system's `code` (`ENOENT`, `ENOSPC`, `EIO`, ...).
+ *
+ * A file's bytes and size survive a power cut only after `sync`; its name, or the loss of its name, only after
+ * `syncDirectory` of its parent.
+ */
+export interface Disk {
+  /** Opens for reading and writing. `create` makes the file if it is missing, and never empties it. */
+  open(path: string, mode: "existing" | "create"): Fd;
+  close(fd: Fd): void;
+  /** Writes every chunk, end to end, or throws; a part may have been written then. */
+  write(fd: Fd, chunks: readonly Uint8Array[], position: number): void;
+  /** Returns the number of bytes read, which is below `length` only at the end of the file. */
+  read(fd: Fd, into: Uint8Array, at: number, length: number, position: number): number;
+  /** As `read`, off the event loop. */
+  readAsync(fd: Fd, into: Uint8Array, at: number, length: number, position: number): Promise<number>;
+  /** Whether the range is known to be in the page cache, so that reading it will not wait for the device. */
+  isCached(fd: Fd, position: number, length: number): boolean;
+  truncate(fd: Fd, sizeBytes: number): void;
+  /** Makes durable all that was written to the file, through any descriptor, before the call. */
+  sync(fd: Fd): Promise<void>;
+  syncDirectory(path: string): Promise<void>;
+  /** The file's size, or undefined if nothing has that name. */
+  sizeOf(path: string): number | undefined;
+  /** The names in a directory. */
+  list(path: string): string[];
+  /** Makes the directory and any missing parents. */
+  makeDirectory(path: string): void;
+  rename(from: string, to: string): void;
+  /** Removes a file or a whole tree. A missing one is no error. */
+  remove(path: string): Promise<void>;
+  space(path: string): DiskSpace;
+  /** Takes an exclusive lock that ends with the process. Returns how to release it, or undefined if it is held. */
+  lock(path: string): (() => void) | undefined;
+}

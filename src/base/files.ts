@@ -1,0 +1,38 @@
+import { dirname } from "node:path";
+import type { Disk } from "./disk.ts";
+
+/** A whole file, read off the event loop, or undefined if it is missing. */
+export async function readFile(disk: Disk, path: string): Promise<Buffer | undefined> {
+  const sizeBytes = disk.sizeOf(path);
+  if (sizeBytes === undefined) return undefined;
+  const bytes = Buffer.allocUnsafeSlow(sizeBytes);
+  const fd = disk.open(path, "existing");
+  try {
+    return bytes.subarray(0, await disk.readAsync(fd, bytes, 0, sizeBytes, 0));
+  } finally {
+    disk.close(fd);
+  }
+}
+
+/** Durably replaces a file. A crash leaves the old contents or the new, whole. */
+export async function replaceFile(disk: Disk, path: string, chunks: readonly Uint8Array[]): Promise<void> {
+  const temporary = `${path}.tmp`;
+  const fd = disk.open(temporary, "create");
+  try {
+    disk.truncate(fd, 0);
+    disk.write(fd, chunks, 0);
+    await disk.sync(fd);
+  } finally {
+    disk.close(fd);
+  }
+  disk.rename(temporary, path);
+  await disk.syncDirectory(dirname(path));
+}
+
+/** Makes a directory and its missing parents, and syncs each new name. */
+export async function makeDirectoryDurably(disk: Disk, path: string): Promise<void> {
+  if (disk.sizeOf(path) !== undefined) return;
+  await makeDirectoryDurably(disk, dirname(path));
+  disk.makeDirectory(path);
+  await disk.syncDirectory(dirname(path));
+}

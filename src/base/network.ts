@@ -1,0 +1,50 @@
+import type { Fd } from "./disk.ts";
+
+/** One end of a TCP connection. */
+export interface Socket {
+  /** The address of ours that the peer reached. */
+  readonly localHost: string;
+  readonly remoteHost: string;
+  /** True from a write that the kernel had no room for until the receiver's `drained`. */
+  readonly congested: boolean;
+  /** Takes all the bytes. The caller may overwrite them as soon as it returns. */
+  write(bytes: Uint8Array): void;
+  /**
+   * Sends from a file without copying, and returns how many bytes went. It returns 0 where that is not possible now
+   * (no room, or no such system call): the caller then sends the next bytes with `write`.
+   */
+  sendFile(fd: Fd, position: number, length: number): number;
+  pause(): void;
+  resume(): void;
+  /** Closes at once. The receiver's `closed` follows later. */
+  close(): void;
+}
+
+/** Whoever reads a socket. It lends the memory that the kernel fills. */
+export interface Receiver {
+  /** Where the next read goes; never empty. Asked once at the start and once after each `received`. */
+  space(): Uint8Array;
+  received(sizeBytes: number): void;
+  drained(): void;
+  closed(): void;
+}
+
+export interface Listener {
+  readonly port: number;
+  /** Stops accepting, and resolves once every accepted socket has closed too. */
+  close(): Promise<void>;
+}
+
+export interface SocketOptions {
+  /** -1 leaves a size to the kernel. */
+  readonly sendBufferBytes: number;
+  readonly receiveBufferBytes: number;
+  readonly backlog: number;
+  /** Whether `sendFile` may be used. */
+  readonly zeroCopy: boolean;
+}
+
+export interface Network {
+  /** An empty host means every interface, and port 0 a free port. */
+  listen(host: string, port: number, options: SocketOptions, accept: (socket: Socket) => Receiver): Promise<Listener>;
+}

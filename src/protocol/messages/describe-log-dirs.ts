@@ -1,0 +1,25 @@
+import { api } from "../api.ts";
+import { array, arrayOf, bool, errorCode, int32, int64, string, throttleMs } from "../schema.ts";
+
+export const DescribeLogDirs = api({
+  name: "DescribeLogDirs",
+  key: 35,
+  versions: [1, 5],
+  flexibleFrom: 2,
+  request: { topics: array({ topic: string, partitions: arrayOf(int32) }).nullable() },
+  response: {
+    throttleMs,
+    error: errorCode.since(3),
+    results: array({
+      error: errorCode,
+      logDir: string,
+      topics: array({
+        name: string,
+        partitions: array({ partitionIndex: int32, partitionSize: int64, offsetLag: int64, isFutureKey: bool }),
+      }),
+      totalBytes: int64.default(-1).since(4),
+      usableBytes: int64.default(-1).since(4),
+      isCordoned: bool.since(5),
+    }),
+  },
+});

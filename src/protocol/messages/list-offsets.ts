@@ -1,0 +1,31 @@
+import { api } from "../api.ts";
+import { array, errorCode, int32, int64, int8, string, throttleMs } from "../schema.ts";
+
+export const ListOffsets = api({
+  name: "ListOffsets",
+  key: 2,
+  versions: [1, 11],
+  flexibleFrom: 6,
+  request: {
+    replicaId: int32,
+    isolationLevel: int8.since(2),
+    topics: array({
+      name: string,
+      partitions: array({ partitionIndex: int32, currentLeaderEpoch: int32.default(-1).since(4), timestamp: int64 }),
+    }),
+    timeoutMs: int32.since(10),
+  },
+  response: {
+    throttleMs: throttleMs.since(2),
+    topics: array({
+      name: string,
+      partitions: array({
+        partitionIndex: int32,
+        error: errorCode,
+        timestamp: int64.default(-1),
+        offset: int64.default(-1),
+        leaderEpoch: int32.default(-1).since(4),
+      }),
+    }),
+  },
+});

@@ -1,0 +1,148 @@
+import { type FileSlice, setInt16, setInt32, setInt64 } from "../base/bytes.ts";
+import type { Uuid } from "../base/uuid.ts";
+import { MAX_STRING_BYTES } from "./reader.ts";
+
+/** A file's bytes that belong between the writer's own, before the byte at `at`. */
+export interface Splice {
+  readonly at: number;
+  readonly slice: FileSlice;
+}
+
+/** Writes the protocol's primitive types into a buffer that grows. */
+export class Writer {
+  /** In order. A message that holds any cannot be sent from `written()` alone. */
+  splices: Splice[] = [];
+  #bytes: Buffer;
+  #at = 0;
+  #splicedBytes = 0;
+  #lastUuid: Uuid = "";
+  readonly #lastUuidBytes = Buffer.alloc(16);
+
+  constructor(capacityBytes = 256) {
+    this.#bytes = Buffer.allocUnsafe(capacityBytes);
+  }
+
+  /** The bytes written so far, without the splices. They are overwritten after a `reset`. */
+  written(): Buffer {
+    return this.#bytes.subarray(0, this.#at);
+  }
+
+  get length(): number {
+    return this.#at;
+  }
+
+  reset(): void {
+    this.#at = 0;
+    this.#splicedBytes = 0;
+    if (this.splices.length > 0) this.splices = [];
+  }
+
+  /** Leaves room for a frame's size. Pass the result to `endFrame`. */
+  beginFrame(): number {
+    this.#splicedBytes = 0;
+    return this.#claim(4);
+  }
+
+  endFrame(start: number): void {
+    setInt32(this.#bytes, start, this.#at - start - 4 + this.#splicedBytes);
+  }
+
+  bool(value: boolean): void {
+    this.int8(value ? 1 : 0);
+  }
+
+  int8(value: number): void {
+    const at = this.#claim(1);
+    this.#bytes[at] = value;
+  }
+
+  int16(value: number): void {
+    const at = this.#claim(2);
+    setInt16(this.#bytes, at, value);
+  }
+
+  int32(value: number): void {
+    const at = this.#claim(4);
+    setInt32(this.#bytes, at, value);
+  }
+
+  int64(value: number): void {
+    const at = this.#claim(8);
+    setInt64(this.#bytes, at, value);
+  }
+
+  /** An unsigned varint of at most 32 bits. */
+  varint(value: number): void {
+    let rest = value >>> 0;
+    for (; rest > 0x7f; rest >>>= 7) this.int8(rest | 0x80);
+    this.int8(rest);
+  }
+
+  uuid(value: Uuid): void {
+    if (value !== this.#lastUuid) {
+      this.#lastUuidBytes.write(value, "base64url");
+      this.#lastUuid = value;
+    }
+    const at = this.#claim(16);
+    for (let i = 0; i < 16; i++) this.#bytes[at + i] = this.#lastUuidBytes[i]!;
+  }
+
+  /** A string after its length, which is a varint if `compact`. */
+  string(value: string, compact: boolean): void {
+    if (value.length < 0x7f && this.#shortAscii(value, compact)) return;
+    const length = Buffer.byteLength(value);
+    if (length > MAX_STRING_BYTES) throw new RangeError(`A string is longer than ${MAX_STRING_BYTES} bytes.`);
+    if (compact) this.varint(length + 1);
+    else this.int16(length);
+    const at = this.#claim(length);
+    this.#bytes.write(value, at);
+  }
+
+  /** Bytes with no length before them. */
+  raw(value: Uint8Array | FileSlice): void {
+    if (value.length === 0) return;
+    if ("copyTo" in value) {
+      this.splices.push({ at: this.#at, slice: value });
+      this.#splicedBytes += value.length;
+    } else {
+      const at = this.#claim(value.length);
+      this.#bytes.set(value, at);
+    }
+  }
+
+  /** Puts a varint of their size before the bytes written since `start`, as a tagged field needs. */
+  prefixSize(start: number): void {
+    const value = Buffer.from(this.#bytes.subarray(start, this.#at));
+    this.#at = start;
+    this.varint(value.length);
+    this.raw(value);
+  }
+
+  /** Most strings are names, for which a loop beats two calls into Node. */
+  #shortAscii(value: string, compact: boolean): boolean {
+    const start = this.#at;
+    if (compact) this.int8(value.length + 1);
+    else this.int16(value.length);
+    const at = this.#claim(value.length);
+    let seen = 0;
+    for (let i = 0; i < value.length; i++) {
+      const code = value.charCodeAt(i);
+      seen |= code;
+      this.#bytes[at + i] = code;
+    }
+    if (seen > 0x7f) this.#at = start;
+    return seen <= 0x7f;
+  }
+
+  /** May replace the buffer, so call it before reading `#bytes`. */
+  #claim(length: number): number {
+    const at = this.#at;
+    this.#at = at + length;
+    if (this.#at > this.#bytes.length) {
+      const larger = Buffer.allocUnsafe(Math.max(this.#at, this.#bytes.length * 2));
+      this.#bytes.copy(larger, 0, 0, at);
+      this.#bytes = larger;
+    }
+    return at;
+  }
+}
