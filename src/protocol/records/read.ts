@@ -1,0 +1,97 @@
+import { asBuffer, view } from "../../base/bytes.ts";
+import type { Compression } from "../compression/names.ts";
+import { MalformedError } from "../reader.ts";
+import * as layout from "./batch.ts";
+import { Cursor } from "./cursor.ts";
+import { MAX_DECOMPRESSED_BYTES, unpackRecords } from "./pack.ts";
+
+export interface DecodedRecord {
+  readonly offset: number;
+  readonly timestampMs: number;
+  readonly key: Buffer | null;
+  readonly value: Buffer | null;
+  readonly headers: { readonly key: string; readonly value: Buffer | null }[];
+}
+
+export interface DecodedBatch {
+  readonly baseOffset: number;
+  readonly lastOffset: number;
+  readonly leaderEpoch: number;
+  readonly compression: Compression;
+  readonly logAppendTime: boolean;
+  readonly transactional: boolean;
+  readonly control: boolean;
+  readonly maxTimestampMs: number;
+  readonly producerId: number;
+  readonly producerEpoch: number;
+  readonly baseSequence: number;
+  readonly records: DecodedRecord[];
+}
+
+/** Decodes a run of batches into copies. A fetch may end inside a batch, which is left out. Throws `MalformedError`. */
+export function readBatches(bytes: Uint8Array): DecodedBatch[] {
+  const batches: DecodedBatch[] = [];
+  for (let at = 0; at + layout.LOG_OVERHEAD_BYTES <= bytes.length;) {
+    const sizeBytes = layout.batchSizeOf(bytes, at);
+    if (sizeBytes < layout.BATCH_HEADER_BYTES) throw new MalformedError("a batch is shorter than its header");
+    if (at + sizeBytes > bytes.length) break;
+    batches.push(readBatch(view(bytes, at, at + sizeBytes)));
+    at += sizeBytes;
+  }
+  return batches;
+}
+
+function readBatch(batch: Uint8Array): DecodedBatch {
+  if (layout.magicOf(batch) !== layout.MAGIC) throw new MalformedError("a batch is not in format 2");
+  if (!layout.hasValidCrc(batch)) throw new MalformedError("a batch fails its checksum");
+  const plain = unpackRecords(batch, MAX_DECOMPRESSED_BYTES);
+  if (typeof plain === "string") throw new MalformedError(`a batch cannot be decompressed (${plain})`);
+  const cursor = new Cursor(Buffer.from(plain), 0);
+  const records: DecodedRecord[] = [];
+  while (cursor.at < plain.length) records.push(readRecord(cursor, batch));
+  if (records.length !== layout.recordCountOf(batch)) throw new MalformedError("a batch miscounts its records");
+  return {
+    baseOffset: layout.baseOffsetOf(batch),
+    lastOffset: layout.lastOffsetOf(batch),
+    leaderEpoch: layout.leaderEpochOf(batch),
+    compression: layout.compressionOf(batch)!,
+    logAppendTime: layout.isLogAppendTime(batch),
+    transactional: layout.isTransactional(batch),
+    control: layout.isControl(batch),
+    maxTimestampMs: layout.maxTimestampOf(batch),
+    producerId: layout.producerIdOf(batch),
+    producerEpoch: layout.producerEpochOf(batch),
+    baseSequence: layout.baseSequenceOf(batch),
+    records,
+  };
+}
+
+function readRecord(cursor: Cursor, batch: Uint8Array): DecodedRecord {
+  const end = cursor.signed() + cursor.at;
+  cursor.at++;
+  const createdMs = layout.baseTimestampOf(batch) + cursor.signed();
+  const timestampMs = layout.isLogAppendTime(batch) ? layout.maxTimestampOf(batch) : createdMs;
+  const offset = layout.baseOffsetOf(batch) + cursor.signed();
+  const key = readPayload(cursor);
+  const value = readPayload(cursor);
+  const headers: DecodedRecord["headers"] = [];
+  const headerCount = cursor.signed();
+  while (headers.length < headerCount) {
+    const name = readPayload(cursor);
+    if (name === null) throw new MalformedError("a record's header has no name");
+    headers.push({ key: name.toString(), value: readPayload(cursor) });
+  }
+  if (headerCount < 0 || cursor.at !== end || end > cursor.bytes.length) {
+    throw new MalformedError("a record's fields do not fill its length");
+  }
+  return { offset, timestampMs, key, value, headers };
+}
+
+function readPayload(cursor: Cursor): Buffer | null {
+  const length = cursor.signed();
+  if (length < 0) return null;
+  const start = cursor.at;
+  cursor.at += length;
+  if (!(cursor.at <= cursor.bytes.length)) throw new MalformedError("a record runs past the end of its batch");
+  return asBuffer(view(cursor.bytes, start, cursor.at));
+}
