@@ -1,0 +1,56 @@
+// Tailrace as its own process, from the built command.
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { Child, REPO_ROOT } from "./child.ts";
+
+export interface BrokerProcessOptions {
+  /** A temporary folder by default, which goes when the process does. */
+  dataDir?: string;
+  /** A free port by default. */
+  port?: number;
+  config?: Record<string, string | number | boolean>;
+  /** More arguments for `tailrace start`. */
+  args?: string[];
+  /** Arguments for Node itself, such as `--cpu-prof`. */
+  nodeOptions?: string[];
+}
+
+export type BrokerProcess = Awaited<ReturnType<typeof spawnBroker>>;
+
+export const LISTENING = /listening on (\S+:\d+)\D/;
+
+export async function spawnBroker(options: BrokerProcessOptions = {}) {
+  const { port = 0, config = {}, args = [], nodeOptions = [] } = options;
+  const dataDir = options.dataDir ?? mkdtempSync(join(tmpdir(), "tailrace-"));
+  const child = new Child(process.execPath, [
+    ...nodeOptions,
+    join(REPO_ROOT, "dist/cli.js"),
+    "start",
+    ...["--port", String(port), "--http-port", "0", "--data-dir", dataDir],
+    ...Object.entries(config).flatMap(([name, value]) => ["--override", `${name}=${value}`]),
+    ...args,
+  ]);
+  const exited = child.exited.finally(() => {
+    if (!options.dataDir) rmSync(dataDir, { recursive: true, force: true });
+  });
+  const [, bootstrap] = await child.printed(LISTENING);
+  return {
+    bootstrap: bootstrap!,
+    pid: child.process.pid!,
+    dataDir,
+    exited,
+    output: () => child.output,
+    /** SIGTERM. Rejects unless the broker ends cleanly. */
+    async stop(): Promise<void> {
+      child.process.kill("SIGTERM");
+      const exit = await exited;
+      if (exit.code !== 0) throw child.failure(exit);
+    },
+    /** SIGKILL. */
+    async kill(): Promise<void> {
+      child.process.kill("SIGKILL");
+      await exited;
+    },
+  };
+}
