@@ -27,7 +27,9 @@ export async function spawnBroker(options: BrokerProcessOptions = {}) {
     ...nodeOptions,
     join(REPO_ROOT, "dist/cli.js"),
     "start",
-    ...["--port", String(port), "--http-port", "0", "--data-dir", dataDir],
+    `--port=${port}`,
+    "--http-port=0",
+    `--data-dir=${dataDir}`,
     ...Object.entries(config).flatMap(([name, value]) => ["--override", `${name}=${value}`]),
     ...args,
   ]);

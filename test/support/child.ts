@@ -8,7 +8,7 @@ export const REPO_ROOT = dirname(createRequire(import.meta.url).resolve("tailrac
 
 export interface Exit {
   code: number | null;
-  signal: NodeJS.Signals | null;
+  signal: string | null;
 }
 
 const running = new Set<ChildProcessWithoutNullStreams>();
