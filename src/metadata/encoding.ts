@@ -1,0 +1,119 @@
+// The stored form of a list of records: a version, then each record's type number and fields, in the protocol's
+// flexible encoding. A new field takes a new version and `.since(version)`; a type number is never reused.
+import { Codec } from "../protocol/codec.ts";
+import { MalformedError, Reader } from "../protocol/reader.ts";
+import {
+  array,
+  arrayOf,
+  int32,
+  int64,
+  type Read,
+  type Shape,
+  string,
+  struct,
+  uuid,
+  type Written,
+} from "../protocol/schema.ts";
+import { Writer } from "../protocol/writer.ts";
+import type { MetadataRecord } from "./records.ts";
+
+const VERSION = 0;
+const ALL_BROKERS = -1;
+
+const runs = array({
+  first: int32,
+  count: int32,
+  state: struct({
+    replicas: arrayOf(int32),
+    isr: arrayOf(int32),
+    leader: int32,
+    leaderEpoch: int32,
+    partitionEpoch: int32,
+  }),
+});
+const settings = array({ name: string, value: string.nullable() });
+const endpoints = array({ name: string, host: string.nullable(), port: int32 });
+
+const readers = new Map<number, (reader: Reader, version: number) => MetadataRecord>();
+
+/** Declares a stored type and how it is read, and returns how it is written. */
+function stored<S extends Shape>(
+  typeNumber: number,
+  shape: S,
+  toRecord: (fields: Read<S>) => MetadataRecord,
+): (writer: Writer, fields: Written<S>) => void {
+  const codec = new Codec(shape, 0);
+  readers.set(typeNumber, (reader, version) => toRecord(codec.read(reader, version)));
+  return (writer, fields) => {
+    writer.int8(typeNumber);
+    codec.write(writer, VERSION, fields);
+  };
+}
+
+const writeCluster = stored(1, { clusterId: string }, ({ clusterId }) => ({ type: "cluster", clusterId }));
+const writeBroker = stored(
+  2,
+  { nodeId: int32, epoch: int64, directoryId: uuid, rack: string.nullable(), endpoints },
+  (broker) => ({ type: "broker", broker }),
+);
+const writeTopic = stored(3, { id: uuid, name: string, runs }, (fields) => ({ type: "topic", ...fields }));
+const writePartitions = stored(4, { topicId: uuid, runs }, (fields) => ({ type: "partitions", ...fields }));
+const writeTopicDeleted = stored(5, { id: uuid }, ({ id }) => ({ type: "topic-deleted", id }));
+const writeTopicConfigs = stored(6, { id: uuid, settings }, ({ id, settings }) => ({
+  type: "configs",
+  resource: { kind: "topic", id },
+  changes: settings.map(({ name, value }) => [name, value]),
+}));
+const writeBrokerConfigs = stored(7, { nodeId: int32, settings }, ({ nodeId, settings }) => ({
+  type: "configs",
+  resource: { kind: "broker", nodeId: nodeId === ALL_BROKERS ? null : nodeId },
+  changes: settings.map(({ name, value }) => [name, value]),
+}));
+const writeProducerIds = stored(8, { nextProducerId: int64 }, (fields) => ({ type: "producer-ids", ...fields }));
+
+function writeRecord(writer: Writer, record: MetadataRecord): void {
+  switch (record.type) {
+    case "cluster":
+      return writeCluster(writer, record);
+    case "broker":
+      return writeBroker(writer, record.broker);
+    case "topic":
+      return writeTopic(writer, record);
+    case "partitions":
+      return writePartitions(writer, record);
+    case "topic-deleted":
+      return writeTopicDeleted(writer, record);
+    case "configs": {
+      const { resource } = record;
+      const settings = record.changes.map(([name, value]) => ({ name, value }));
+      return resource.kind === "topic"
+        ? writeTopicConfigs(writer, { id: resource.id, settings })
+        : writeBrokerConfigs(writer, { nodeId: resource.nodeId ?? ALL_BROKERS, settings });
+    }
+    case "producer-ids":
+      return writeProducerIds(writer, record);
+  }
+}
+
+export function encodeRecords(records: Iterable<MetadataRecord>): Buffer {
+  const writer = new Writer();
+  writer.int16(VERSION);
+  for (const record of records) writeRecord(writer, record);
+  return writer.written();
+}
+
+/** Throws `MalformedError` on what only a later release can read. */
+export function decodeRecords(bytes: Buffer): MetadataRecord[] {
+  const reader = new Reader(bytes);
+  const version = reader.int16();
+  if (version > VERSION)
+    throw new MalformedError(`its records have version ${version}, and ${VERSION} is the newest known`);
+  const records: MetadataRecord[] = [];
+  while (reader.remaining > 0) {
+    const typeNumber = reader.int8();
+    const read = readers.get(typeNumber);
+    if (read === undefined) throw new MalformedError(`it holds a record of the unknown type ${typeNumber}`);
+    records.push(read(reader, version));
+  }
+  return records;
+}

@@ -1,0 +1,149 @@
+import { assert } from "../base/errors.ts";
+import type { Uuid } from "../base/uuid.ts";
+import type { BrokerImage, MetadataRecord, PartitionImage } from "./records.ts";
+import { runsOf, withRuns } from "./runs.ts";
+import { collisionKey } from "./topic-names.ts";
+
+export type { BrokerImage, PartitionImage };
+
+export type Configs = ReadonlyMap<string, string>;
+
+/** Never modified: a change makes a new one, which shares `configs` or `partitions` if they stayed the same. */
+export interface TopicImage {
+  readonly id: Uuid;
+  readonly name: string;
+  readonly configs: Configs;
+  readonly partitions: readonly PartitionImage[];
+}
+
+/** The cluster as its records describe it. It changes in place, so what was read may be stale after an `await`. */
+export interface MetadataImage {
+  /** Empty until the first broker registers. */
+  readonly clusterId: string;
+  readonly brokers: ReadonlyMap<number, BrokerImage>;
+  readonly topicsByName: ReadonlyMap<string, TopicImage>;
+  readonly topicsById: ReadonlyMap<Uuid, TopicImage>;
+  /** Of all topics together. */
+  readonly partitionCount: number;
+  readonly nextProducerId: number;
+  /** The settings stored for one broker or, with null, for all. */
+  brokerConfigs(nodeId: number | null): Configs;
+  /** The name of a topic that is the same but for '.' against '_'. */
+  collidingName(name: string): string | undefined;
+}
+
+/** What a change touched. A topic that is no longer in the image was deleted. */
+export interface MetadataDelta {
+  readonly topicIds: ReadonlySet<Uuid>;
+  readonly brokerConfigs: boolean;
+}
+
+const NO_CONFIGS: Configs = new Map();
+
+/** The image as its owner sees it. */
+export class WritableImage implements MetadataImage {
+  clusterId = "";
+  readonly brokers = new Map<number, BrokerImage>();
+  readonly topicsByName = new Map<string, TopicImage>();
+  readonly topicsById = new Map<Uuid, TopicImage>();
+  partitionCount = 0;
+  nextProducerId = 0;
+  readonly #brokerConfigs = new Map<number | null, Configs>();
+  readonly #namesByCollisionKey = new Map<string, string>();
+
+  brokerConfigs(nodeId: number | null): Configs {
+    return this.#brokerConfigs.get(nodeId) ?? NO_CONFIGS;
+  }
+
+  collidingName(name: string): string | undefined {
+    return this.#namesByCollisionKey.get(collisionKey(name));
+  }
+
+  /** The only way in which an image changes, live or in recovery. */
+  apply(records: readonly MetadataRecord[]): MetadataDelta {
+    const delta = { topicIds: new Set<Uuid>(), brokerConfigs: false };
+    for (const record of records) {
+      const topicId = this.#applyOne(record);
+      if (topicId !== undefined) delta.topicIds.add(topicId);
+      else if (record.type === "configs") delta.brokerConfigs = true;
+    }
+    return delta;
+  }
+
+  /** Records that rebuild this image from an empty one. */
+  *snapshot(): Generator<MetadataRecord> {
+    yield { type: "cluster", clusterId: this.clusterId };
+    yield { type: "producer-ids", nextProducerId: this.nextProducerId };
+    for (const broker of this.brokers.values()) yield { type: "broker", broker };
+    for (const [nodeId, configs] of this.#brokerConfigs) {
+      yield { type: "configs", resource: { kind: "broker", nodeId }, changes: [...configs] };
+    }
+    for (const { id, name, configs, partitions } of this.topicsById.values()) {
+      yield { type: "topic", id, name, runs: runsOf(partitions) };
+      if (configs.size > 0) yield { type: "configs", resource: { kind: "topic", id }, changes: [...configs] };
+    }
+  }
+
+  /** Returns the id of the topic that the record concerns, if any. */
+  #applyOne(record: MetadataRecord): Uuid | undefined {
+    switch (record.type) {
+      case "cluster":
+        this.clusterId = record.clusterId;
+        return undefined;
+      case "broker":
+        this.brokers.set(record.broker.nodeId, record.broker);
+        return undefined;
+      case "producer-ids":
+        this.nextProducerId = record.nextProducerId;
+        return undefined;
+      case "topic": {
+        const { id, name, runs } = record;
+        this.#namesByCollisionKey.set(collisionKey(name), name);
+        return this.#put({ id, name, configs: NO_CONFIGS, partitions: withRuns([], runs) });
+      }
+      case "partitions": {
+        const { id, name, configs, partitions } = this.#topic(record.topicId);
+        return this.#put({ id, name, configs, partitions: withRuns(partitions, record.runs) });
+      }
+      case "topic-deleted": {
+        const { id, name, partitions } = this.#topic(record.id);
+        this.topicsById.delete(id);
+        this.topicsByName.delete(name);
+        this.#namesByCollisionKey.delete(collisionKey(name));
+        this.partitionCount -= partitions.length;
+        return id;
+      }
+      case "configs": {
+        const { resource, changes } = record;
+        if (resource.kind === "broker") {
+          this.#brokerConfigs.set(resource.nodeId, withChanges(this.brokerConfigs(resource.nodeId), changes));
+          return undefined;
+        }
+        const { id, name, configs, partitions } = this.#topic(resource.id);
+        return this.#put({ id, name, configs: withChanges(configs, changes), partitions });
+      }
+    }
+  }
+
+  #topic(id: Uuid): TopicImage {
+    const topic = this.topicsById.get(id);
+    assert(topic !== undefined, "a record names a topic that exists");
+    return topic;
+  }
+
+  #put(topic: TopicImage): Uuid {
+    this.partitionCount += topic.partitions.length - (this.topicsById.get(topic.id)?.partitions.length ?? 0);
+    this.topicsById.set(topic.id, topic);
+    this.topicsByName.set(topic.name, topic);
+    return topic.id;
+  }
+}
+
+function withChanges(configs: Configs, changes: readonly [string, string | null][]): Configs {
+  const changed = new Map(configs);
+  for (const [name, value] of changes) {
+    if (value === null) changed.delete(name);
+    else changed.set(name, value);
+  }
+  return changed;
+}

@@ -1,0 +1,57 @@
+import type { Uuid } from "../base/uuid.ts";
+
+export interface Endpoint {
+  /** The listener's name. */
+  readonly name: string;
+  /** Null stands for whichever of our addresses the client reached. */
+  readonly host: string | null;
+  readonly port: number;
+}
+
+export interface BrokerImage {
+  readonly nodeId: number;
+  /** Rises at every start. */
+  readonly epoch: number;
+  readonly directoryId: Uuid;
+  readonly rack: string | null;
+  readonly endpoints: readonly Endpoint[];
+}
+
+export interface PartitionImage {
+  /** The first is the preferred leader. */
+  readonly replicas: readonly number[];
+  readonly isr: readonly number[];
+  readonly leader: number;
+  readonly leaderEpoch: number;
+  /** Rises at every change to the partition. */
+  readonly partitionEpoch: number;
+}
+
+/** Neighbouring partitions in one state, which is stored once and shared in memory. */
+export interface PartitionRun {
+  readonly first: number;
+  readonly count: number;
+  readonly state: PartitionImage;
+}
+
+/** A broker resource with a null id holds the defaults of all brokers. */
+export type ConfigResource = { kind: "topic"; id: Uuid } | { kind: "broker"; nodeId: number | null };
+
+/** One fact about the cluster. A record states an outcome, so applying it decides nothing. */
+export type MetadataRecord =
+  | { type: "cluster"; clusterId: string }
+  | { type: "broker"; broker: BrokerImage }
+  | { type: "topic"; id: Uuid; name: string; runs: readonly PartitionRun[] }
+  /** Replaces partitions of a topic, or adds them at its end. */
+  | { type: "partitions"; topicId: Uuid; runs: readonly PartitionRun[] }
+  | { type: "topic-deleted"; id: Uuid }
+  /** A null value removes the setting. */
+  | { type: "configs"; resource: ConfigResource; changes: [name: string, value: string | null][] }
+  /** Every id below `nextProducerId` belongs to some broker's block. */
+  | { type: "producer-ids"; nextProducerId: number };
+
+/** What a pure function of the image wants stored, all or nothing, and what its caller is told once it is. */
+export interface Decision<T> {
+  readonly records: readonly MetadataRecord[];
+  readonly result: T;
+}

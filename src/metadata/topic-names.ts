@@ -1,0 +1,23 @@
+import { Errors, Refusal } from "../protocol/errors.ts";
+
+const MAX_NAME_LENGTH = 249;
+const INTERNAL_TOPICS = new Set(["__consumer_offsets", "__transaction_state", "__share_group_state"]);
+
+/** Whether a coordinator keeps its state in the topic. */
+export function isInternalTopic(name: string): boolean {
+  return INTERNAL_TOPICS.has(name);
+}
+
+/** Kafka's rules. They also make `<name>-<partition>` safe as the name of a directory. */
+export function checkTopicName(name: string): Refusal | undefined {
+  if (name.length <= MAX_NAME_LENGTH && /^[\w.-]+$/.test(name) && name !== "." && name !== "..") return undefined;
+  return new Refusal(
+    Errors.INVALID_TOPIC_EXCEPTION,
+    `A topic's name is 1 to ${MAX_NAME_LENGTH} ASCII letters, digits, '.', '_' or '-', and is neither '.' nor '..'.`,
+  );
+}
+
+/** Names collide if they differ only in '.' against '_', since metrics cannot tell them apart. */
+export function collisionKey(name: string): string {
+  return name.replaceAll(".", "_");
+}
