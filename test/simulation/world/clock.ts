@@ -1,0 +1,19 @@
+import type { Clock } from "../../../src/base/clock.ts";
+import type { Lifetime } from "./lifetime.ts";
+import type { Random } from "./random.ts";
+
+/** A process's view of virtual time. Timers fire a little late, and deferred tasks let some I/O go first. */
+export function simulatedClock(lifetime: Lifetime, random: Random, wallClockMs: () => number): Clock {
+  const { scheduler } = lifetime;
+  const startMs = scheduler.nowMs;
+  let turnEndMs = 0;
+  return {
+    nowMs: wallClockMs,
+    elapsedMs: () => scheduler.nowMs - startMs,
+    after: (delayMs, task) => lifetime.after(Math.max(delayMs, 1) + random.fraction(), task),
+    defer(task) {
+      if (turnEndMs <= scheduler.nowMs) turnEndMs = scheduler.nowMs + random.magnitude(0.001, 0.5);
+      lifetime.at(turnEndMs, task);
+    },
+  };
+}

@@ -1,0 +1,40 @@
+import { GIB } from "../../../src/base/bytes.ts";
+import { FileSystem } from "./file-system.ts";
+
+export interface DiskCall {
+  readonly kind:
+    | "create"
+    | "write"
+    | "read"
+    | "truncate"
+    | "sync"
+    | "syncDirectory"
+    | "makeDirectory"
+    | "rename"
+    | "remove";
+  /** For a call on a descriptor, the path that it was opened by. */
+  readonly path: string;
+}
+
+/** What outlives a process: a machine's files, and how its device behaves. Tests set the fields as they go. */
+export class Drive {
+  files = new FileSystem();
+  capacityBytes = 1024 * GIB;
+  /** An asynchronous call takes up to this long. */
+  slowestCallMs = 20;
+  /** How often `isCached` says no. */
+  coldChance = 0.2;
+  /** The code, such as `EIO` or `ENOSPC`, with which a call fails. A failed write may be done in part. */
+  fault: (call: DiskCall) => string | undefined = () => undefined;
+  /** The syncs that report success and do nothing. */
+  skipsSync: (call: DiskCall) => boolean = () => false;
+  /** Called before each step. */
+  onStep: (call: DiskCall) => void = () => {};
+
+  /** A step is a call that changes something, or the moment at which a sync takes effect. */
+  steps = 0;
+  /** Every `sync` and `syncDirectory` so far. */
+  readonly syncs: DiskCall[] = [];
+  openDescriptors = 0;
+  mostOpenDescriptors = 0;
+}

@@ -1,0 +1,81 @@
+import type { Host } from "../../../src/base/host.ts";
+import type { Logger } from "../../../src/base/logger.ts";
+import { simulatedClock } from "./clock.ts";
+import { SimulatedDisk } from "./disk.ts";
+import { Drive } from "./drive.ts";
+import { simulatedJobs } from "./jobs.ts";
+import { Lifetime } from "./lifetime.ts";
+import type { SimulatedNetwork } from "./network.ts";
+import type { Random } from "./random.ts";
+import type { Scheduler } from "./scheduler.ts";
+
+/** A kill keeps the page cache, and a power cut does not. */
+export type Crash = "kill" | "power-cut";
+
+const WALL_CLOCK_START_MS = Date.UTC(2030, 0, 1);
+
+/** A computer that runs one process at a time. */
+export class Machine {
+  readonly address: string;
+  readonly drive = new Drive();
+  /** All that its processes have logged. */
+  readonly log: { level: keyof Logger; message: string }[] = [];
+  /** Change it to make the wall clock jump. */
+  clockSkewMs = 0;
+  /** Resolves when the process that was booted last dies. */
+  crashed: Promise<void> = Promise.resolve();
+  readonly #scheduler: Scheduler;
+  readonly #network: SimulatedNetwork;
+  readonly #random: Random;
+  #lifetime: Lifetime | undefined;
+
+  constructor(address: string, scheduler: Scheduler, network: SimulatedNetwork, random: Random) {
+    this.address = address;
+    this.#scheduler = scheduler;
+    this.#network = network;
+    this.#random = random;
+  }
+
+  get running(): boolean {
+    return this.#lifetime?.alive ?? false;
+  }
+
+  nowMs(): number {
+    return WALL_CLOCK_START_MS + this.clockSkewMs + Math.floor(this.#scheduler.nowMs);
+  }
+
+  /** The host of a new process. One that still runs is killed first. */
+  boot(): Host {
+    if (this.running) this.crash("kill");
+    const lifetime = (this.#lifetime = new Lifetime(this.#scheduler));
+    this.crashed = new Promise((resolve) => lifetime.onEnd(resolve));
+    const disk = new SimulatedDisk(this.drive, lifetime, this.#random.fork());
+    const entropy = this.#random.fork();
+    const logAt = (level: keyof Logger) => (message: string) => {
+      if (lifetime.alive) this.log.push({ level, message });
+    };
+    return {
+      disk,
+      clock: simulatedClock(lifetime, this.#random.fork(), () => this.nowMs()),
+      network: this.#network.seenFrom({ address: this.address, lifetime, disk }),
+      jobs: simulatedJobs(lifetime, this.#random.fork()),
+      logger: { debug: logAt("debug"), info: logAt("info"), warn: logAt("warn"), error: logAt("error") },
+      hostname: this.address,
+      randomBytes: (sizeBytes) => entropy.bytes(sizeBytes),
+    };
+  }
+
+  /** Whatever the process awaits never settles: race it with `crashed`. */
+  crash(how: Crash): void {
+    const { drive } = this;
+    drive.onStep = () => {};
+    drive.files = how === "kill" ? drive.files.clone() : drive.files.afterPowerCut(this.#random.fork());
+    this.#lifetime?.end();
+  }
+
+  /** Crashes just before the nth disk step from now; 1 is the next. */
+  crashAtStep(nth: number, how: Crash): void {
+    const step = this.drive.steps + nth;
+    this.drive.onStep = () => this.drive.steps === step && this.crash(how);
+  }
+}

@@ -1,0 +1,145 @@
+import type { Disk, Fd } from "../../../src/base/disk.ts";
+import type { Receiver, Socket } from "../../../src/base/network.ts";
+import type { Lifetime } from "./lifetime.ts";
+import type { Random } from "./random.ts";
+
+/** The process at one end of a connection. */
+export interface Endpoint {
+  readonly address: string;
+  readonly lifetime: Lifetime;
+  /** Where `sendFile` reads. Without it, `sendFile` sends nothing. */
+  readonly disk?: Disk;
+}
+
+/** One end of an in-memory connection. Bytes arrive late, in order, and split or merged at any point. */
+export class SimulatedSocket implements Socket {
+  readonly localHost: string;
+  readonly remoteHost: string;
+  congested = false;
+  readonly #endpoint: Endpoint;
+  readonly #random: Random;
+  /** How many bytes the peer may leave unread before this end is congested. */
+  readonly #windowBytes: number;
+  readonly #slowestHopMs: number;
+  #peer!: SimulatedSocket;
+  #receiver!: Receiver;
+  #space!: Uint8Array;
+  #onClosed!: () => void;
+  readonly #inbox: Uint8Array[] = [];
+  #inboxBytes = 0;
+  #paused = false;
+  #closed = false;
+  #waking = false;
+
+  static pair(a: Endpoint, b: Endpoint, random: Random): [SimulatedSocket, SimulatedSocket] {
+    const [first, second] = [new SimulatedSocket(a, b, random), new SimulatedSocket(b, a, random)];
+    first.#peer = second;
+    second.#peer = first;
+    return [first, second];
+  }
+
+  private constructor(endpoint: Endpoint, remote: Endpoint, random: Random) {
+    this.localHost = endpoint.address;
+    this.remoteHost = remote.address;
+    this.#endpoint = endpoint;
+    this.#random = random;
+    this.#windowBytes = Math.floor(random.magnitude(2 ** 11, 2 ** 22));
+    this.#slowestHopMs = random.magnitude(0.02, 2);
+    endpoint.lifetime.onEnd(() => this.close());
+  }
+
+  attach(receiver: Receiver, onClosed = () => {}): void {
+    this.#receiver = receiver;
+    this.#onClosed = onClosed;
+    this.#askForSpace();
+  }
+
+  write(bytes: Uint8Array): void {
+    this.#send(Buffer.from(bytes));
+    if (!this.#closed && this.#peer.#inboxBytes > this.#windowBytes) this.congested = true;
+  }
+
+  sendFile(fd: Fd, position: number, length: number): number {
+    const { disk } = this.#endpoint;
+    const mostBytes = Math.min(length, this.#windowBytes - this.#peer.#inboxBytes);
+    if (!disk || this.#closed || this.congested || mostBytes <= 0 || this.#random.chance(0.1)) return 0;
+    const bytes = Buffer.allocUnsafe(this.#random.chance(0.3) ? this.#random.integer(1, mostBytes) : mostBytes);
+    const sentBytes = disk.read(fd, bytes, 0, bytes.length, position);
+    this.#send(bytes.subarray(0, sentBytes));
+    return sentBytes;
+  }
+
+  pause(): void {
+    this.#paused = true;
+  }
+
+  resume(): void {
+    this.#paused = false;
+    this.#wake();
+  }
+
+  /** The peer still gets what the kernel had taken, unless it was congested. */
+  close(): void {
+    if (this.#closed) return;
+    this.#closed = true;
+    if (this.congested) this.#peer.#inbox.length = this.#peer.#inboxBytes = 0;
+    this.#peer.#wake();
+    this.#endpoint.lifetime.after(this.#hopMs(), () => {
+      this.#receiver.closed();
+      this.#onClosed();
+    });
+  }
+
+  #send(bytes: Uint8Array): void {
+    if (this.#closed || bytes.length === 0) return;
+    this.#peer.#inbox.push(bytes);
+    this.#peer.#inboxBytes += bytes.length;
+    this.#peer.#wake();
+  }
+
+  #hopMs(): number {
+    return this.#random.magnitude(0.005, this.#slowestHopMs);
+  }
+
+  #wake(): void {
+    if (this.#waking) return;
+    this.#waking = true;
+    this.#endpoint.lifetime.after(this.#hopMs(), () => {
+      this.#waking = false;
+      if (this.#closed) return;
+      if (this.congested && this.#peer.#inboxBytes <= this.#windowBytes / 2) {
+        this.congested = false;
+        this.#receiver.drained();
+      } else if (this.#inboxBytes > 0 && !this.#paused) {
+        this.#deliver();
+      } else {
+        // A socket that is not being read learns of a close only from a failing write.
+        if (this.#peer.#closed && (!this.#paused || this.congested)) this.close();
+        return;
+      }
+      this.#wake();
+    });
+  }
+
+  #deliver(): void {
+    const mostBytes = Math.min(this.#inboxBytes, this.#space.length);
+    const sizeBytes = this.#random.chance(0.25) ? Math.round(this.#random.magnitude(1, mostBytes)) : mostBytes;
+    for (let at = 0; at < sizeBytes;) {
+      const chunk = this.#inbox[0]!;
+      const count = Math.min(chunk.length, sizeBytes - at);
+      this.#space.set(chunk.subarray(0, count), at);
+      if (count === chunk.length) this.#inbox.shift();
+      else this.#inbox[0] = chunk.subarray(count);
+      at += count;
+    }
+    this.#inboxBytes -= sizeBytes;
+    if (this.#peer.congested) this.#peer.#wake();
+    this.#receiver.received(sizeBytes);
+    this.#askForSpace();
+  }
+
+  #askForSpace(): void {
+    this.#space = this.#receiver.space();
+    if (this.#space.length === 0) throw this.#endpoint.lifetime.violation("A receiver lent no space");
+  }
+}

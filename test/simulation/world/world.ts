@@ -1,0 +1,46 @@
+import { Machine } from "./machine.ts";
+import { SimulatedNetwork } from "./network.ts";
+import { Random } from "./random.ts";
+import { Scheduler } from "./scheduler.ts";
+
+/** Machines, the network between them, and time. One seed decides all that happens. */
+export class World {
+  readonly random: Random;
+  readonly scheduler = new Scheduler();
+  readonly network: SimulatedNetwork;
+  readonly machines: Machine[] = [];
+
+  constructor(seed: number) {
+    this.random = new Random(seed);
+    this.network = new SimulatedNetwork(this.random.fork());
+  }
+
+  addMachine(): Machine {
+    const machine = new Machine(
+      `127.0.0.${this.machines.length + 1}`,
+      this.scheduler,
+      this.network,
+      this.random.fork(),
+    );
+    this.machines.push(machine);
+    return machine;
+  }
+}
+
+const LOG_LINES_SHOWN = 12;
+
+/** Runs a story in a new world. The story may await only what that world does. A failure names the seed. */
+export async function simulate<T>(seed: number, story: (world: World) => Promise<T>): Promise<T> {
+  const world = new World(seed);
+  try {
+    return await world.scheduler.run(story(world));
+  } catch (error) {
+    if (error instanceof Error) {
+      const lines = world.machines.flatMap(({ address, log }) =>
+        log.slice(-LOG_LINES_SHOWN).map(({ level, message }) => `\n  ${address} ${level}: ${message}`),
+      );
+      error.message = `Seed ${seed}: ${error.message}${lines.join("")}`;
+    }
+    throw error;
+  }
+}
