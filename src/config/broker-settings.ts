@@ -1,0 +1,124 @@
+import { INT32_MAX, MIB } from "../base/bytes.ts";
+import { listenerList, protocolMap } from "./listener-syntax.ts";
+import { honoured, type Setting, type ValuesOf } from "./setting.ts";
+import { type Fallback, TOPIC_SETTINGS, type TOPIC_TABLE, type TopicSettings } from "./topic-settings.ts";
+import { anyText, bool, int, list, long, oneOf, where } from "./value-types.ts";
+
+export interface BrokerSetting extends Setting {
+  /** Whether it can be altered while the broker runs. */
+  readonly dynamic?: boolean;
+  /** An older name that means exactly the same. */
+  readonly alias?: string;
+  /** The names that set the same thing, this one among them, the strongest first. */
+  readonly synonyms?: readonly string[];
+  /** What a value is multiplied by, to be in the unit of the first synonym. */
+  readonly scale?: number;
+}
+
+const bufferSize = where(int(-1), "a positive 32-bit integer, or -1", (sizeBytes) => sizeBytes !== 0);
+const names = list("a list of names", (items) => !items.includes(""));
+const hostName = { ...where(anyText, "a host name or address", (host) => /^[\w.:%-]*$/.test(host)), freeText: false };
+const oneDirectory = {
+  ...list("one directory, as several are not supported yet", (items) => items.length === 1 && items[0] !== ""),
+  freeText: true,
+};
+
+export const BROKER_TABLE = {
+  "node.id": honoured(int(0), 1, "This broker's id.", { alias: "broker.id" }),
+  "broker.rack": honoured(anyText, null, "The rack that clients are told this broker is in."),
+  listeners: honoured(
+    listenerList,
+    "PLAINTEXT://127.0.0.1:9092",
+    "Where to accept clients. An empty host is every interface, and port 0 a free port.",
+  ),
+  "advertised.listeners": honoured(
+    listenerList,
+    null,
+    "The addresses that clients are told to use. Unset, each client is told the address that it reached.",
+  ),
+  "listener.security.protocol.map": honoured(
+    protocolMap,
+    "SASL_SSL:SASL_SSL,PLAINTEXT:PLAINTEXT,SSL:SSL,SASL_PLAINTEXT:SASL_PLAINTEXT",
+    "The protocol of each listener name. Only PLAINTEXT listeners can be bound.",
+  ),
+  "controller.listener.names": honoured(names, null, "Listeners that are meant for KRaft, and so are not bound."),
+  "log.dirs": honoured(oneDirectory, "./tailrace-data", "Where the data is kept.", { alias: "log.dir" }),
+  "log.max.open.files": honoured(int(8), 128, "The most log files that are held open at once."),
+  "log.min.free.bytes": honoured(long(0), 256 * MIB, "Produce is refused while the disk has less free space.", {
+    dynamic: true,
+  }),
+  "auto.create.topics.enable": honoured(bool, true, "Whether a client that asks about a missing topic creates it."),
+  "num.partitions": honoured(int(1), 1, "The partitions of a topic that is created without a count."),
+  "default.replication.factor": honoured(int(1, 32_767), 1, "The replicas of a topic that is created without a count."),
+  "delete.topic.enable": honoured(bool, true, "Whether topics may be deleted."),
+  "max.partitions": honoured(int(1), 200_000, "The most partitions in the cluster, over all topics."),
+  "socket.request.max.bytes": honoured(int(1), 100 * MIB, "The largest request; a larger one closes its connection."),
+  "queued.max.request.bytes": honoured(
+    long(-1),
+    256 * MIB,
+    "The request bytes held in memory, over all connections, at which reading pauses; -1 is no limit.",
+  ),
+  "socket.send.buffer.bytes": honoured(bufferSize, -1, "Each socket's send buffer; -1 lets the kernel tune it."),
+  "socket.receive.buffer.bytes": honoured(bufferSize, -1, "Each socket's receive buffer; -1 lets the kernel tune it."),
+  "socket.listen.backlog.size": honoured(int(1), 511, "How many connections may wait to be accepted."),
+  "socket.sendfile.enable": honoured(bool, true, "Whether large fetches go from file to socket without a copy."),
+  "connections.max.idle.ms": honoured(
+    long(),
+    600_000,
+    "How long a silent connection stays open; negative is for ever.",
+  ),
+  "max.connections": honoured(int(0), INT32_MAX, "The most client connections at once.", { dynamic: true }),
+  "fetch.max.bytes": honoured(int(1024), 55 * MIB, "The most record bytes in a fetch reply, beyond its first batch."),
+  "max.incremental.fetch.session.cache.slots": honoured(int(0), 1000, "The most fetch sessions that are kept."),
+  "max.request.partition.size.limit": honoured(int(1), 2000, "The most partitions in a DescribeTopicPartitions reply."),
+  "producer.id.expiration.ms": honoured(int(1), 86_400_000, "How long an idle producer's sequences are remembered.", {
+    dynamic: true,
+  }),
+  "http.host": honoured(hostName, "127.0.0.1", "The address of the HTTP server; empty is every interface."),
+  "http.port": honoured(int(-1, 65_535), 8092, "The port of the HTTP server; 0 is a free port, and -1 none."),
+  "logger.level": honoured(oneOf("debug", "info", "warn", "error", "silent"), "info", "The least that is logged."),
+} satisfies Record<string, BrokerSetting>;
+
+type Topics = typeof TOPIC_TABLE;
+
+/** The broker's settings, parsed. A topic setting's default is under its main broker name, in that name's unit. */
+export type BrokerSettings = ValuesOf<typeof BROKER_TABLE> & {
+  readonly [
+    Name in keyof Topics as Topics[Name] extends { broker: infer B extends string } ? B : never
+  ]: TopicSettings[Name];
+};
+
+const UNIT_MS: Record<Fallback["unit"], number> = { milliseconds: 1, minutes: 60_000, hours: 3_600_000 };
+
+function* allRows(): Generator<[string, BrokerSetting]> {
+  for (const [name, row] of Object.entries<BrokerSetting>(BROKER_TABLE)) {
+    yield [name, row];
+    if (row.alias !== undefined) yield [row.alias, { ...row, alias: undefined, help: `Another name for ${name}.` }];
+  }
+  for (const { broker, fallbacks = [], type, defaultText, help, effect } of TOPIC_SETTINGS.values()) {
+    if (broker === undefined) continue;
+    const synonyms = [broker, ...fallbacks.map(({ name }) => name)];
+    // Only the weakest synonym has a default, or the others could never take effect.
+    yield [
+      broker,
+      { type, defaultText: fallbacks.length > 0 ? null : defaultText, help, effect, dynamic: true, synonyms },
+    ];
+    for (const fallback of fallbacks) {
+      const scale = UNIT_MS[fallback.unit];
+      yield [
+        fallback.name,
+        {
+          type: fallback.type,
+          defaultText: fallback === fallbacks.at(-1) ? String(BigInt(defaultText!) / BigInt(scale)) : null,
+          help: `Stands in for ${broker} where that is unset, in ${fallback.unit}.`,
+          effect,
+          synonyms,
+          scale,
+        },
+      ];
+    }
+  }
+}
+
+/** Every name that the broker takes: its own rows, their aliases, and the defaults of topic settings. */
+export const BROKER_SETTINGS: ReadonlyMap<string, BrokerSetting> = new Map(allRows());

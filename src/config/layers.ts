@@ -1,0 +1,83 @@
+import { BROKER_SETTINGS, BROKER_TABLE, type BrokerSettings } from "./broker-settings.ts";
+import type { SettingTexts } from "./setting.ts";
+import { TOPIC_SETTINGS, type TopicSetting, type TopicSettings } from "./topic-settings.ts";
+
+/** Where a value comes from, numbered as in DescribeConfigs. */
+export const Source = { TOPIC: 1, THIS_BROKER: 2, CLUSTER_DEFAULT: 3, STATIC: 4, DEFAULT: 5, LOGGER: 6 } as const;
+export type Source = (typeof Source)[keyof typeof Source];
+
+/** The broker settings that have been given, by who gave them. Each layer hides those below it. */
+export interface Layers {
+  readonly thisBroker: SettingTexts;
+  readonly clusterDefaults: SettingTexts;
+  readonly given: SettingTexts;
+}
+
+/** One place that gives a setting a value. */
+export interface Candidate {
+  readonly name: string;
+  readonly value: string;
+  readonly source: Source;
+}
+
+export const NO_SETTINGS: SettingTexts = new Map();
+
+/** Every value that the layers hold for a broker setting, under any of its synonyms. The first one wins. */
+export function candidatesFor(layers: Layers, setting: string): Candidate[] {
+  const names = BROKER_SETTINGS.get(setting)?.synonyms ?? [setting];
+  const found: Candidate[] = [];
+  const collect = (source: Source, valueOf: (name: string) => string | null | undefined): void => {
+    for (const name of names) {
+      const value = valueOf(name);
+      if (typeof value === "string") found.push({ name, value, source });
+    }
+  };
+  collect(Source.THIS_BROKER, (name) => layers.thisBroker.get(name));
+  collect(Source.CLUSTER_DEFAULT, (name) => layers.clusterDefaults.get(name));
+  collect(Source.STATIC, (name) => layers.given.get(name));
+  collect(Source.DEFAULT, (name) => BROKER_SETTINGS.get(name)?.defaultText);
+  return found;
+}
+
+/** The winning text of a broker setting, in the unit of its first synonym. */
+function brokerText(layers: Layers, setting: string): string | null {
+  const [winner] = candidatesFor(layers, setting);
+  if (winner === undefined) return null;
+  const scale = BROKER_SETTINGS.get(winner.name)!.scale ?? 1;
+  if (scale === 1) return winner.value;
+  const count = BigInt(winner.value);
+  return count < 0 ? "-1" : String(count * BigInt(scale));
+}
+
+/** What a topic gets where it does not override the setting. */
+export function topicDefaultText(layers: Layers, row: TopicSetting): string | null {
+  return row.broker === undefined ? row.defaultText : brokerText(layers, row.broker);
+}
+
+export function resolveBroker(layers: Layers): BrokerSettings {
+  const topicDefaults = [...TOPIC_SETTINGS.values()].flatMap(({ broker }) => broker ?? []);
+  const entries = [...Object.keys(BROKER_TABLE), ...topicDefaults].map((name) => {
+    const text = brokerText(layers, name);
+    return [name, text === null ? null : BROKER_SETTINGS.get(name)!.type.parse(text)];
+  });
+  return Object.fromEntries(entries) as BrokerSettings;
+}
+
+export function resolveTopicDefaults(layers: Layers): TopicSettings {
+  const entries = [...TOPIC_SETTINGS].map(([name, row]) => {
+    const text = topicDefaultText(layers, row);
+    return [name, text === null ? null : row.type.parse(text)];
+  });
+  return Object.fromEntries(entries) as TopicSettings;
+}
+
+/** The result has the same shape as the defaults, so code that reads either stays monomorphic. */
+export function resolveTopic(defaults: TopicSettings, overrides: SettingTexts): TopicSettings {
+  const values: Record<string, unknown> = Object.fromEntries(Object.entries(defaults));
+  for (const [name, text] of overrides) {
+    const value = TOPIC_SETTINGS.get(name)?.type.parse(text);
+    if (value !== undefined) values[name] = value;
+  }
+  values["segment.bytes"] = values["internal.segment.bytes"] ?? values["segment.bytes"];
+  return values as TopicSettings;
+}

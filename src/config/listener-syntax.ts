@@ -1,0 +1,47 @@
+import { anyText, list, splitList, where } from "./value-types.ts";
+
+export interface Address {
+  /** Empty where none was given. An IPv6 address has no brackets. */
+  readonly host: string;
+  readonly port: number;
+}
+
+export interface NamedAddress extends Address {
+  /** In upper case. */
+  readonly name: string;
+}
+
+export function parseListener(text: string): NamedAddress | undefined {
+  const [, name, bracketed, bare, port] = /^([\w.-]+):\/\/(?:\[([\w.:%-]+)\]|([\w.:%-]*)):(\d{1,5})$/.exec(text) ?? [];
+  if (name === undefined || Number(port) > 65_535) return undefined;
+  return { name: name.toUpperCase(), host: bracketed ?? bare!, port: Number(port) };
+}
+
+export function formatAddress({ host, port }: Address): string {
+  return host.includes(":") ? `[${host}]:${port}` : `${host}:${port}`;
+}
+
+export function formatListener(listener: NamedAddress): string {
+  return `${listener.name}://${formatAddress(listener)}`;
+}
+
+/** Security protocols by listener name, both in upper case. */
+export function parseProtocolMap(text: string): Map<string, string> | undefined {
+  const protocols = new Map<string, string>();
+  for (const pair of splitList(text.toUpperCase())) {
+    const [, name, protocol] = /^([\w.-]+)\s*:\s*((?:SASL_)?(?:PLAINTEXT|SSL))$/.exec(pair) ?? [];
+    if (name === undefined || protocols.has(name)) return undefined;
+    protocols.set(name, protocol!);
+  }
+  return protocols;
+}
+
+export const listenerList = list("a list of NAME://host:port", (items) =>
+  items.every((item) => parseListener(item) !== undefined),
+);
+
+export const protocolMap = where(
+  { ...anyText, freeText: false },
+  "a list of NAME:PROTOCOL, with each name once and protocols among PLAINTEXT, SSL, SASL_PLAINTEXT and SASL_SSL",
+  (text) => parseProtocolMap(text) !== undefined,
+);

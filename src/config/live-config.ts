@@ -1,0 +1,50 @@
+import type { Refusal } from "../protocol/errors.ts";
+import type { BrokerSettings } from "./broker-settings.ts";
+import { checkTopic } from "./check.ts";
+import { type Description, describeTopic } from "./describe.ts";
+import { type Layers, NO_SETTINGS, resolveBroker, resolveTopic, resolveTopicDefaults } from "./layers.ts";
+import type { SettingTexts } from "./setting.ts";
+import type { StaticConfig } from "./static-config.ts";
+import type { TopicSettings } from "./topic-settings.ts";
+
+/** The settings in force: those of the start, under those that admin clients have made since. */
+export class LiveConfig {
+  #layers: Layers;
+  #broker: BrokerSettings;
+  #topicDefaults: TopicSettings;
+
+  constructor({ given, broker }: StaticConfig) {
+    this.#layers = { given, clusterDefaults: NO_SETTINGS, thisBroker: NO_SETTINGS };
+    this.#broker = broker;
+    this.#topicDefaults = resolveTopicDefaults(this.#layers);
+  }
+
+  get layers(): Layers {
+    return this.#layers;
+  }
+
+  /** A snapshot, which `update` replaces. */
+  get broker(): BrokerSettings {
+    return this.#broker;
+  }
+
+  /** A snapshot: ask again after `update`, or when the overrides change. */
+  topic(overrides: SettingTexts): TopicSettings {
+    return overrides.size === 0 ? this.#topicDefaults : resolveTopic(this.#topicDefaults, overrides);
+  }
+
+  update(clusterDefaults: SettingTexts, thisBroker: SettingTexts): void {
+    this.#layers = { given: this.#layers.given, clusterDefaults, thisBroker };
+    this.#broker = resolveBroker(this.#layers);
+    this.#topicDefaults = resolveTopicDefaults(this.#layers);
+  }
+
+  checkTopic(overrides: ReadonlyMap<string, string | null>): Refusal | undefined {
+    return checkTopic(this.#topicDefaults, overrides);
+  }
+
+  /** The overrides must have passed `checkTopic`. */
+  describeTopic(overrides: SettingTexts): Description[] {
+    return describeTopic(this.#layers, overrides);
+  }
+}

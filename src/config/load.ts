@@ -1,0 +1,64 @@
+import { resolve } from "node:path";
+import { BROKER_SETTINGS, type BrokerSettings } from "./broker-settings.ts";
+import { conflictIn } from "./check.ts";
+import { type Layers, NO_SETTINGS, resolveBroker, resolveTopicDefaults } from "./layers.ts";
+import { listenersToBind, withPort } from "./listeners.ts";
+import { mergeSources } from "./merge.ts";
+import { reviewSettings } from "./review.ts";
+import { valueProblem } from "./setting.ts";
+import { fromEnv, fromFile, fromOverrides, invalidConfig } from "./sources.ts";
+import type { StaticConfig } from "./static-config.ts";
+import { int } from "./value-types.ts";
+
+/** Each source wins over those listed before it. */
+export interface ConfigSources {
+  readonly file?: { readonly name: string; readonly bytes: Uint8Array };
+  readonly env?: Record<string, string | undefined>;
+  readonly overrides?: Record<string, string | number | boolean>;
+  /** The port of the first client listener. */
+  readonly port?: number;
+  readonly dataDir?: string;
+}
+
+/** Reads and checks a broker's settings. Throws a `StartError` that names the source, the setting and the cause. */
+export function loadConfig({ file, env = {}, overrides = {}, port, dataDir }: ConfigSources): StaticConfig {
+  const merged = mergeSources([
+    file === undefined ? [] : fromFile(file),
+    fromEnv(env),
+    fromOverrides(overrides),
+    dataDir === undefined ? [] : [{ name: "log.dirs", text: dataDir, origin: "Data directory" }],
+  ]);
+  const notices = [...merged.notices, ...reviewSettings([...merged.assignments.values()])];
+
+  const given = new Map<string, string>();
+  for (const [name, { name: givenAs, text, origin }] of merged.assignments) {
+    const row = BROKER_SETTINGS.get(name);
+    if (row === undefined) continue;
+    const problem = valueProblem(givenAs, row.type, text);
+    if (problem !== undefined) throw invalidConfig(origin, problem);
+    given.set(name, text);
+    if (row.alias !== undefined) given.set(row.alias, text);
+  }
+  const layers: Layers = { given, clusterDefaults: NO_SETTINGS, thisBroker: NO_SETTINGS };
+
+  if (port !== undefined) {
+    const problem = valueProblem("The port", int(0, 65_535), String(port));
+    if (problem !== undefined) throw invalidConfig(undefined, problem);
+    for (const [name, text] of withPort(resolveBroker(layers), port)) given.set(name, text);
+  }
+
+  const conflict = conflictIn(resolveTopicDefaults(layers));
+  if (conflict !== undefined) throw invalidConfig(undefined, conflict);
+
+  const broker = resolveBroker(layers);
+  const refuse = (setting: keyof BrokerSettings, problem: string): never => {
+    throw invalidConfig(merged.assignments.get(setting)?.origin, problem);
+  };
+  return {
+    given,
+    broker,
+    dataDir: resolve(broker["log.dirs"][0]!),
+    listeners: listenersToBind(broker, refuse),
+    notices,
+  };
+}

@@ -1,0 +1,60 @@
+import type { ValueType } from "./value-types.ts";
+
+/** How much of what a setting says the broker does. Setting one that is not `full` is always reported. */
+export type Effect = "full" | "partial" | "none";
+
+/** One row of a settings table. */
+export interface Setting<Value = unknown> {
+  readonly type: ValueType<Value>;
+  readonly defaultText: string | null;
+  readonly help: string;
+  readonly effect: Effect;
+}
+
+/** Settings as text, by name. */
+export type SettingTexts = ReadonlyMap<string, string>;
+
+/** The parsed values of a table's rows. */
+export type ValuesOf<Table> = { readonly [Name in keyof Table]: Table[Name] extends Setting<infer V> ? V : never };
+
+type Default = string | number | boolean | null;
+
+type Row = <Value, Given extends Default, const More extends object = object>(
+  type: ValueType<Value>,
+  byDefault: Given,
+  help: string,
+  more?: More,
+) => Setting<Given extends null ? Value | null : Value> & More;
+
+function rowWith(effect: Effect): Row {
+  const row = (type: ValueType, byDefault: Default, help: string, more?: object): Setting => ({
+    type,
+    defaultText: byDefault === null ? null : String(byDefault),
+    help,
+    effect,
+    ...more,
+  });
+  return row as Row;
+}
+
+/** A setting that does what it says. */
+export const honoured = rowWith("full");
+/** A setting whose help line says which part works. */
+export const partial = rowWith("partial");
+/** A setting that is validated, stored and described, and that nothing acts on yet. */
+export const stored = rowWith("none");
+
+/** The help line, with a warning where the broker does not act on the setting. */
+export function documentationOf({ help, effect }: Setting): string {
+  return effect === "none" ? `${help} Not acted on yet.` : help;
+}
+
+/** A client's or a file's text, short enough for a message. */
+export function quoted(text: string): string {
+  return JSON.stringify(text.length > 200 ? `${text.slice(0, 200)}...` : text);
+}
+
+/** Why the text is not a value of the setting, if it is not. */
+export function valueProblem(name: string, type: ValueType, text: string): string | undefined {
+  return type.parse(text) === undefined ? `${name} is ${quoted(text)}, but must be ${type.expected}.` : undefined;
+}

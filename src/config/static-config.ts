@@ -1,0 +1,22 @@
+import type { BrokerSettings } from "./broker-settings.ts";
+import type { Address, NamedAddress } from "./listener-syntax.ts";
+import type { SettingTexts } from "./setting.ts";
+
+/** A listener to bind. An empty host is every interface, and port 0 a free port. */
+export interface ListenerConfig extends NamedAddress {
+  /** An empty host stands for the address that the client reached, and port 0 for the port that was bound. */
+  readonly advertised?: Address;
+}
+
+/** What a broker is started with. It has been checked, and never changes. */
+export interface StaticConfig {
+  /** The broker settings that were given, from whichever source won. */
+  readonly given: SettingTexts;
+  /** The values before any change made at run time. */
+  readonly broker: BrokerSettings;
+  /** An absolute path. */
+  readonly dataDir: string;
+  readonly listeners: readonly ListenerConfig[];
+  /** Sentences for the operator about settings that were given and will not do what they say. */
+  readonly notices: readonly string[];
+}
