@@ -24,7 +24,7 @@ type Row = <Value, Given extends Default, const More extends object = object>(
   byDefault: Given,
   help: string,
   more?: More,
-) => Setting<Given extends null ? Value | null : Value> & More;
+) => Setting<Given extends null ? Value | null : Value> & NoInfer<More>;
 
 function rowWith(effect: Effect): Row {
   const row = (type: ValueType, byDefault: Default, help: string, more?: object): Setting => ({
