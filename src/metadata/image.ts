@@ -49,14 +49,16 @@ export class WritableImage implements MetadataImage {
   partitionCount = 0;
   nextProducerId = 0;
   readonly #brokerConfigs = new Map<number | null, Configs>();
-  readonly #namesByCollisionKey = new Map<string, string>();
+  /** As in Kafka, topics that one request creates may collide with each other. */
+  readonly #namesByCollisionKey = new Map<string, Set<string>>();
 
   brokerConfigs(nodeId: number | null): Configs {
     return this.#brokerConfigs.get(nodeId) ?? NO_CONFIGS;
   }
 
   collidingName(name: string): string | undefined {
-    return this.#namesByCollisionKey.get(collisionKey(name));
+    const [first] = this.#namesByCollisionKey.get(collisionKey(name)) ?? [];
+    return first;
   }
 
   /** The only way in which an image changes, live or in recovery. */
@@ -78,10 +80,7 @@ export class WritableImage implements MetadataImage {
     for (const [nodeId, configs] of this.#brokerConfigs) {
       yield { type: "configs", resource: { kind: "broker", nodeId }, changes: [...configs] };
     }
-    for (const { id, name, configs, partitions } of this.topicsById.values()) {
-      yield { type: "topic", id, name, runs: runsOf(partitions) };
-      if (configs.size > 0) yield { type: "configs", resource: { kind: "topic", id }, changes: [...configs] };
-    }
+    for (const topic of this.topicsById.values()) yield* recordsOfTopic(topic);
   }
 
   /** Returns the id of the topic that the record concerns, if any. */
@@ -98,7 +97,7 @@ export class WritableImage implements MetadataImage {
         return undefined;
       case "topic": {
         const { id, name, runs } = record;
-        this.#namesByCollisionKey.set(collisionKey(name), name);
+        this.#addName(name);
         return this.#put({ id, name, configs: NO_CONFIGS, partitions: withRuns([], runs) });
       }
       case "partitions": {
@@ -109,7 +108,7 @@ export class WritableImage implements MetadataImage {
         const { id, name, partitions } = this.#topic(record.id);
         this.topicsById.delete(id);
         this.topicsByName.delete(name);
-        this.#namesByCollisionKey.delete(collisionKey(name));
+        this.#removeName(name);
         this.partitionCount -= partitions.length;
         return id;
       }
@@ -131,12 +130,31 @@ export class WritableImage implements MetadataImage {
     return topic;
   }
 
+  #addName(name: string): void {
+    const key = collisionKey(name);
+    this.#namesByCollisionKey.set(key, (this.#namesByCollisionKey.get(key) ?? new Set<string>()).add(name));
+  }
+
+  #removeName(name: string): void {
+    const key = collisionKey(name);
+    const names = this.#namesByCollisionKey.get(key)!;
+    names.delete(name);
+    if (names.size === 0) this.#namesByCollisionKey.delete(key);
+  }
+
   #put(topic: TopicImage): Uuid {
     this.partitionCount += topic.partitions.length - (this.topicsById.get(topic.id)?.partitions.length ?? 0);
     this.topicsById.set(topic.id, topic);
     this.topicsByName.set(topic.name, topic);
     return topic.id;
   }
+}
+
+/** The records that bring such a topic into being. */
+export function recordsOfTopic({ id, name, configs, partitions }: TopicImage): MetadataRecord[] {
+  const records: MetadataRecord[] = [{ type: "topic", id, name, runs: runsOf(partitions) }];
+  if (configs.size > 0) records.push({ type: "configs", resource: { kind: "topic", id }, changes: [...configs] });
+  return records;
 }
 
 function withChanges(configs: Configs, changes: readonly [string, string | null][]): Configs {

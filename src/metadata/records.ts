@@ -55,3 +55,8 @@ export interface Decision<T> {
   readonly records: readonly MetadataRecord[];
   readonly result: T;
 }
+
+/** Tells what the decision would do, and stores nothing. */
+export function dryRun<T>({ result }: Decision<T>): Decision<T> {
+  return { records: [], result };
+}

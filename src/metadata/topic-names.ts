@@ -1,7 +1,10 @@
 import { Errors, Refusal } from "../protocol/errors.ts";
 
 const MAX_NAME_LENGTH = 249;
+const MAX_FILE_NAME_LENGTH = 255;
 const INTERNAL_TOPICS = new Set(["__consumer_offsets", "__transaction_state", "__share_group_state"]);
+
+export const NO_SUCH_TOPIC = new Refusal(Errors.UNKNOWN_TOPIC_OR_PARTITION, "No topic has this name.");
 
 /** Whether a coordinator keeps its state in the topic. */
 export function isInternalTopic(name: string): boolean {
@@ -15,6 +18,12 @@ export function checkTopicName(name: string): Refusal | undefined {
     Errors.INVALID_TOPIC_EXCEPTION,
     `A topic's name is 1 to ${MAX_NAME_LENGTH} ASCII letters, digits, '.', '_' or '-', and is neither '.' nor '..'.`,
   );
+}
+
+/** The longest names leave a directory's name room for only five digits. */
+export function checkRoomInName(name: string, partitionCount: number): Refusal | undefined {
+  if (`${name}-${partitionCount - 1}`.length <= MAX_FILE_NAME_LENGTH) return undefined;
+  return new Refusal(Errors.INVALID_PARTITIONS, `The topic's name is too long for ${partitionCount} partitions.`);
 }
 
 /** Names collide if they differ only in '.' against '_', since metrics cannot tell them apart. */

@@ -1,0 +1,22 @@
+import { StoreError } from "../metadata/store.ts";
+import { Errors } from "../protocol/errors.ts";
+import { InitProducerId } from "../protocol/messages/init-producer-id.ts";
+import { serve } from "./handler.ts";
+
+const NO_PRODUCER = { producerId: -1, producerEpoch: -1 };
+
+/** An idempotent producer gets a new id each time, even if it names the one that it had (KIP-360). */
+export const initProducerId = serve(InitProducerId, async (request, { producerIds }) => {
+  const { transactionalId, producerId, producerEpoch } = request;
+  if (transactionalId === "" || (producerId === -1) !== (producerEpoch === -1)) {
+    return { error: Errors.INVALID_REQUEST, ...NO_PRODUCER };
+  }
+  if (transactionalId !== null) return { error: Errors.NOT_COORDINATOR, ...NO_PRODUCER };
+  try {
+    return { producerId: await producerIds.next(), producerEpoch: 0 };
+  } catch (error) {
+    if (!(error instanceof StoreError)) throw error;
+    // Kafka's answer while it has no block of ids. Every client retries it.
+    return { error: Errors.COORDINATOR_LOAD_IN_PROGRESS, ...NO_PRODUCER };
+  }
+});
