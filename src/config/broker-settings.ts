@@ -44,9 +44,14 @@ export const BROKER_TABLE = {
   "controller.listener.names": honoured(names, null, "Listeners that are meant for KRaft, and so are not bound."),
   "log.dirs": honoured(oneDirectory, "./tailrace-data", "Where the data is kept.", { alias: "log.dir" }),
   "log.max.open.files": honoured(int(8), 128, "The most log files that are held open at once."),
-  "log.min.free.bytes": honoured(long(0), 256 * MIB, "Produce is refused while the disk has less free space.", {
-    dynamic: true,
-  }),
+  "log.min.free.bytes": honoured(
+    long(-1),
+    -1,
+    "Produce is refused while the disk has less free space; -1 is the lesser of 256 MiB and a tenth of the disk.",
+    {
+      dynamic: true,
+    },
+  ),
   "auto.create.topics.enable": honoured(bool, true, "Whether a client that asks about a missing topic creates it."),
   "num.partitions": honoured(int(1), 1, "The partitions of a topic that is created without a count."),
   "default.replication.factor": honoured(int(1, 32_767), 1, "The replicas of a topic that is created without a count."),

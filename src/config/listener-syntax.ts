@@ -1,4 +1,4 @@
-import { anyText, list, splitList, where } from "./value-types.ts";
+import { anyText, int, list, splitList, where } from "./value-types.ts";
 
 export interface Address {
   /** Empty where none was given. An IPv6 address has no brackets. */
@@ -11,9 +11,11 @@ export interface NamedAddress extends Address {
   readonly name: string;
 }
 
+export const PORT = int(0, 65_535);
+
 export function parseListener(text: string): NamedAddress | undefined {
   const [, name, bracketed, bare, port] = /^([\w.-]+):\/\/(?:\[([\w.:%-]+)\]|([\w.:%-]*)):(\d{1,5})$/.exec(text) ?? [];
-  if (name === undefined || Number(port) > 65_535) return undefined;
+  if (name === undefined || PORT.parse(port!) === undefined) return undefined;
   return { name: name.toUpperCase(), host: bracketed ?? bare!, port: Number(port) };
 }
 

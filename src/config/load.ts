@@ -2,13 +2,13 @@ import { resolve } from "node:path";
 import { BROKER_SETTINGS, type BrokerSettings } from "./broker-settings.ts";
 import { conflictIn } from "./check.ts";
 import { type Layers, NO_SETTINGS, resolveBroker, resolveTopicDefaults } from "./layers.ts";
+import { PORT } from "./listener-syntax.ts";
 import { listenersToBind, withPort } from "./listeners.ts";
 import { mergeSources } from "./merge.ts";
 import { reviewSettings } from "./review.ts";
 import { valueProblem } from "./setting.ts";
 import { fromEnv, fromFile, fromOverrides, invalidConfig } from "./sources.ts";
 import type { StaticConfig } from "./static-config.ts";
-import { int } from "./value-types.ts";
 
 /** Each source wins over those listed before it. */
 export interface ConfigSources {
@@ -42,7 +42,7 @@ export function loadConfig({ file, env = {}, overrides = {}, port, dataDir }: Co
   const layers: Layers = { given, clusterDefaults: NO_SETTINGS, thisBroker: NO_SETTINGS };
 
   if (port !== undefined) {
-    const problem = valueProblem("The port", int(0, 65_535), String(port));
+    const problem = valueProblem("The port", PORT, String(port));
     if (problem !== undefined) throw invalidConfig(undefined, problem);
     for (const [name, text] of withPort(resolveBroker(layers), port)) given.set(name, text);
   }

@@ -39,7 +39,7 @@ export const TOPIC_TABLE = {
   "compression.gzip.level": honoured(gzipLevel, -1, "The level at which the broker recompresses to gzip.", {
     broker: "compression.gzip.level",
   }),
-  "compression.lz4.level": honoured(int(1, 17), 9, "The level at which the broker recompresses to lz4.", {
+  "compression.lz4.level": stored(int(1, 17), 9, "The level at which the broker recompresses to lz4.", {
     broker: "compression.lz4.level",
   }),
   "compression.type": honoured(
@@ -88,7 +88,7 @@ export const TOPIC_TABLE = {
   "max.compaction.lag.ms": stored(long(1), UNBOUNDED, "The longest that a record waits for compaction.", {
     broker: "log.cleaner.max.compaction.lag.ms",
   }),
-  "max.decompressed.message.bytes": stored(
+  "max.decompressed.message.bytes": honoured(
     int(1, LARGEST_JAVA_ARRAY),
     LARGEST_JAVA_ARRAY,
     "The largest that a record may be once decompressed.",

@@ -1,0 +1,101 @@
+import { readFileSync } from "node:fs";
+import { messageOf, StartError, systemCode } from "../base/errors.ts";
+import type { Logger } from "../base/logger.ts";
+import { Broker } from "../broker/broker.ts";
+import { formatAddress } from "../config/listener-syntax.ts";
+import { type ConfigSources, loadConfig } from "../config/load.ts";
+import type { StaticConfig } from "../config/static-config.ts";
+import { realHost } from "../host/host.ts";
+import type { Status } from "../http/app.ts";
+import { type HttpServer, serveHttp } from "../http/server.ts";
+import { createLogger } from "./logger.ts";
+
+export interface StartOptions {
+  readonly config?: string;
+  readonly override?: Record<string, string>;
+  readonly port?: number;
+  readonly dataDir?: string;
+  readonly httpPort?: number;
+}
+
+/** Runs a broker until it is told to stop or fails, and returns the exit code. Throws `StartError`. */
+export async function start(options: StartOptions, stopRequested: AbortSignal): Promise<number> {
+  const config = loadConfig(sourcesOf(options));
+  const logger = createLogger(config.broker["logger.level"]);
+  // Scripts wait for the ready lines, so no level hides them.
+  const announcer = createLogger("info");
+
+  let broker: Broker | undefined;
+  const status = { isReady: () => broker?.ready === true && !stopRequested.aborted };
+  const http = await startHttp(config, options.port === 0, status, logger);
+  try {
+    if (stopRequested.aborted) return 0;
+    broker = await Broker.start(realHost(logger), config);
+    if (!stopRequested.aborted) {
+      for (const { name, host, port } of broker.endpoints) {
+        announcer.info(`Tailrace is listening on ${formatAddress({ host: host || "0.0.0.0", port })} (${name}).`);
+      }
+      if (http) announcer.info(`Health checks are at http://${formatAddress(http.address)}/healthz and /readyz.`);
+    }
+    return await runUntilStopped(broker, stopRequested, logger);
+  } finally {
+    await http?.close();
+  }
+}
+
+async function runUntilStopped(broker: Broker, stopRequested: AbortSignal, logger: Logger): Promise<number> {
+  const asked = new Promise<undefined>((resolve) => {
+    if (stopRequested.aborted) resolve(undefined);
+    stopRequested.addEventListener("abort", () => resolve(undefined));
+  });
+  const failure = await Promise.race([broker.failure, asked]);
+  if (failure === undefined) logger.info(`Stopping on ${String(stopRequested.reason)}.`);
+  else logger.error(`Stopping, as the broker can no longer serve: ${failure.message}`);
+  try {
+    await broker.stop();
+  } catch (error) {
+    logger.error(`The stop was not clean: ${messageOf(error)}`);
+    return 1;
+  }
+  logger.info("Stopped.");
+  return failure === undefined ? 0 : 1;
+}
+
+function sourcesOf({ config, override, port, dataDir, httpPort }: StartOptions): ConfigSources {
+  return {
+    file: config === undefined ? undefined : { name: config, bytes: readConfigFile(config) },
+    env: process.env,
+    overrides: httpPort === undefined ? override : { ...override, "http.port": httpPort },
+    port,
+    dataDir,
+  };
+}
+
+function readConfigFile(path: string): Uint8Array {
+  try {
+    return readFileSync(path);
+  } catch (cause) {
+    const reason = systemCode(cause) === "ENOENT" ? "there is no such file" : messageOf(cause);
+    throw new StartError("INVALID_CONFIG", `Cannot read the settings in ${path}: ${reason}.`, { cause });
+  }
+}
+
+/** A port that nobody chose gives way, so that a second broker on the machine starts. A chosen one never does. */
+async function startHttp(
+  config: StaticConfig,
+  preferFreePort: boolean,
+  status: Status,
+  logger: Logger,
+): Promise<HttpServer | undefined> {
+  const { "http.host": host, "http.port": port } = config.broker;
+  if (port === -1) return undefined;
+  const chosen = config.given.has("http.port");
+  try {
+    return await serveHttp({ host, port: preferFreePort && !chosen ? 0 : port }, status, logger);
+  } catch (error) {
+    if (chosen || !(error instanceof StartError) || systemCode(error.cause) !== "EADDRINUSE") throw error;
+    const server = await serveHttp({ host, port: 0 }, status, logger);
+    logger.warn(`The default HTTP port, ${port}, is in use, so HTTP is on port ${server.address.port}.`);
+    return server;
+  }
+}

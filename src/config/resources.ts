@@ -1,0 +1,23 @@
+import { Errors, Refusal } from "../protocol/errors.ts";
+import { quoted } from "./setting.ts";
+import { int } from "./value-types.ts";
+
+/** What a set of settings belongs to, numbered as on the wire. */
+export const ResourceType = { TOPIC: 2, BROKER: 4, BROKER_LOGGER: 8, CLIENT_METRICS: 16, GROUP: 32 } as const;
+
+const KNOWN_TYPES: ReadonlySet<number> = new Set(Object.values(ResourceType));
+
+export function isResourceType(type: number): boolean {
+  return KNOWN_TYPES.has(type);
+}
+
+export function unservedResourceType(type: number): Refusal {
+  const reason = isResourceType(type) ? "This broker does not support that for" : "There is no such thing as";
+  return new Refusal(Errors.INVALID_REQUEST, `${reason} resource type ${type}.`);
+}
+
+/** A broker answers only for itself; clients route by the name. */
+export function checkBrokerName(name: string, nodeId: number): Refusal | undefined {
+  if (int().parse(name) === nodeId) return undefined;
+  return new Refusal(Errors.INVALID_REQUEST, `This is broker ${nodeId}, not ${quoted(name)}.`);
+}

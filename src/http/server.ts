@@ -1,0 +1,62 @@
+import { once } from "node:events";
+import type { Server } from "node:http";
+import { type AddressInfo, createServer, type Socket } from "node:net";
+import { messageOf, StartError, systemCode } from "../base/errors.ts";
+import type { Logger } from "../base/logger.ts";
+import { type Address, formatAddress } from "../config/listener-syntax.ts";
+import type { Status } from "./app.ts";
+
+export interface HttpServer {
+  readonly address: Address;
+  /** Closes open connections too. */
+  close(): Promise<void>;
+}
+
+/** HTTP must not use up the descriptors that Kafka clients and log files need. */
+const MAX_CONNECTIONS = 256;
+const IDLE_TIMEOUT_MS = 30_000;
+
+/**
+ * Binds the port at once, and loads the HTTP stack when the first client connects: a broker that is never asked
+ * saves the time and memory. Throws `StartError`, whose `cause` is the system's error.
+ */
+export async function serveHttp({ host, port }: Address, status: Status, logger: Logger): Promise<HttpServer> {
+  const sockets = new Set<Socket>();
+  let protocol: Promise<Server> | undefined;
+  const server = createServer({ allowHalfOpen: true, noDelay: true }, (socket) => {
+    sockets.add(socket);
+    socket.on("error", () => socket.destroy()).on("close", () => sockets.delete(socket));
+    (protocol ??= loadProtocol(status)).then(
+      (http) => socket.destroyed || http.emit("connection", socket),
+      (error: unknown) => {
+        logger.error(`HTTP cannot be served: ${messageOf(error)}`);
+        socket.destroy();
+      },
+    );
+  });
+  server.maxConnections = MAX_CONNECTIONS;
+
+  try {
+    await once(server.listen({ host: host === "" ? undefined : host, port }), "listening");
+  } catch (cause) {
+    const reason = systemCode(cause) === "EADDRINUSE" ? "the port is in use" : messageOf(cause);
+    const advice = "choose another with --http-port, or -1 for none";
+    const message = `Cannot serve HTTP on ${formatAddress({ host, port })}: ${reason}; ${advice}.`;
+    throw new StartError("CANNOT_LISTEN", message, { cause });
+  }
+  server.on("error", (error) => logger.warn(`An HTTP connection could not be accepted: ${error.message}`));
+
+  const bound = server.address() as AddressInfo;
+  return {
+    address: { host: bound.address, port: bound.port },
+    async close() {
+      for (const socket of sockets) socket.destroy();
+      await once(server.close(), "close");
+    },
+  };
+}
+
+async function loadProtocol(status: Status): Promise<Server> {
+  const [http, { requestListener }] = await Promise.all([import("node:http"), import("./app.ts")]);
+  return http.createServer(requestListener(status)).setTimeout(IDLE_TIMEOUT_MS);
+}
