@@ -1,0 +1,101 @@
+import { KIB, view } from "../../src/base/bytes.ts";
+import { sum } from "../runner/statistics.ts";
+import type { Topic } from "../runner/topic.ts";
+import { Connection } from "./connection.ts";
+import { produceFrame, randomBatch, readProduceReply } from "./messages.ts";
+
+export interface ProduceShape {
+  readonly recordBytes: number;
+  readonly recordsPerBatch: number;
+  readonly batchesPerRequest: number;
+  /** Each has an equal share of the partitions, and goes round them. */
+  readonly connections: number;
+  /** Requests in flight on each connection. */
+  readonly inFlight: number;
+}
+
+export interface Limits {
+  readonly seconds?: number;
+  /** Passes over all the partitions. */
+  readonly rounds?: number;
+  readonly sizeBytes?: number;
+}
+
+/** Sends prebuilt Produce requests as fast as they are acknowledged. */
+export class Producer {
+  readonly #streams: Stream[];
+  readonly #recordsPerBatch: number;
+
+  static async connect(topic: Topic, shape: ProduceShape): Promise<Producer> {
+    const batch = randomBatch(shape.recordsPerBatch, shape.recordBytes);
+    const streams = chunks(topic.partitions, topic.partitions.length / shape.connections).map(async (share) => {
+      const frames = chunks(share, shape.batchesPerRequest).map((some, id) => produceFrame(topic, some, batch, id));
+      return new Stream(await Connection.open(topic.server.bootstrap, 256 * KIB), frames, shape.inFlight);
+    });
+    return new Producer(await Promise.all(streams), shape.recordsPerBatch);
+  }
+
+  private constructor(streams: Stream[], recordsPerBatch: number) {
+    this.#streams = streams;
+    this.#recordsPerBatch = recordsPerBatch;
+  }
+
+  /** Sends up to the first limit, waits for every reply, and returns how many records were acknowledged. */
+  async send({ seconds = Infinity, rounds = Infinity, sizeBytes = Infinity }: Limits): Promise<number> {
+    const deadlineMs = performance.now() + seconds * 1000;
+    // The connections share the bytes, so that they all stop together however unevenly they are served.
+    const budget = { sizeBytes };
+    const batches = await Promise.all(this.#streams.map((stream) => stream.send(deadlineMs, rounds, budget)));
+    return sum(batches) * this.#recordsPerBatch;
+  }
+
+  close(): void {
+    for (const stream of this.#streams) stream.connection.close();
+  }
+}
+
+/** One connection, going round its frames. They are of one size, and each has its index as its correlation id. */
+class Stream {
+  readonly connection: Connection;
+  readonly #frameCount: number;
+  readonly #frameBytes: number;
+  readonly #inFlight: number;
+  /** The frames, repeated so that a full window from any of them is one range, and so one write. */
+  readonly #ring: Buffer;
+
+  constructor(connection: Connection, frames: readonly Buffer[], inFlight: number) {
+    this.connection = connection;
+    this.#frameCount = frames.length;
+    this.#frameBytes = frames[0]!.length;
+    this.#inFlight = inFlight;
+    this.#ring = Buffer.alloc((frames.length + inFlight - 1) * this.#frameBytes, Buffer.concat(frames));
+  }
+
+  /** Returns how many batches were acknowledged. */
+  async send(deadlineMs: number, rounds: number, budget: { sizeBytes: number }): Promise<number> {
+    let sent = 0;
+    let answered = 0;
+    let batches = 0;
+    const refill = (): boolean => {
+      const count = Math.min(answered + this.#inFlight, rounds * this.#frameCount) - sent;
+      if (count > 0 && budget.sizeBytes > 0 && performance.now() < deadlineMs) {
+        const start = (sent % this.#frameCount) * this.#frameBytes;
+        this.connection.write(view(this.#ring, start, start + count * this.#frameBytes));
+        sent += count;
+        budget.sizeBytes -= count * this.#frameBytes;
+      }
+      return answered < sent;
+    };
+    if (!refill()) return 0;
+    await this.connection.listen({
+      reply: (reader) => void (batches += readProduceReply(reader, answered++ % this.#frameCount)),
+      afterReplies: refill,
+    });
+    return batches;
+  }
+}
+
+export function chunks<T>(items: readonly T[], size: number): T[][] {
+  if (items.length % size !== 0) throw new RangeError(`${items.length} items do not divide into groups of ${size}.`);
+  return Array.from({ length: items.length / size }, (_, index) => items.slice(index * size, (index + 1) * size));
+}

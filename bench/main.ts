@@ -1,0 +1,35 @@
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { describeMachine } from "./runner/describe-machine.ts";
+import { parseOptions, RESULTS_DIR } from "./runner/options.ts";
+import { reportSuite } from "./runner/report.ts";
+import { type Run, runSuite } from "./runner/run-suite.ts";
+import { Servers } from "./runner/servers.ts";
+import { consume } from "./suites/consume.ts";
+import { latency } from "./suites/latency.ts";
+import { produce } from "./suites/produce.ts";
+import { start } from "./suites/start.ts";
+import { tools } from "./suites/tools.ts";
+
+const { options, suites } = parseOptions([start, produce, consume, latency, tools]);
+
+mkdirSync(options.dataDir, { recursive: true });
+const directory = mkdtempSync(join(options.dataDir, "data-"));
+process.once("exit", () => rmSync(directory, { recursive: true, force: true, maxRetries: 5 }));
+// Ending through `exit` also ends the brokers.
+for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => process.exit(1));
+
+const machine = await describeMachine(directory, options);
+const resultsFile = join(RESULTS_DIR, `results-${new Date().toISOString().replaceAll(":", "")}.json`);
+const servers = new Servers(directory, options);
+const runs: Run[] = [];
+
+for (const [name, value] of Object.entries(machine)) console.log(`- ${name}: ${value}`);
+for (const suite of suites) {
+  const suiteRuns = await runSuite(suite, servers, options);
+  runs.push(...suiteRuns);
+  writeFileSync(resultsFile, JSON.stringify({ machine, options, runs }, null, 2));
+  console.log(`\n${reportSuite(suite, suiteRuns)}`);
+}
+await servers.stop();
+console.error(`\nTook ${Math.round(process.uptime())} s. Every run is in ${resultsFile}`);

@@ -1,0 +1,92 @@
+import { mkdtempSync } from "node:fs";
+import { join } from "node:path";
+import type { Api } from "../../src/protocol/api.ts";
+import { Metadata } from "../../src/protocol/messages/metadata.ts";
+import type { Read, Shape, Written } from "../../src/protocol/schema.ts";
+import { spawnBroker } from "../../test/support/broker-process.ts";
+import { startKafka } from "../../test/support/kafka.ts";
+import { WireClient } from "../../test/support/wire-client.ts";
+import type { Options } from "./options.ts";
+import type { Setup } from "./setups.ts";
+
+/** The flags that Kafka's scripts give every JVM. */
+export const STOCK_JVM = [
+  "-server",
+  "-XX:+UseG1GC",
+  "-XX:MaxGCPauseMillis=20",
+  "-XX:InitiatingHeapOccupancyPercent=35",
+  "-XX:+ExplicitGCInvokesConcurrent",
+  "-XX:MaxInlineLevel=15",
+  "-Djava.awt.headless=true",
+];
+const STOCK_BROKER_HEAP = ["-Xms1G", "-Xmx1G"];
+
+/** By default a deleted topic's files would stay for a minute, and the runs would fill the disk. */
+const PROMPT_DELETION = { "log.segment.delete.delay.ms": 200, "log.initial.task.delay.ms": 0 };
+
+export interface Server {
+  readonly bootstrap: string;
+  readonly pid: number;
+  /** Where the partitions' folders are. */
+  readonly logDir: string;
+  /** From the spawn to the first Metadata reply that lists the broker. */
+  readonly startMs: number;
+  stop(): Promise<void>;
+}
+
+/** The broker processes. Each stays up to the end, so that it stays warm. */
+export class Servers {
+  readonly directory: string;
+  readonly #options: Options;
+  readonly #shared = new Map<string, Server>();
+
+  constructor(directory: string, options: Options) {
+    this.directory = directory;
+    this.#options = options;
+  }
+
+  get pids(): number[] {
+    return [...this.#shared.values()].map(({ pid }) => pid);
+  }
+
+  /** The process that serves this set-up, started on first use. */
+  async shared(setup: Setup): Promise<Server> {
+    const key = JSON.stringify([setup.broker, setup.brokerSettings]);
+    if (!this.#shared.has(key)) this.#shared.set(key, await this.start(setup));
+    return this.#shared.get(key)!;
+  }
+
+  /** A new process on an empty folder, for the caller to stop. */
+  async start({ broker, brokerSettings }: Setup): Promise<Server> {
+    const dataDir = mkdtempSync(join(this.directory, `${broker}-`));
+    if (broker === "kafka") {
+      const config = { ...PROMPT_DELETION, ...brokerSettings };
+      return startKafka({ dataDir, config, jvmOptions: [...STOCK_BROKER_HEAP, ...STOCK_JVM] });
+    }
+    const config = { ...this.#options.override, ...brokerSettings };
+    const spawnedAtMs = performance.now();
+    const tailrace = await spawnBroker({ dataDir, config, nodeOptions: this.#options.nodeOption });
+    const { brokers } = await ask(tailrace, Metadata, { topics: [] });
+    if (brokers.length === 0) throw new Error("Tailrace listens but lists no broker.");
+    void tailrace.exited.then(({ code }) => code === 0 || console.error(tailrace.output()));
+    return { ...tailrace, logDir: dataDir, startMs: performance.now() - spawnedAtMs };
+  }
+
+  async stop(): Promise<void> {
+    await Promise.all([...this.#shared.values()].map((server) => server.stop()));
+  }
+}
+
+/** One request at its newest version, on a connection of its own. */
+export async function ask<Q extends Shape, R extends Shape>(
+  { bootstrap }: { bootstrap: string },
+  api: Api<Q, R>,
+  body: Written<Q>,
+): Promise<Read<R>> {
+  const client = await WireClient.connect(bootstrap);
+  try {
+    return await client.call(api, api.maxVersion, body);
+  } finally {
+    await client.close();
+  }
+}
