@@ -45,6 +45,8 @@ export function encodeFile(snapshot: StoreEntry): Buffer {
 export interface FileContents {
   /** The first is the snapshot. */
   readonly entries: StoreEntry[];
+  /** How much the newer mark vouches for. */
+  readonly syncedBytes: number;
   /** Where the last whole entry ends. Anything after it is a torn tail. */
   readonly intactBytes: number;
   /** The slot with the older mark, or with a torn one. */
@@ -71,7 +73,7 @@ export function decodeFile(file: Buffer): FileContents {
     at = end;
   }
   if (at < syncedBytes) throw new MalformedError(`it is damaged at byte ${at} of the ${syncedBytes} that were synced`);
-  return { entries, intactBytes: at, spareSlot: marks[0] < marks[1] ? 0 : 1 };
+  return { entries, syncedBytes, intactBytes: at, spareSlot: marks[0] < marks[1] ? 0 : 1 };
 }
 
 /** -1 for a torn mark. */

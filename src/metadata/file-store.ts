@@ -87,13 +87,15 @@ export class FileMetadataStore implements MetadataStore {
       disk.makeDirectory(directory);
       return disk.syncDirectory(dirname(directory));
     }
-    const { entries, intactBytes, spareSlot } = decodeFile(file);
+    const { entries, syncedBytes, intactBytes, spareSlot } = decodeFile(file);
     const fd = (this.#fd = disk.open(this.location, "existing"));
     if (intactBytes < file.length) {
       disk.truncate(fd, intactBytes);
       this.#logger.warn(`Cut ${file.length - intactBytes} bytes of an unfinished change from ${this.location}.`);
     }
-    // A killed process may have left its last entry, or the file's name, in the page cache alone.
+    // The last entry, or the file's name, may be in the page cache alone. Pages whose sync once failed count as
+    // clean, so only writing them again makes this sync cover them.
+    if (syncedBytes < intactBytes) disk.write(fd, [file.subarray(syncedBytes, intactBytes)], syncedBytes);
     await disk.sync(fd);
     await disk.syncDirectory(directory);
     this.#recovered = entries;
@@ -113,7 +115,6 @@ export class FileMetadataStore implements MetadataStore {
     try {
       await this.#disk.sync(fd);
     } catch (cause) {
-      // Left in the page cache, the entry would look sound to the next start, whose sync need not write it.
       this.#cutBack(fd);
       throw this.#goOffline(cause);
     }
@@ -164,7 +165,7 @@ export class FileMetadataStore implements MetadataStore {
     }
   }
 
-  /** If this fails too, the next entry overwrites the remains or the next start cuts them. */
+  /** Takes back a failed entry. If this fails too, the next entry or the next start deals with the remains. */
   #cutBack(fd: Fd): void {
     try {
       this.#disk.truncate(fd, this.#sizeBytes);

@@ -1,0 +1,100 @@
+import { expect, test } from "vitest";
+import { silentLogger } from "../../src/base/logger.ts";
+import { ClusterMetadata } from "../../src/metadata/cluster-metadata.ts";
+import { encodeRecords } from "../../src/metadata/encoding.ts";
+import { ProducerIds } from "../../src/metadata/producer-ids.ts";
+import { registerBroker } from "../../src/metadata/registration.ts";
+import { type MetadataStore, type StoreEntry, StoreError } from "../../src/metadata/store.ts";
+import { Errors } from "../../src/protocol/errors.ts";
+import { simulate } from "../simulation/world/world.ts";
+import { clusterOf, creation, newTopic, openMetadata, registration, startMetadata, topicNames } from "./fixtures.ts";
+
+test("concurrent changes each see all those before them", () =>
+  simulate(1, async (world) => {
+    const metadata = await startMetadata(world.addMachine().boot());
+    const names = Array.from({ length: 500 }, (_, i) => `t${i}`);
+    const results = await Promise.all([...names, ...names].map((name) => metadata.change(creation(newTopic(name)))));
+    expect(results).toMatchObject([
+      ...names.map((name) => [{ outcome: { name } }]),
+      ...names.map(() => [{ outcome: { error: Errors.TOPIC_ALREADY_EXISTS } }]),
+    ]);
+    expect(topicNames(metadata)).toEqual(names);
+  }));
+
+test("a change shows only once it is synced, and listeners hear of it before its caller", () =>
+  simulate(1, async (world) => {
+    const machine = world.addMachine();
+    const metadata = await startMetadata(machine.boot());
+    const events: string[] = [];
+    machine.drive.onStep = ({ kind }) => kind === "sync" && events.push(`sync [${topicNames(metadata).join()}]`);
+    metadata.subscribe(() => events.push(`listener [${topicNames(metadata).join()}]`));
+    await metadata.change(creation(newTopic("t")));
+    expect(events).toEqual(["sync []", "listener [t]"]);
+  }));
+
+test("a change is decided again when another broker's came first", async () => {
+  const log = [encodeRecords(clusterOf(1).snapshot())];
+  let catchUp = () => {};
+  const store: MetadataStore = {
+    location: "memory",
+    wantsSnapshot: false,
+    async follow(follower: (entry: StoreEntry) => void) {
+      let sequence = 0;
+      catchUp = () => log.slice(sequence).forEach((bytes) => follower({ sequence: ++sequence, bytes }));
+      catchUp();
+    },
+    async append(lastSequence, bytes) {
+      const won = lastSequence === log.length;
+      if (won) log.push(bytes);
+      catchUp();
+      return won;
+    },
+    async snapshot() {},
+    async close() {},
+  };
+  const metadata = await ClusterMetadata.open({ logger: silentLogger }, store);
+  log.push(encodeRecords(creation(newTopic("a", 5))(metadata.image).records));
+
+  const result = await metadata.change(creation(newTopic("a"), newTopic("b")));
+  expect(result).toMatchObject([{ outcome: { error: Errors.TOPIC_ALREADY_EXISTS } }, { outcome: { name: "b" } }]);
+  expect(metadata.image.partitionCount).toBe(6);
+});
+
+test("a decision that throws fails alone, and closing waits for what was asked before", () =>
+  simulate(1, async (world) => {
+    const machine = world.addMachine();
+    const metadata = await startMetadata(machine.boot());
+    const outcomes = await Promise.allSettled([
+      metadata.change(() => expect.unreachable()),
+      metadata.change(creation(newTopic("in-time"))),
+      metadata.close(),
+      metadata.change(creation(newTopic("late"))),
+    ]);
+    expect(outcomes.map(({ status }) => status)).toEqual(["rejected", "fulfilled", "fulfilled", "rejected"]);
+    expect(machine.drive.openDescriptors).toBe(0);
+    expect(topicNames(await openMetadata(machine.boot()))).toEqual(["in-time"]);
+  }));
+
+test("the controller is the broker with the lowest id", () =>
+  simulate(1, async (world) => {
+    const metadata = await openMetadata(world.addMachine().boot());
+    expect(metadata.controllerId).toBe(-1);
+    for (const nodeId of [7, 3, 5]) await metadata.change((image) => registerBroker(image, registration(nodeId)));
+    expect(metadata.controllerId).toBe(3);
+  }));
+
+test("producer ids are unique across blocks, failed writes and power cuts", () =>
+  simulate(1, async (world) => {
+    const machine = world.addMachine();
+    const ids: number[] = [];
+    for (const count of [1, 2500, 1000, 1]) {
+      const producerIds = new ProducerIds(await startMetadata(machine.boot()));
+      machine.drive.fault = ({ kind }) => (kind === "write" ? "ENOSPC" : undefined);
+      await expect(producerIds.next()).rejects.toThrow(StoreError);
+      machine.drive.fault = () => undefined;
+      ids.push(...(await Promise.all(Array.from({ length: count }, async () => producerIds.next()))));
+      machine.crash("power-cut");
+    }
+    expect(new Set(ids).size).toBe(3502);
+    expect(ids.at(-1)).toBe(5000);
+  }));

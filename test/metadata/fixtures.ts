@@ -1,0 +1,71 @@
+import { createHash } from "node:crypto";
+import type { Host } from "../../src/base/host.ts";
+import { ClusterMetadata } from "../../src/metadata/cluster-metadata.ts";
+import { decodeRecords, encodeRecords } from "../../src/metadata/encoding.ts";
+import { FileMetadataStore } from "../../src/metadata/file-store.ts";
+import { type MetadataImage, WritableImage } from "../../src/metadata/image.ts";
+import type { Decision } from "../../src/metadata/records.ts";
+import { registerBroker, type Registration } from "../../src/metadata/registration.ts";
+import { type CreationRules, decideCreation, type NewTopic } from "../../src/metadata/topic-creation.ts";
+
+export const DIRECTORY = "/metadata";
+export const LOG_FILE = "/metadata/metadata.log";
+
+export const RULES: CreationRules = {
+  broker: { "num.partitions": 1, "default.replication.factor": 1, "max.partitions": 200_000 },
+  checkTopic: () => undefined,
+};
+
+export function idOf(text: string): string {
+  return createHash("sha256").update(text).digest().toString("base64url", 0, 16);
+}
+
+let idsMade = 0;
+export const newId = () => idOf(`topic ${idsMade++}`);
+
+export function newTopic(name: string, numPartitions = 1, more: Partial<NewTopic> = {}): NewTopic {
+  return { name, numPartitions, replicationFactor: 1, assignments: [], configs: [], ...more };
+}
+
+/** A topic with one list of brokers for each partition. */
+export function assignedTopic(name: string, ...replicas: number[][]): NewTopic {
+  const assignments = replicas.map((brokerIds, partitionIndex) => ({ partitionIndex, brokerIds }));
+  return newTopic(name, -1, { replicationFactor: -1, assignments });
+}
+
+export function registration(nodeId: number, more: Partial<Registration> = {}): Registration {
+  const endpoints = [{ name: "PLAINTEXT", host: null, port: 9092 }];
+  return { clusterId: "cluster", nodeId, directoryId: idOf(`directory ${nodeId}`), rack: null, endpoints, ...more };
+}
+
+export function creation(...topics: NewTopic[]) {
+  return (image: MetadataImage) => decideCreation(image, topics, RULES, newId);
+}
+
+/** Applies a decision by way of its stored form, and returns its result. */
+export function commit<T>(image: WritableImage, decide: (image: MetadataImage) => Decision<T>): T {
+  const { records, result } = decide(image);
+  image.apply(decodeRecords(encodeRecords(records)));
+  return result;
+}
+
+export function clusterOf(...nodeIds: number[]): WritableImage {
+  const image = new WritableImage();
+  for (const nodeId of nodeIds) commit(image, () => registerBroker(image, registration(nodeId)));
+  return image;
+}
+
+export async function openMetadata(host: Host): Promise<ClusterMetadata> {
+  return ClusterMetadata.open(host, await FileMetadataStore.open(host, DIRECTORY));
+}
+
+/** Opens the metadata and registers broker 1, as a start does. */
+export async function startMetadata(host: Host): Promise<ClusterMetadata> {
+  const metadata = await openMetadata(host);
+  await metadata.change((image) => registerBroker(image, registration(1)));
+  return metadata;
+}
+
+export function topicNames({ image }: { image: MetadataImage }): string[] {
+  return [...image.topicsByName.keys()];
+}
