@@ -28,6 +28,7 @@ export const LOG_APPEND_TIME_BIT = 0x08;
 export const TRANSACTIONAL_BIT = 0x10;
 export const CONTROL_BIT = 0x20;
 export const DELETE_HORIZON_BIT = 0x40;
+export const KNOWN_ATTRIBUTE_BITS = 0x7f;
 
 export const NO_TIMESTAMP = -1;
 
@@ -93,6 +94,11 @@ export function compressionOf(bytes: Uint8Array, at = 0): Compression | undefine
 /** Whether every record's timestamp is the batch's largest, which the broker set. */
 export function isLogAppendTime(bytes: Uint8Array, at = 0): boolean {
   return (attributesOf(bytes, at) & LOG_APPEND_TIME_BIT) !== 0;
+}
+
+/** The timestamp that a consumer sees on a record of this batch. */
+export function recordTimestampOf(batch: Uint8Array, timestampDeltaMs: number): number {
+  return isLogAppendTime(batch) ? maxTimestampOf(batch) : baseTimestampOf(batch) + timestampDeltaMs;
 }
 
 export function isTransactional(bytes: Uint8Array, at = 0): boolean {

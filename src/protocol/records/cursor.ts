@@ -1,24 +1,40 @@
-/** No length, count or offset delta is this low, so one comparison refuses a bad value and a bad varint alike. */
-export const BAD_VARINT = -(2 ** 30);
-
-/** Steps through the zigzag varints of records. Past the end it reads zeros, so callers check `at` afterwards. */
+/** Steps through records that were checked when they were admitted. Past the end it reads zeros. */
 export class Cursor {
   readonly bytes: Uint8Array;
-  at: number;
+  at = 0;
 
-  constructor(bytes: Uint8Array, at: number) {
+  constructor(bytes: Uint8Array) {
     this.bytes = bytes;
-    this.at = at;
   }
 
+  /** Moves to the next record's timestamp delta, past its length and its unused attributes. Returns where it ends. */
+  enterRecord(): number {
+    const sizeBytes = this.signed();
+    return this.at++ + sizeBytes;
+  }
+
+  /** A zigzag varint, exact within ±2^53. */
   signed(): number {
-    let byte = this.bytes[this.at++] ?? 0;
+    let byte = this.#byte();
     const negative = (byte & 1) === 1;
     let magnitude = (byte & 0x7f) >> 1;
     for (let scale = 64; byte > 0x7f; scale *= 128) {
-      byte = this.bytes[this.at++] ?? 0;
+      byte = this.#byte();
       magnitude += (byte & 0x7f) * scale;
     }
     return negative ? -magnitude - 1 : magnitude;
+  }
+
+  exactSigned(): bigint {
+    let zigzag = 0n;
+    for (let shift = 0n, byte = 0x80; byte > 0x7f; shift += 7n) {
+      byte = this.#byte();
+      zigzag |= BigInt(byte & 0x7f) << shift;
+    }
+    return (zigzag >> 1n) ^ -(zigzag & 1n);
+  }
+
+  #byte(): number {
+    return this.bytes[this.at++] ?? 0;
   }
 }

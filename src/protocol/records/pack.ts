@@ -1,8 +1,9 @@
 // Between a batch and the plain bytes of its records.
-import { MIB, setInt32, view } from "../../base/bytes.ts";
+import { KIB, MIB, setInt32, view } from "../../base/bytes.ts";
 import type { Decompressed } from "../compression/compressor.ts";
 import { compressors } from "../compression/compressors.ts";
 import { type Compression, COMPRESSIONS } from "../compression/names.ts";
+import { MalformedError } from "../reader.ts";
 import {
   ATTRIBUTES_AT,
   attributesOf,
@@ -17,11 +18,27 @@ import {
 /** The most that one batch's records may decompress to. */
 export const MAX_DECOMPRESSED_BYTES = 256 * MIB;
 
-/** The records of exactly one batch. See `Compressor#decompress` for how long they stay valid. */
+/** How many bytes of records the event loop decompresses and walks in about a millisecond. */
+export const INLINE_BYTES: Readonly<Record<Compression, number>> = {
+  none: 2 * MIB,
+  gzip: 256 * KIB,
+  snappy: MIB,
+  lz4: MIB,
+  zstd: 384 * KIB,
+};
+
+/** The records of exactly one batch. They may be a view of it. */
 export function unpackRecords(batch: Uint8Array, maxBytes: number): Decompressed {
   const compression = compressionOf(batch);
   if (compression === undefined) return "corrupt";
   return compressors[compression].decompress(view(batch, BATCH_HEADER_BYTES, batch.length), maxBytes);
+}
+
+/** The records of a batch that ought to be sound. Throws `MalformedError`. */
+export function storedRecords(batch: Uint8Array): Uint8Array {
+  const records = unpackRecords(batch, MAX_DECOMPRESSED_BYTES);
+  if (typeof records === "string") throw new MalformedError(`a batch cannot be decompressed (${records})`);
+  return records;
 }
 
 /** A new batch of these records. It has the fields of `header`, but for the length, the codec and the CRC. */

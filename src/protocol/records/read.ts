@@ -3,7 +3,7 @@ import type { Compression } from "../compression/names.ts";
 import { MalformedError } from "../reader.ts";
 import * as layout from "./batch.ts";
 import { Cursor } from "./cursor.ts";
-import { MAX_DECOMPRESSED_BYTES, unpackRecords } from "./pack.ts";
+import { storedRecords } from "./pack.ts";
 
 export interface DecodedRecord {
   readonly offset: number;
@@ -44,9 +44,8 @@ export function readBatches(bytes: Uint8Array): DecodedBatch[] {
 function readBatch(batch: Uint8Array): DecodedBatch {
   if (layout.magicOf(batch) !== layout.MAGIC) throw new MalformedError("a batch is not in format 2");
   if (!layout.hasValidCrc(batch)) throw new MalformedError("a batch fails its checksum");
-  const plain = unpackRecords(batch, MAX_DECOMPRESSED_BYTES);
-  if (typeof plain === "string") throw new MalformedError(`a batch cannot be decompressed (${plain})`);
-  const cursor = new Cursor(Buffer.from(plain), 0);
+  const plain = storedRecords(batch);
+  const cursor = new Cursor(Buffer.from(plain));
   const records: DecodedRecord[] = [];
   while (cursor.at < plain.length) records.push(readRecord(cursor, batch));
   if (records.length !== layout.recordCountOf(batch)) throw new MalformedError("a batch miscounts its records");
@@ -67,10 +66,8 @@ function readBatch(batch: Uint8Array): DecodedBatch {
 }
 
 function readRecord(cursor: Cursor, batch: Uint8Array): DecodedRecord {
-  const end = cursor.signed() + cursor.at;
-  cursor.at++;
-  const createdMs = layout.baseTimestampOf(batch) + cursor.signed();
-  const timestampMs = layout.isLogAppendTime(batch) ? layout.maxTimestampOf(batch) : createdMs;
+  const end = cursor.enterRecord();
+  const timestampMs = layout.recordTimestampOf(batch, cursor.signed());
   const offset = layout.baseOffsetOf(batch) + cursor.signed();
   const key = readPayload(cursor);
   const value = readPayload(cursor);

@@ -1,0 +1,32 @@
+// What passes between the event loop and a worker.
+import { isUint8Array } from "node:util/types";
+
+export interface JobRequest {
+  readonly name: string;
+  readonly input: unknown;
+}
+
+export type JobReply = { readonly output: unknown } | { readonly failure: unknown };
+
+/** A copy that shares nothing with the original, and the memory that can move to another thread with it. */
+export interface Parcel<Message> {
+  readonly message: Message;
+  readonly transfer: ArrayBuffer[];
+}
+
+/** A structured clone copies all the memory behind a view. This copies only the bytes in view. */
+export function parcel<Message>(message: Message): Parcel<Message> {
+  const transfer: ArrayBuffer[] = [];
+  const copy = (value: unknown): unknown => {
+    if (typeof value !== "object" || value === null) return value;
+    if (isUint8Array(value)) {
+      const own = new Uint8Array(value);
+      transfer.push(own.buffer);
+      return own;
+    }
+    if (Array.isArray(value)) return value.map(copy);
+    if (Object.prototype.toString.call(value) !== "[object Object]") return structuredClone(value);
+    return Object.fromEntries(Object.entries(value).map(([key, field]) => [key, copy(field)]));
+  };
+  return { message: copy(message) as Message, transfer };
+}

@@ -1,0 +1,91 @@
+// zstd for a Node that has none. The package's own functions start asynchronously and trust a frame's declared size,
+// so this calls its Emscripten module directly.
+// oxlint-disable-next-line no-restricted-imports -- it loads the library's code, which `require` cannot do for wasm
+import { readFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { dirname, join } from "node:path";
+import type { Decompressed } from "./compressor.ts";
+
+declare const WebAssembly: {
+  Module: new (code: Uint8Array) => object;
+  Instance: new (module: object, imports: object) => object;
+};
+
+/** A result below zero is an error code. */
+interface Emscripten {
+  /** Replaced whenever the memory grows. */
+  HEAPU8: Uint8Array;
+  instantiateWasm(imports: object, receive: (instance: object) => unknown): unknown;
+  init(): void;
+  _malloc(sizeBytes: number): number;
+  _free(address: number): void;
+  _ZSTD_compressBound(sizeBytes: number): number;
+  _ZSTD_compress(to: number, roomBytes: number, from: number, sizeBytes: number, level: number): number;
+  _ZSTD_createDCtx(): number;
+  _ZSTD_decompress_usingDict(
+    context: number,
+    to: number,
+    roomBytes: number,
+    from: number,
+    sizeBytes: number,
+    dictionary: 0,
+    dictionaryBytes: 0,
+  ): number;
+}
+
+const DESTINATION_TOO_SMALL = -70;
+
+export class WasmZstd {
+  readonly #wasm = load();
+  readonly #context = this.#wasm._ZSTD_createDCtx();
+
+  compress(plain: Uint8Array, level: number): Uint8Array {
+    const roomBytes = this.#wasm._ZSTD_compressBound(plain.length);
+    const result = this.#call(plain, roomBytes, (to, from) =>
+      this.#wasm._ZSTD_compress(to, roomBytes, from, plain.length, level),
+    );
+    if (typeof result === "number") throw new Error(`zstd could not compress (error ${-result}).`);
+    return result;
+  }
+
+  decompress(frame: Uint8Array, roomBytes: number): Decompressed {
+    const result = this.#call(frame, roomBytes, (to, from) =>
+      this.#wasm._ZSTD_decompress_usingDict(this.#context, to, roomBytes, from, frame.length, 0, 0),
+    );
+    if (typeof result !== "number") return result;
+    return result === DESTINATION_TOO_SMALL ? "too-large" : "corrupt";
+  }
+
+  /** Room that the call does not write to is never touched, and so costs no memory. */
+  #call(input: Uint8Array, roomBytes: number, call: (to: number, from: number) => number): Uint8Array | number {
+    const from = this.#wasm._malloc(input.length + roomBytes);
+    if (from === 0) throw new RangeError("zstd is out of memory.");
+    try {
+      this.#wasm.HEAPU8.set(input, from);
+      const to = from + input.length;
+      const result = call(to, from);
+      if (result < 0) return result;
+      const output = Buffer.allocUnsafe(result);
+      output.set(this.#wasm.HEAPU8.subarray(to, to + result));
+      return output;
+    } finally {
+      this.#wasm._free(from);
+    }
+  }
+}
+
+function load(): Emscripten {
+  const require = createRequire(import.meta.url);
+  const directory = dirname(require.resolve("@bokuweb/zstd-wasm"));
+  const path = join(directory, "zstd.js");
+  // The module can be started only once, so ours must not be the copy that an embedding program uses.
+  const shared = require.cache[path];
+  delete require.cache[path];
+  const wasm = (require(path) as { Module: Emscripten }).Module;
+  if (shared === undefined) delete require.cache[path];
+  else require.cache[path] = shared;
+  const code = new WebAssembly.Module(readFileSync(join(directory, "zstd.wasm")));
+  wasm.instantiateWasm = (imports, receive) => receive(new WebAssembly.Instance(code, imports));
+  wasm.init();
+  return wasm;
+}

@@ -1,0 +1,49 @@
+import type { Job, Jobs } from "../../base/jobs.ts";
+import type { MaybePromise } from "../../base/maybe-promise.ts";
+import { MalformedError } from "../reader.ts";
+import { baseOffsetOf, compressionOf, lastOffsetOf, maxTimestampOf, recordTimestampOf } from "./batch.ts";
+import { Cursor } from "./cursor.ts";
+import { INLINE_BYTES, storedRecords, unpackRecords } from "./pack.ts";
+
+export interface FoundRecord {
+  readonly offset: number;
+  readonly timestampMs: number;
+}
+
+interface Query {
+  readonly batch: Uint8Array;
+  readonly timestampMs: number;
+  readonly minOffset: number;
+}
+
+export const searchJob: Job<Query, FoundRecord | undefined> = {
+  name: "search-batch",
+  run: (query) => search(storedRecords(query.batch), query),
+};
+
+/** The first record of one stored batch that is neither older nor earlier in the log. Fails if the batch is damaged. */
+export function firstRecordAtOrAfter(
+  batch: Uint8Array,
+  timestampMs: number,
+  minOffset: number,
+  jobs: Jobs,
+): MaybePromise<FoundRecord | undefined> {
+  if (maxTimestampOf(batch) < timestampMs || lastOffsetOf(batch) < minOffset) return undefined;
+  const query = { batch, timestampMs, minOffset };
+  const inlineBytes = INLINE_BYTES[compressionOf(batch) ?? "none"];
+  const records = batch.length > inlineBytes ? "too-large" : unpackRecords(batch, inlineBytes);
+  return typeof records === "string" ? jobs.run(searchJob, query) : search(records, query);
+}
+
+function search(records: Uint8Array, query: Query): FoundRecord | undefined {
+  const cursor = new Cursor(records);
+  while (cursor.at < records.length) {
+    const end = cursor.enterRecord();
+    const timestampMs = recordTimestampOf(query.batch, cursor.signed());
+    const offset = baseOffsetOf(query.batch) + cursor.signed();
+    if (!(cursor.at < end && end <= records.length)) throw new MalformedError("a record has an impossible length");
+    if (timestampMs >= query.timestampMs && offset >= query.minOffset) return { offset, timestampMs };
+    cursor.at = end;
+  }
+  return undefined;
+}
