@@ -100,13 +100,28 @@ function* allRows(): Generator<[string, BrokerSetting]> {
     yield [name, row];
     if (row.alias !== undefined) yield [row.alias, { ...row, alias: undefined, help: `Another name for ${name}.` }];
   }
-  for (const { broker, fallbacks = [], type, defaultText, help, effect } of TOPIC_SETTINGS.values()) {
+  for (const {
+    broker,
+    fallbacks = [],
+    type,
+    brokerType = type,
+    defaultText,
+    help,
+    effect,
+  } of TOPIC_SETTINGS.values()) {
     if (broker === undefined) continue;
     const synonyms = [broker, ...fallbacks.map(({ name }) => name)];
     // Only the weakest synonym has a default, or the others could never take effect.
     yield [
       broker,
-      { type, defaultText: fallbacks.length > 0 ? null : defaultText, help, effect, dynamic: true, synonyms },
+      {
+        type: brokerType,
+        defaultText: fallbacks.length > 0 ? null : defaultText,
+        help,
+        effect,
+        dynamic: true,
+        synonyms,
+      },
     ];
     for (const fallback of fallbacks) {
       const scale = UNIT_MS[fallback.unit];

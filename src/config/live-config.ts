@@ -1,7 +1,7 @@
 import type { Refusal } from "../protocol/errors.ts";
 import type { BrokerSettings } from "./broker-settings.ts";
 import { checkTopic } from "./check.ts";
-import { type Description, describeTopic } from "./describe.ts";
+import { type Description, describeTopic, describeTopicDefaults } from "./describe.ts";
 import { type Layers, NO_SETTINGS, resolveBroker, resolveTopic, resolveTopicDefaults } from "./layers.ts";
 import type { SettingTexts } from "./setting.ts";
 import type { StaticConfig } from "./static-config.ts";
@@ -12,6 +12,7 @@ export class LiveConfig {
   #layers: Layers;
   #broker: BrokerSettings;
   #topicDefaults: TopicSettings;
+  #describedDefaults: ReadonlyMap<string, Description> | undefined;
 
   constructor({ given, broker }: StaticConfig) {
     this.#layers = { given, clusterDefaults: NO_SETTINGS, thisBroker: NO_SETTINGS };
@@ -36,6 +37,7 @@ export class LiveConfig {
   update(clusterDefaults: SettingTexts, thisBroker: SettingTexts): void {
     this.#layers = { given: this.#layers.given, clusterDefaults, thisBroker };
     this.#broker = resolveBroker(this.#layers);
+    this.#describedDefaults = undefined;
     this.#topicDefaults = resolveTopicDefaults(this.#layers);
   }
 
@@ -45,6 +47,6 @@ export class LiveConfig {
 
   /** The overrides must have passed `checkTopic`. */
   describeTopic(overrides: SettingTexts): Description[] {
-    return describeTopic(this.#layers, overrides);
+    return describeTopic((this.#describedDefaults ??= describeTopicDefaults(this.#layers)), overrides);
   }
 }

@@ -1,7 +1,6 @@
 import { resolve } from "node:path";
 import { BROKER_SETTINGS, type BrokerSettings } from "./broker-settings.ts";
-import { conflictIn } from "./check.ts";
-import { type Layers, NO_SETTINGS, resolveBroker, resolveTopicDefaults } from "./layers.ts";
+import { type Layers, NO_SETTINGS, resolveBroker } from "./layers.ts";
 import { PORT } from "./listener-syntax.ts";
 import { listenersToBind, withPort } from "./listeners.ts";
 import { mergeSources } from "./merge.ts";
@@ -28,7 +27,7 @@ export function loadConfig({ file, env = {}, overrides = {}, port, dataDir }: Co
     fromOverrides(overrides),
     dataDir === undefined ? [] : [{ name: "log.dirs", text: dataDir, origin: "Data directory" }],
   ]);
-  const notices = [...merged.notices, ...reviewSettings([...merged.assignments.values()])];
+  const notices = [...merged.notices, ...reviewSettings(merged.assignments.values())];
 
   const given = new Map<string, string>();
   for (const [name, { name: givenAs, text, origin }] of merged.assignments) {
@@ -46,9 +45,6 @@ export function loadConfig({ file, env = {}, overrides = {}, port, dataDir }: Co
     if (problem !== undefined) throw invalidConfig(undefined, problem);
     for (const [name, text] of withPort(resolveBroker(layers), port)) given.set(name, text);
   }
-
-  const conflict = conflictIn(resolveTopicDefaults(layers));
-  if (conflict !== undefined) throw invalidConfig(undefined, conflict);
 
   const broker = resolveBroker(layers);
   const refuse = (setting: keyof BrokerSettings, problem: string): never => {

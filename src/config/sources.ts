@@ -1,4 +1,4 @@
-import { parseLines } from "dot-properties";
+import { createRequire } from "node:module";
 import { StartError } from "../base/errors.ts";
 import { BROKER_SETTINGS } from "./broker-settings.ts";
 import { quoted } from "./setting.ts";
@@ -11,7 +11,7 @@ export interface Assignment {
   readonly origin: string;
 }
 
-export const ENV_PREFIX = "TAILRACE_";
+const ENV_PREFIX = "TAILRACE_";
 
 export function invalidConfig(origin: string | undefined, problem: string): StartError {
   return new StartError("INVALID_CONFIG", origin === undefined ? problem : `${origin}: ${problem}`);
@@ -19,6 +19,7 @@ export function invalidConfig(origin: string | undefined, problem: string): Star
 
 /** Reads a Java properties file. */
 export function fromFile(file: { name: string; bytes: Uint8Array }): Assignment[] {
+  const { parseLines } = createRequire(import.meta.url)("dot-properties") as typeof import("dot-properties");
   const text = new TextDecoder().decode(file.bytes);
   if (text.includes("\0")) throw invalidConfig(file.name, "this is not UTF-8 text; save it as UTF-8.");
   const assignments: Assignment[] = [];

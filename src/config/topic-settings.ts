@@ -12,6 +12,8 @@ export interface Fallback {
 export interface TopicSetting extends Setting {
   /** The broker setting that gives the default. */
   readonly broker?: string;
+  /** Where the broker setting takes fewer values. */
+  readonly brokerType?: ValueType;
   readonly fallbacks?: readonly Fallback[];
   /** Described only where it is set. */
   readonly internal?: boolean;
@@ -145,6 +147,7 @@ export const TOPIC_TABLE = {
   }),
   "retention.ms": stored(long(-1), 7 * DAY_MS, "The age past which segments are dropped; -1 is no limit.", {
     broker: "log.retention.ms",
+    brokerType: where(long(-1), "a positive 64-bit integer, or -1", (ms) => ms !== 0),
     fallbacks: [
       { name: "log.retention.minutes", type: int(), unit: "minutes" },
       { name: "log.retention.hours", type: int(), unit: "hours" },

@@ -1,0 +1,12 @@
+import { Operation } from "../config/alter.ts";
+import { AlterConfigs } from "../protocol/messages/alter-configs.ts";
+import { changeConfigs } from "./config-changes.ts";
+import { serve } from "./handler.ts";
+
+export const alterConfigs = serve(AlterConfigs, (request, services) => {
+  const resources = request.resources.map((resource) => ({
+    ...resource,
+    configs: resource.configs.map(({ name, value }) => ({ name, value, configOperation: Operation.SET })),
+  }));
+  return changeConfigs({ ...request, resources }, "replace", services);
+});

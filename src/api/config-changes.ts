@@ -1,0 +1,100 @@
+import { applyEdits, changesBetween, checkEdits, type Edit } from "../config/alter.ts";
+import { BROKER_SETTINGS } from "../config/broker-settings.ts";
+import { checkDynamic, unenforcedBrokerSettings } from "../config/check.ts";
+import { NO_SETTINGS } from "../config/layers.ts";
+import { checkBrokerName, ResourceType, unservedResourceType } from "../config/resources.ts";
+import type { SettingTexts } from "../config/setting.ts";
+import { TOPIC_SETTINGS } from "../config/topic-settings.ts";
+import type { MetadataImage } from "../metadata/image.ts";
+import type { MetadataRecord } from "../metadata/records.ts";
+import { checkTopicName, NO_SUCH_TOPIC } from "../metadata/topic-names.ts";
+import type { ResponseOf } from "../protocol/api.ts";
+import { Errors, Refusal } from "../protocol/errors.ts";
+import type { AlterConfigs } from "../protocol/messages/alter-configs.ts";
+import type { Services } from "./services.ts";
+
+interface Alteration {
+  readonly resourceType: number;
+  readonly resourceName: string;
+  readonly configs: readonly Edit[];
+}
+
+/** Whether the edits apply to what a resource has, or take its place. */
+type Mode = "edit" | "replace";
+
+type Outcome = Extract<MetadataRecord, { type: "configs" }> | Refusal;
+
+const NAMED_TWICE = new Refusal(Errors.INVALID_REQUEST, "The request names this resource more than once.");
+const NO_TOPIC_NAME = new Refusal(Errors.INVALID_REQUEST, "Defaults for all topics are set on the brokers.");
+
+/** Both alter APIs. Each resource changes wholly or not at all, whatever becomes of the others. */
+export async function changeConfigs(
+  { resources, validateOnly }: { resources: readonly Alteration[]; validateOnly: boolean },
+  mode: Mode,
+  services: Services,
+): Promise<ResponseOf<typeof AlterConfigs>> {
+  const keys = resources.map((resource) => keyOf(resource, services.nodeId));
+  const counts = new Map<string, number>();
+  for (const key of keys) counts.set(key, (counts.get(key) ?? 0) + 1);
+
+  const result = await services.metadata.tryChange((image) => {
+    const outcomes = resources.map((resource, index) =>
+      counts.get(keys[index]!)! > 1 ? NAMED_TWICE : decide(resource, mode, image, services),
+    );
+    const records = validateOnly
+      ? []
+      : outcomes.flatMap((o) => (o instanceof Refusal || o.changes.length === 0 ? [] : o));
+    return { records, result: outcomes };
+  });
+
+  const outcomes = result instanceof Refusal ? resources.map(() => result) : result;
+  if (!validateOnly) for (const outcome of outcomes) warnIfIdle(outcome, services);
+  return {
+    responses: resources.map(({ resourceType, resourceName }, index) => {
+      const refusal = outcomes[index] instanceof Refusal ? outcomes[index] : undefined;
+      return { resourceType, resourceName, error: refusal?.error, errorMessage: refusal?.errorMessage };
+    }),
+  };
+}
+
+/** "1" and "01" name the same broker. */
+function keyOf({ resourceType, resourceName }: Alteration, nodeId: number): string {
+  const isThisBroker = resourceType === ResourceType.BROKER && checkBrokerName(resourceName, nodeId) === undefined;
+  return `${resourceType}:${isThisBroker ? nodeId : resourceName}`;
+}
+
+function decide(alteration: Alteration, mode: Mode, image: MetadataImage, { config, nodeId }: Services): Outcome {
+  const { resourceType, resourceName: name, configs: edits } = alteration;
+  const malformed = checkEdits(edits);
+  if (malformed !== undefined) return malformed;
+  const base = (before: SettingTexts): SettingTexts => (mode === "edit" ? before : NO_SETTINGS);
+
+  if (resourceType === ResourceType.TOPIC) {
+    const topic = image.topicsByName.get(name);
+    const after = applyEdits(base(topic?.configs ?? NO_SETTINGS), edits, TOPIC_SETTINGS);
+    if (after instanceof Refusal) return after;
+    // As in Kafka, a bad value is reported ahead of a missing topic.
+    const refusal = (name === "" ? NO_TOPIC_NAME : checkTopicName(name)) ?? config.checkTopic(after);
+    if (refusal !== undefined || topic === undefined) return refusal ?? NO_SUCH_TOPIC;
+    return {
+      type: "configs",
+      resource: { kind: "topic", id: topic.id },
+      changes: changesBetween(topic.configs, after),
+    };
+  }
+
+  if (resourceType !== ResourceType.BROKER) return unservedResourceType(resourceType);
+  const misdirected = name === "" ? undefined : checkBrokerName(name, nodeId);
+  if (misdirected !== undefined) return misdirected;
+  const resource = { kind: "broker", nodeId: name === "" ? null : nodeId } as const;
+  const before = image.brokerConfigs(resource.nodeId);
+  const after = applyEdits(base(before), edits, BROKER_SETTINGS);
+  if (after instanceof Refusal) return after;
+  return checkDynamic(after) ?? { type: "configs", resource, changes: changesBetween(before, after) };
+}
+
+function warnIfIdle(outcome: Outcome, { host }: Services): void {
+  if (outcome instanceof Refusal || outcome.resource.kind !== "broker") return;
+  const idle = unenforcedBrokerSettings(outcome.changes.flatMap(([name, value]) => (value === null ? [] : name)));
+  if (idle.length > 0) host.logger.warn(`These broker settings are stored, but not acted on: ${idle.join(", ")}.`);
+}

@@ -1,0 +1,26 @@
+import { isResourceType, ResourceType } from "../config/resources.ts";
+import { Errors } from "../protocol/errors.ts";
+import { ListConfigResources } from "../protocol/messages/list-config-resources.ts";
+import { serve } from "./handler.ts";
+
+export const listConfigResources = serve(ListConfigResources, ({ resourceTypes }, { metadata }, { version }) => {
+  // Version 0 lists client metrics subscriptions (KIP-714), of which there are none.
+  if (version === 0) return { configResources: [] };
+  if (!resourceTypes.every(isResourceType)) return { error: Errors.UNSUPPORTED_VERSION, configResources: [] };
+
+  const { brokers, topicsByName } = metadata.image;
+  const listed = (
+    resourceType: number,
+    names: Iterable<string | number>,
+  ): { resourceType: number; resourceName: string }[] =>
+    resourceTypes.length === 0 || resourceTypes.includes(resourceType)
+      ? Array.from(names, (name) => ({ resourceType, resourceName: String(name) }))
+      : [];
+  return {
+    configResources: [
+      ...listed(ResourceType.BROKER_LOGGER, brokers.keys()),
+      ...listed(ResourceType.BROKER, brokers.keys()),
+      ...listed(ResourceType.TOPIC, topicsByName.keys()),
+    ],
+  };
+});
