@@ -144,3 +144,12 @@ describe("the simulated disk", () => {
       expect(disk.open("/d", "create")).toBe(first);
     }));
 });
+
+test("events run in order of time, and of scheduling within one time", () =>
+  simulate(1, async ({ scheduler, random }) => {
+    const events = Array.from({ length: 500 }, (_, order) => ({ atMs: random.integer(0, 50), order }));
+    const ran: unknown[] = [];
+    for (const event of events) scheduler.at(event.atMs, () => ran.push(event));
+    await scheduler.sleep(51);
+    expect(ran).toEqual(events.toSorted((a, b) => a.atMs - b.atMs));
+  }));

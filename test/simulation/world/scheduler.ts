@@ -69,6 +69,7 @@ export class Scheduler {
     for (let child = 1; child < heap.length; index = child, child = 2 * index + 1) {
       if (child + 1 < heap.length && precedes(heap[child + 1]!, heap[child]!)) child++;
       if (!precedes(heap[child]!, last!)) break;
+      heap[index] = heap[child]!;
     }
     heap[index] = last!;
     return first;
