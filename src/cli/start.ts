@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { messageOf, StartError, systemCode } from "../base/errors.ts";
 import type { Logger } from "../base/logger.ts";
 import { Broker } from "../broker/broker.ts";
+import { localAddress } from "../broker/listeners.ts";
 import { formatAddress } from "../config/listener-syntax.ts";
 import { type ConfigSources, loadConfig } from "../config/load.ts";
 import type { StaticConfig } from "../config/static-config.ts";
@@ -32,8 +33,10 @@ export async function start(options: StartOptions, stopRequested: AbortSignal): 
     if (stopRequested.aborted) return 0;
     broker = await Broker.start(realHost(logger), config);
     if (!stopRequested.aborted) {
-      for (const { name, host, port } of broker.endpoints) {
-        announcer.info(`Tailrace is listening on ${formatAddress({ host: host || "0.0.0.0", port })} (${name}).`);
+      for (const endpoint of broker.endpoints) {
+        const [address, name] = [localAddress(endpoint), endpoint.name];
+        const reach = address === formatAddress(endpoint) ? "" : " and every other interface";
+        announcer.info(`Tailrace is listening on ${address}${reach} (${name}).`);
       }
       if (http) announcer.info(`Health checks are at http://${formatAddress(http.address)}/healthz and /readyz.`);
     }

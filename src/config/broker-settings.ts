@@ -18,10 +18,7 @@ export interface BrokerSetting extends Setting {
 const bufferSize = where(int(-1), "a positive 32-bit integer, or -1", (sizeBytes) => sizeBytes !== 0);
 const names = list("a list of names", (items) => !items.includes(""));
 const hostName = { ...where(anyText, "a host name or address", (host) => /^[\w.:%-]*$/.test(host)), freeText: false };
-const oneDirectory = {
-  ...list("one directory, as several are not supported yet", (items) => items.length === 1 && items[0] !== ""),
-  freeText: true,
-};
+const directories = { ...list("a directory", (items) => items.some(Boolean)), freeText: true };
 
 export const BROKER_TABLE = {
   "node.id": honoured(int(0), 1, "This broker's id.", { alias: "broker.id" }),
@@ -42,7 +39,12 @@ export const BROKER_TABLE = {
     "The protocol of each listener name. Only PLAINTEXT listeners can be bound.",
   ),
   "controller.listener.names": honoured(names, null, "Listeners that are meant for KRaft, and so are not bound."),
-  "log.dirs": honoured(oneDirectory, "./tailrace-data", "Where the data is kept.", { alias: "log.dir" }),
+  "log.dirs": honoured(
+    directories,
+    "./tailrace-data",
+    "Where the data is kept. Several directories are not supported yet.",
+    { alias: "log.dir" },
+  ),
   "log.max.open.files": honoured(int(8), 128, "The most log files that are held open at once."),
   "log.min.free.bytes": honoured(
     long(-1),

@@ -71,9 +71,9 @@ export function resolveTopicDefaults(layers: Layers): TopicSettings {
   return Object.fromEntries(entries) as TopicSettings;
 }
 
-/** The result has the same shape as the defaults, so code that reads either stays monomorphic. */
+/** The defaults with a topic's overrides on top. */
 export function resolveTopic(defaults: TopicSettings, overrides: SettingTexts): TopicSettings {
-  const values: Record<string, unknown> = Object.fromEntries(Object.entries(defaults));
+  const values: Record<string, unknown> = { ...defaults };
   for (const [name, text] of overrides) {
     const value = TOPIC_SETTINGS.get(name)?.type.parse(text);
     if (value !== undefined) values[name] = value;

@@ -50,10 +50,18 @@ export function loadConfig({ file, env = {}, overrides = {}, port, dataDir }: Co
   const refuse = (setting: keyof BrokerSettings, problem: string): never => {
     throw invalidConfig(merged.assignments.get(setting)?.origin, problem);
   };
+  // `dataDir` is one path even if it holds a comma.
+  const directories = dataDir === undefined ? broker["log.dirs"].filter(Boolean) : [dataDir];
+  if (directories.length > 1) {
+    refuse(
+      "log.dirs",
+      `log.dirs names ${directories.length} directories, and several are not supported yet; keep one.`,
+    );
+  }
   return {
     given,
     broker,
-    dataDir: resolve(broker["log.dirs"][0]!),
+    dataDir: resolve(directories[0]!),
     listeners: listenersToBind(broker, refuse),
     notices,
   };

@@ -23,6 +23,7 @@ const DAY_MS = 86_400_000;
 const LARGEST_JAVA_ARRAY = 2_147_483_639;
 
 const gzipLevel = where(int(-1, 9), "an integer from 1 to 9, or -1", (level) => level !== 0);
+const retentionCount = where(int(), "a positive 32-bit integer, or -1", (count) => count !== 0);
 const cleanupPolicies = list("a list of delete and compact", (items) =>
   items.every((item) => item === "delete" || item === "compact"),
 );
@@ -149,8 +150,8 @@ export const TOPIC_TABLE = {
     broker: "log.retention.ms",
     brokerType: where(long(-1), "a positive 64-bit integer, or -1", (ms) => ms !== 0),
     fallbacks: [
-      { name: "log.retention.minutes", type: int(), unit: "minutes" },
-      { name: "log.retention.hours", type: int(), unit: "hours" },
+      { name: "log.retention.minutes", type: retentionCount, unit: "minutes" },
+      { name: "log.retention.hours", type: retentionCount, unit: "hours" },
     ],
   }),
   "segment.bytes": honoured(int(MIB), GIB, "The size at which a new segment begins.", { broker: "log.segment.bytes" }),

@@ -12,6 +12,7 @@ export function requestListener(status: Status): RequestListener {
   const app = new Hono()
     .get("/healthz", (context) => context.text("ok\n"))
     .get("/readyz", (context) => (status.isReady() ? context.text("ready\n") : context.text("not ready\n", 503)));
-  const listener = getRequestListener(app.fetch);
+  // The adapter's stand-in for the global Response fails on HEAD requests.
+  const listener = getRequestListener(app.fetch, { overrideGlobalObjects: false });
   return (request, response) => void listener(request, response);
 }
