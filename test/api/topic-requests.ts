@@ -20,7 +20,7 @@ export async function connectToNewBroker(options: Parameters<typeof startBroker>
     create: async (...topics: NewTopic[]) =>
       (await client.call(CreateTopics, 7, { topics, validateOnly: false })).topics,
     /** The partition count of every topic. */
-    async counts() {
+    counts: async () => {
       const { topics } = await client.call(Metadata, 13, { topics: null });
       return Object.fromEntries(topics.map(({ name, partitions }) => [name, partitions.length]));
     },
