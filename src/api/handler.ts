@@ -7,6 +7,7 @@ export interface Handler<A extends Api = Api> {
   readonly api: A;
   /** Whether it may start while earlier requests of its kind on the connection await their replies. */
   readonly overlaps?: boolean;
+  readonly unknownVersionResponse?: ResponseOf<A>;
   /** Takes on a request, and ends the exchange now or later. */
   start(request: RequestOf<A>, services: Services, exchange: Exchange<ResponseOf<A>>): MaybePromise<void>;
 }

@@ -26,3 +26,16 @@ export function every(clock: Clock, periodMs: number, task: () => void): Timer {
 export function yieldTurn(clock: Clock): Promise<void> {
   return new Promise((resolve) => clock.defer(resolve));
 }
+
+const SLICE_MS = 1;
+
+/** For a long loop on the event loop: await the returned function after each step, and it yields now and then. */
+export function pacer(clock: Clock): () => Promise<void> | undefined {
+  let sliceEndMs = clock.elapsedMs() + SLICE_MS;
+  return () => {
+    if (clock.elapsedMs() < sliceEndMs) return undefined;
+    return yieldTurn(clock).then(() => {
+      sliceEndMs = clock.elapsedMs() + SLICE_MS;
+    });
+  };
+}

@@ -1,6 +1,8 @@
 import { dirname } from "node:path";
 import type { Disk } from "./disk.ts";
 
+export type Syncs = Pick<Disk, "sync" | "syncDirectory">;
+
 /** A whole file, read off the event loop, or undefined if it is missing. */
 export async function readFile(disk: Disk, path: string): Promise<Buffer | undefined> {
   const sizeBytes = disk.sizeOf(path);
@@ -15,18 +17,23 @@ export async function readFile(disk: Disk, path: string): Promise<Buffer | undef
 }
 
 /** Durably replaces a file. A crash leaves the old contents or the new, whole. */
-export async function replaceFile(disk: Disk, path: string, chunks: readonly Uint8Array[]): Promise<void> {
+export async function replaceFile(
+  disk: Disk,
+  path: string,
+  chunks: readonly Uint8Array[],
+  syncs: Syncs = disk,
+): Promise<void> {
   const temporary = `${path}.tmp`;
   const fd = disk.open(temporary, "create");
   try {
     disk.truncate(fd, 0);
     disk.write(fd, chunks, 0);
-    await disk.sync(fd);
+    await syncs.sync(fd);
   } finally {
     disk.close(fd);
   }
   disk.rename(temporary, path);
-  await disk.syncDirectory(dirname(path));
+  await syncs.syncDirectory(dirname(path));
 }
 
 /** Makes a directory and its missing parents, and syncs each new name. */
@@ -35,4 +42,15 @@ export async function makeDirectoryDurably(disk: Disk, path: string): Promise<vo
   await makeDirectoryDurably(disk, dirname(path));
   disk.makeDirectory(path);
   await disk.syncDirectory(dirname(path));
+}
+
+/** Makes the file end with these bytes, written at `position`. Nothing is synced. */
+export function writeFile(disk: Disk, path: string, bytes: Uint8Array, position = 0): void {
+  const fd = disk.open(path, "create");
+  try {
+    if (bytes.length > 0) disk.write(fd, [bytes], position);
+    disk.truncate(fd, position + bytes.length);
+  } finally {
+    disk.close(fd);
+  }
 }

@@ -11,6 +11,5 @@ export interface Host {
   readonly network: Network;
   readonly jobs: Jobs;
   readonly logger: Logger;
-  readonly hostname: string;
   randomBytes(sizeBytes: number): Buffer;
 }

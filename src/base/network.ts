@@ -7,11 +7,13 @@ export interface Socket {
   readonly remoteHost: string;
   /** True from a write that the kernel had no room for until the receiver's `drained`. */
   readonly congested: boolean;
+  /** Whether `sendFile` can be used. */
+  readonly zeroCopy: boolean;
   /** Takes all the bytes. The caller may overwrite them as soon as it returns. */
   write(bytes: Uint8Array): void;
   /**
-   * Sends from a file without copying, and returns how many bytes went. It returns 0 where that is not possible now
-   * (no room, or no such system call): the caller then sends the next bytes with `write`.
+   * Sends from a file without copying, and returns how many bytes went. It returns 0 where that is not possible now:
+   * the caller then sends the next few bytes with `write`, which can wait for room.
    */
   sendFile(fd: Fd, position: number, length: number): number;
   pause(): void;

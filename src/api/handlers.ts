@@ -1,0 +1,40 @@
+import { alterConfigs } from "./alter-configs.ts";
+import { createPartitions } from "./create-partitions.ts";
+import { createTopics } from "./create-topics.ts";
+import { deleteTopics } from "./delete-topics.ts";
+import { describeCluster } from "./describe-cluster.ts";
+import { describeConfigs } from "./describe-configs.ts";
+import { describeLogDirs } from "./describe-log-dirs.ts";
+import { describeTopicPartitions } from "./describe-topic-partitions.ts";
+import { fetch } from "./fetch.ts";
+import { incrementalAlterConfigs } from "./incremental-alter-configs.ts";
+import { initProducerId } from "./init-producer-id.ts";
+import { listConfigResources } from "./list-config-resources.ts";
+import { listOffsets } from "./list-offsets.ts";
+import { metadata } from "./metadata.ts";
+import { offsetForLeaderEpoch } from "./offset-for-leader-epoch.ts";
+import { produce } from "./produce.ts";
+import { apiVersions } from "./api-versions.ts";
+import type { Handler } from "./handler.ts";
+
+const served: readonly Handler[] = [
+  alterConfigs,
+  createPartitions,
+  createTopics,
+  deleteTopics,
+  describeCluster,
+  describeConfigs,
+  describeLogDirs,
+  describeTopicPartitions,
+  fetch,
+  incrementalAlterConfigs,
+  initProducerId,
+  listConfigResources,
+  listOffsets,
+  metadata,
+  offsetForLeaderEpoch,
+  produce,
+];
+
+/** Every API that the broker serves. This one list drives both dispatch and ApiVersions. */
+export const HANDLERS: readonly Handler[] = [...served, apiVersions(served.map((handler) => handler.api))];

@@ -1,0 +1,140 @@
+import { NO_BYTES } from "../base/bytes.ts";
+import type { MaybePromise } from "../base/maybe-promise.ts";
+import { isInternalTopic } from "../metadata/topic-names.ts";
+import type { RequestOf, ResponseOf } from "../protocol/api.ts";
+import { type ErrorCode, Errors, Refusal } from "../protocol/errors.ts";
+import { Produce } from "../protocol/messages/produce.ts";
+import { admitBatch, BatchRefusal } from "../protocol/records/admit.ts";
+import { isTransactional } from "../protocol/records/batch.ts";
+import type { OffsetWaiter, Partition, Receipt } from "../replication/partition.ts";
+import type { Exchange } from "../transport/exchange.ts";
+import type { Handler } from "./handler.ts";
+import type { Services } from "./services.ts";
+
+type Request = RequestOf<typeof Produce>;
+type Response = ResponseOf<typeof Produce>;
+
+const FIRST_VERSION_WITH_IDS = 13;
+const ACKS_ALL = -1;
+
+export const produce: Handler<typeof Produce> = {
+  api: Produce,
+  overlaps: true,
+  start: (request, services, exchange) => new Producing(request, services, exchange).appendFrom(0, 0),
+};
+
+/** One partition's part of the response, which also waits for that partition. */
+class Outcome implements OffsetWaiter, Receipt {
+  readonly index: number;
+  readonly deadlineMs: number;
+  error: ErrorCode = Errors.NONE;
+  errorMessage: string | null = null;
+  recordErrors: BatchRefusal["recordErrors"] = NO_RECORD_ERRORS;
+  baseOffset = -1;
+  endOffset = -1;
+  logAppendTimeMs = -1;
+  logStartOffset = -1;
+  readonly #owner: Producing;
+
+  constructor(owner: Producing, index: number, deadlineMs: number) {
+    this.#owner = owner;
+    this.index = index;
+    this.deadlineMs = deadlineMs;
+  }
+
+  settle(error: ErrorCode): void {
+    this.error = error;
+    if (error !== Errors.NONE) this.baseOffset = this.logAppendTimeMs = -1;
+    this.#owner.settled(error);
+  }
+
+  refuse(refusal: Refusal): void {
+    this.errorMessage = refusal.errorMessage;
+    if (refusal instanceof BatchRefusal) this.recordErrors = refusal.recordErrors;
+    this.settle(refusal.error);
+  }
+}
+
+const NO_RECORD_ERRORS: BatchRefusal["recordErrors"] = [];
+
+/** One request, from its first append to its reply. */
+class Producing {
+  readonly #request: Request;
+  readonly #services: Services;
+  readonly #exchange: Exchange<Response>;
+  readonly #nowMs: number;
+  readonly #responses: { name: string; topicId: string; partitionResponses: Outcome[] }[] = [];
+  /** The outcomes still awaited, and one more until the last batch is appended. */
+  #openCount = 1;
+  #lastError: ErrorCode = Errors.NONE;
+
+  constructor(request: Request, services: Services, exchange: Exchange<Response>) {
+    this.#request = request;
+    this.#services = services;
+    this.#exchange = exchange;
+    this.#nowMs = services.host.clock.nowMs();
+  }
+
+  /** Appends in request order. It returns a promise only when a batch has to be checked off the event loop. */
+  appendFrom(firstTopic: number, firstPartition: number): MaybePromise<void> {
+    const { topicData, timeoutMs } = this.#request;
+    const { replicas } = this.#services;
+    for (let t = firstTopic; t < topicData.length; t++) {
+      const { name, topicId, partitionData } = topicData[t]!;
+      const topic = replicas.topic(name, topicId);
+      const { partitionResponses } = (this.#responses[t] ??= { name, topicId, partitionResponses: [] });
+      for (let p = t === firstTopic ? firstPartition : 0; p < partitionData.length; p++) {
+        const { index, records } = partitionData[p]!;
+        const outcome = new Outcome(this, index, this.#nowMs + timeoutMs);
+        partitionResponses.push(outcome);
+        this.#openCount++;
+        const isUnknownId = topic === undefined && this.#exchange.version >= FIRST_VERSION_WITH_IDS;
+        const partition = isUnknownId ? Errors.UNKNOWN_TOPIC_ID : replicas.leader(topic, index);
+        const checking = this.#admit(partition, records ?? NO_BYTES, outcome);
+        if (checking !== undefined) return checking.then(() => this.appendFrom(t, p + 1));
+      }
+    }
+    // The request's windows on its frame must not outlive this turn.
+    topicData.length = 0;
+    this.settled(Errors.NONE);
+  }
+
+  settled(error: ErrorCode): void {
+    if (error !== Errors.NONE) this.#lastError = error;
+    if (--this.#openCount > 0) return;
+    const exchange = this.#exchange;
+    if (this.#request.acks !== 0) exchange.respond({ responses: this.#responses });
+    else if (this.#lastError === Errors.NONE) exchange.skipReply();
+    // The only way to tell a producer that expects no reply to refresh its metadata.
+    else exchange.hangUp(`its Produce request with acks=0 failed with error ${this.#lastError}`);
+  }
+
+  #admit(partition: Partition | ErrorCode, records: Uint8Array, outcome: Outcome): MaybePromise<void> {
+    const { acks } = this.#request;
+    if (typeof partition === "number") return outcome.settle(partition);
+    if (acks !== ACKS_ALL && acks !== 0 && acks !== 1) return outcome.settle(Errors.INVALID_REQUIRED_ACKS);
+    const { id, settings } = partition.log;
+    if (isInternalTopic(id.topic)) {
+      return outcome.refuse(new Refusal(Errors.INVALID_TOPIC_EXCEPTION, `Only the broker writes to ${id.topic}.`));
+    }
+    const batch = admitBatch(records, settings, this.#nowMs, this.#exchange.version, this.#services.host.jobs);
+    if (batch instanceof Promise) return batch.then((checked) => this.#append(partition, checked, outcome));
+    return this.#append(partition, batch, outcome);
+  }
+
+  #append(partition: Partition, batch: Uint8Array | Refusal, outcome: Outcome): void {
+    const { acks } = this.#request;
+    if (partition.log.retired) return outcome.settle(Errors.NOT_LEADER_OR_FOLLOWER);
+    outcome.logStartOffset = partition.log.startOffset;
+    if (batch instanceof Refusal) return outcome.refuse(batch);
+    if (isTransactional(batch)) {
+      return outcome.refuse(new Refusal(Errors.INVALID_TXN_STATE, "The batch belongs to no open transaction."));
+    }
+    if (acks === ACKS_ALL && !partition.hasMinInSync) return outcome.settle(Errors.NOT_ENOUGH_REPLICAS);
+    const refusal = partition.append(batch, this.#nowMs, outcome);
+    if (refusal !== undefined) outcome.refuse(refusal);
+    else if (acks === ACKS_ALL) partition.whenCommitted(outcome);
+    else if (acks === 1) partition.whenWritten(outcome);
+    else outcome.settle(Errors.NONE);
+  }
+}

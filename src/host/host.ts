@@ -1,0 +1,11 @@
+import { randomBytes } from "node:crypto";
+import type { Host } from "../base/host.ts";
+import type { Logger } from "../base/logger.ts";
+import { realClock } from "./clock.ts";
+import { realDisk } from "./disk.ts";
+import { workerJobs } from "./jobs.ts";
+import { realNetwork } from "./network.ts";
+
+export function realHost(logger: Logger): Host {
+  return { disk: realDisk, clock: realClock, network: realNetwork(logger), jobs: workerJobs(), logger, randomBytes };
+}

@@ -1,0 +1,110 @@
+import { join } from "node:path";
+import { messageOf, StartError } from "../base/errors.ts";
+import { makeDirectoryDurably, readFile, replaceFile } from "../base/files.ts";
+import type { Host } from "../base/host.ts";
+import { randomUuid, type Uuid } from "../base/uuid.ts";
+import { writeCheckpoint } from "./checkpoint-file.ts";
+import { MARKER_BYTES } from "./journal-format.ts";
+import { isPartitionDirectoryName } from "./names.ts";
+
+export const FORMAT_VERSION = 1;
+const IDENTITY_FILE = "tailrace.json";
+
+/** Written once, when a directory is first used. */
+export interface Identity {
+  readonly formatVersion: number;
+  readonly clusterId: Uuid;
+  readonly nodeId: number;
+  readonly directoryId: Uuid;
+  /** In hex: what each of the journal's frames begins with. */
+  readonly journalMarker: string;
+}
+
+export interface DataDirectory {
+  readonly path: string;
+  readonly identity: Identity;
+  unlock(): void;
+}
+
+/** Locks a data directory, making and formatting it if it is new. */
+export async function claimDataDirectory(host: Host, path: string, nodeId: number): Promise<DataDirectory> {
+  let unlock: (() => void) | undefined;
+  try {
+    await makeDirectoryDurably(host.disk, path);
+    unlock = host.disk.lock(join(path, ".lock"));
+    if (unlock === undefined) {
+      throw new StartError("DATA_DIR_LOCKED", `The data directory ${path} is in use by another broker.`);
+    }
+    const identity = (await readIdentity(host, path, nodeId)) ?? (await format(host, path, nodeId));
+    host.disk.makeDirectory(join(path, "journal"));
+    // An earlier start may have been killed before these names were durable.
+    await host.disk.syncDirectory(path);
+    return { path, identity, unlock };
+  } catch (error) {
+    unlock?.();
+    throw asStartError(path, error);
+  }
+}
+
+/** Words a disk's failure during start-up as one sentence. */
+export function asStartError(path: string, cause: unknown): StartError {
+  if (cause instanceof StartError) return cause;
+  return new StartError("DATA_DIR_UNUSABLE", `The data directory ${path} cannot be used (${messageOf(cause)}).`, {
+    cause,
+  });
+}
+
+async function readIdentity(host: Host, directory: string, nodeId: number): Promise<Identity | undefined> {
+  const path = join(directory, IDENTITY_FILE);
+  const bytes = await readFile(host.disk, path);
+  if (bytes === undefined) return undefined;
+  let identity: Partial<Identity> | null;
+  try {
+    identity = JSON.parse(bytes.toString()) as Partial<Identity> | null;
+  } catch {
+    identity = null;
+  }
+  if (typeof identity?.formatVersion === "number" && identity.formatVersion !== FORMAT_VERSION) {
+    const versions = `format version ${identity.formatVersion}, and this release reads only version ${FORMAT_VERSION}`;
+    throw new StartError("DATA_DIR_UNUSABLE", `The data directory ${directory} has ${versions}.`);
+  }
+  if (!isWhole(identity)) throw new StartError("DATA_DIR_UNUSABLE", `${path} is damaged; restore it from a backup.`);
+  if (identity.nodeId !== nodeId) {
+    const message = `The data directory ${directory} belongs to node ${identity.nodeId}, but node.id is ${nodeId}.`;
+    throw new StartError("DATA_DIR_UNUSABLE", message);
+  }
+  return identity;
+}
+
+function isWhole(identity: Partial<Identity> | null): identity is Identity {
+  return (
+    identity?.formatVersion === FORMAT_VERSION &&
+    typeof identity.clusterId === "string" &&
+    typeof identity.nodeId === "number" &&
+    typeof identity.directoryId === "string" &&
+    identity.journalMarker?.length === 2 * MARKER_BYTES
+  );
+}
+
+/** The name of something in the directory that shows that a broker has kept records there. */
+export function signOfRecords(host: Host, path: string): string | undefined {
+  return host.disk.list(path).find((name) => name === "meta.properties" || isPartitionDirectoryName(name));
+}
+
+async function format(host: Host, path: string, nodeId: number): Promise<Identity> {
+  const foreign = signOfRecords(host, path);
+  if (foreign !== undefined) {
+    const message = `${path} holds ${foreign} but no ${IDENTITY_FILE}, so it is not Tailrace's; choose another data directory.`;
+    throw new StartError("DATA_DIR_UNUSABLE", message);
+  }
+  const identity: Identity = {
+    formatVersion: FORMAT_VERSION,
+    clusterId: randomUuid(host),
+    nodeId,
+    directoryId: randomUuid(host),
+    journalMarker: host.randomBytes(MARKER_BYTES).toString("hex"),
+  };
+  await writeCheckpoint(host.disk, path, 0, []);
+  await replaceFile(host.disk, join(path, IDENTITY_FILE), [Buffer.from(`${JSON.stringify(identity, null, 2)}\n`)]);
+  return identity;
+}

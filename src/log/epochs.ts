@@ -1,0 +1,43 @@
+import type { PartitionDirectory } from "./partition-directory.ts";
+import type { EpochStart } from "./saved-state.ts";
+
+/** Where each leader epoch's records start in a log (KIP-101). An epoch in which nothing was written has no entry. */
+export class Epochs {
+  /** Ascending in both fields. */
+  readonly starts: EpochStart[];
+  #changed = false;
+
+  constructor(saved: EpochStart[]) {
+    this.starts = saved;
+  }
+
+  /** Takes note of a batch that is now in the log. */
+  add(epoch: number, baseOffset: number): void {
+    const { starts } = this;
+    if (starts.length > 0 && epoch <= starts[starts.length - 1]!.epoch) return;
+    starts.push({ epoch, startOffset: baseOffset });
+    this.#changed = true;
+  }
+
+  /** The epoch in which the offset was written. */
+  epochAt(offset: number): number | undefined {
+    return this.starts.findLast((start) => start.startOffset <= offset)?.epoch;
+  }
+
+  /** The newest epoch with records that is not above the given one, and where its records end (KIP-279). */
+  endOf(epoch: number, logEndOffset: number): { epoch: number; endOffset: number } {
+    const index = this.starts.findLastIndex((start) => start.epoch <= epoch);
+    return {
+      epoch: this.starts[index]?.epoch ?? epoch,
+      endOffset: this.starts[index + 1]?.startOffset ?? logEndOffset,
+    };
+  }
+
+  /** Kafka's file, for its tools. Start-up takes the epochs from our checkpoint. */
+  save(directory: PartitionDirectory): void {
+    if (!this.#changed) return;
+    const lines = [0, this.starts.length, ...this.starts.map((start) => `${start.epoch} ${start.startOffset}`)];
+    directory.writeDerived("leader-epoch-checkpoint", `${lines.join("\n")}\n`);
+    this.#changed = false;
+  }
+}

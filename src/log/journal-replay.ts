@@ -1,0 +1,90 @@
+import { join } from "node:path";
+import { pacer } from "../base/clock.ts";
+import { readFile } from "../base/files.ts";
+import { logKey } from "./checkpoint-file.ts";
+import { CachedFile } from "./descriptors.ts";
+import { type Entry, entriesIn, framesIn } from "./journal-format.ts";
+import { journalPath } from "./journal.ts";
+import type { Log } from "./log.ts";
+import type { Storage } from "./storage.ts";
+
+export interface Replay {
+  readonly files: readonly string[];
+  /** Above every sequence number in those files. */
+  readonly nextSequence: number;
+  /** How far each log was noted to be durable. */
+  readonly durableOffsets: ReadonlyMap<Log, number>;
+}
+
+/** Entries that follow one another in a segment, to be put back with one write. */
+interface Run {
+  readonly baseOffset: number;
+  readonly position: number;
+  readonly chunks: Uint8Array[];
+  endPosition: number;
+}
+
+/**
+ * Puts the journal's bytes back into the segments. Within a generation a position is only ever given one value, so the
+ * order does not matter, and neither does a second replay. What the bytes amount to is for the scan that follows.
+ */
+export async function replayJournal(
+  storage: Storage,
+  marker: Uint8Array,
+  firstSequence: number,
+  logs: ReadonlyMap<string, Log>,
+): Promise<Replay> {
+  const { disk, clock } = storage.host;
+  const files = disk
+    .list(journalPath(storage))
+    .filter((name) => name.endsWith(".journal"))
+    .map((name) => join(journalPath(storage), name));
+  const durableOffsets = new Map<Log, number>();
+  const pace = pacer(clock);
+  let nextSequence = firstSequence;
+  for (const path of files) {
+    const runs = new Map<Log, Run[]>();
+    for (const { sequence, frame } of framesIn((await readFile(disk, path))!, marker)) {
+      nextSequence = Math.max(nextSequence, sequence + 1);
+      for (const entry of sequence < firstSequence ? [] : entriesIn(frame)) {
+        const log = logs.get(logKey(entry));
+        if (log === undefined || entry.generation < log.generation) continue;
+        if (entry.bytes.length === 0) durableOffsets.set(log, Math.max(entry.offset, durableOffsets.get(log) ?? 0));
+        else if (!isCheckpointed(log, entry)) gather(runs, log, entry);
+      }
+      await pace();
+    }
+    for (const [log, ofLog] of runs) {
+      for (const run of ofLog) putBack(log, run);
+      await pace();
+    }
+  }
+  return { files, nextSequence, durableOffsets };
+}
+
+function isCheckpointed({ active }: Log, entry: Entry): boolean {
+  if (entry.offset !== active.baseOffset) return entry.offset < active.baseOffset;
+  return entry.position + entry.bytes.length <= active.file.sizeBytes;
+}
+
+function gather(runs: Map<Log, Run[]>, log: Log, { offset, position, bytes }: Entry): void {
+  let ofLog = runs.get(log);
+  if (ofLog === undefined) runs.set(log, (ofLog = []));
+  let run = ofLog.at(-1);
+  if (run?.baseOffset !== offset || run.endPosition !== position) {
+    run = { baseOffset: offset, position, chunks: [], endPosition: position };
+    ofLog.push(run);
+  }
+  run.chunks.push(bytes);
+  run.endPosition += bytes.length;
+}
+
+function putBack({ storage, directory }: Log, run: Run): void {
+  directory.prepareForFile();
+  const file = new CachedFile(storage.descriptors, directory.segmentPath(run.baseOffset, ".log"));
+  try {
+    storage.host.disk.write(file.fd("create"), run.chunks, run.position);
+  } finally {
+    file.retire();
+  }
+}

@@ -1,0 +1,202 @@
+import { GroupedTask } from "../base/concurrency.ts";
+import { countBefore } from "../base/search.ts";
+import type { TopicSettings } from "../config/topic-settings.ts";
+import { Errors, Refusal } from "../protocol/errors.ts";
+import { baseOffsetOf, lastOffsetOf, leaderEpochOf } from "../protocol/records/batch.ts";
+import { Epochs } from "./epochs.ts";
+import { type LogId, PartitionDirectory } from "./partition-directory.ts";
+import { Producers } from "./producers.ts";
+import { type Mark, Progress } from "./progress.ts";
+import type { SavedLog } from "./saved-state.ts";
+import { Segment } from "./segment.ts";
+import type { Storage } from "./storage.ts";
+
+/** Who carries a log's changes to the disk. */
+export interface LogWriter {
+  /** The log has its first queued bytes of this turn. */
+  queued(log: Log): void;
+  /** The log differs from its last checkpoint. */
+  changed(log: Log): void;
+}
+
+/** One partition's records on this broker. */
+export class Log {
+  readonly id: LogId;
+  readonly topicIdBytes: Uint8Array;
+  readonly storage: Storage;
+  readonly directory: PartitionDirectory;
+  /** Ascending, and never empty. */
+  readonly segments: Segment[];
+  readonly producers: Producers;
+  readonly epochs: Epochs;
+  settings: TopicSettings;
+  active: Segment;
+  endOffset: number;
+  progress: Progress<Log>;
+  /** Raised whenever the log is cut, so that journal entries from before the cut are not replayed. */
+  generation: number;
+  /** Called when `progress` has moved. */
+  onProgress: () => void = ignore;
+  /** Set when the log is deleted or its directory closed. */
+  retired = false;
+
+  // The committer's and the checkpointer's notes, kept here to spare them a lookup per append.
+  queuedBytes = 0;
+  /** Whether some of this turn's appends went to the segment early, where the journal cannot cover them. */
+  wroteQueued = false;
+  isHolding = false;
+  isChanged = false;
+  /** Whether an acknowledgement, or a note of one, rests on the journal until the next checkpoint. */
+  reliesOnJournal = false;
+  /** Where the last commit ended, and the last one that asked for a sync. */
+  commitAskedOffset: number;
+  syncAskedOffset: number;
+
+  readonly #writer: LogWriter;
+  /** The segments from these on may have bytes that are not yet written, and not yet synced. */
+  #firstUnwritten: number;
+  #firstUnsynced: number;
+  #syncs: GroupedTask | undefined;
+
+  constructor(storage: Storage, writer: LogWriter, id: LogId, settings: TopicSettings, saved?: SavedLog) {
+    this.id = id;
+    this.topicIdBytes = Buffer.from(id.topicId, "base64url");
+    this.storage = storage;
+    this.#writer = writer;
+    this.settings = settings;
+    this.directory = new PartitionDirectory(storage, id);
+    this.segments = saved?.segments.map((it) => new Segment(this, it.baseOffset, it)) ?? [new Segment(this, 0)];
+    this.producers = new Producers(saved?.producers ?? []);
+    this.epochs = new Epochs(saved?.epochs ?? []);
+    this.generation = saved?.generation ?? 0;
+    this.#firstUnwritten = this.#firstUnsynced = this.segments.length - 1;
+    this.active = this.segments[this.#firstUnwritten]!;
+    this.endOffset = this.commitAskedOffset = this.syncAskedOffset = saved?.endOffset ?? 0;
+    this.progress = new Progress(this.end());
+  }
+
+  get startOffset(): number {
+    return this.segments[0]!.baseOffset;
+  }
+
+  get sizeBytes(): number {
+    return this.segments.reduce((sum, segment) => sum + segment.file.sizeBytes, 0);
+  }
+
+  end(): Mark {
+    return { offset: this.endOffset, segment: this.active, position: this.active.file.sizeBytes };
+  }
+
+  /** The index of the segment that holds the offset, which is not below the log's start. */
+  segmentIndexOf(offset: number): number {
+    const { segments } = this;
+    if (offset >= this.active.baseOffset) return segments.length - 1;
+    return countBefore(segments.length, (i) => segments[i]!.baseOffset <= offset) - 1;
+  }
+
+  /** Queues a checked batch that carries its offset and epoch. Its bytes must stay as they are until the turn ends. */
+  append(batch: Uint8Array, nowMs: number): Refusal | undefined {
+    if (batch.length > this.settings["segment.bytes"]) {
+      return new Refusal(Errors.RECORD_LIST_TOO_LARGE, `A batch of ${batch.length} bytes exceeds segment.bytes.`);
+    }
+    const refusal = this.storage.health.admit(batch.length, nowMs);
+    if (refusal !== undefined) return refusal;
+    if (this.active.isFullFor(batch, nowMs)) this.roll(this.endOffset);
+    this.track(batch, 0, nowMs);
+    this.active.file.queue(batch);
+    if (this.queuedBytes === 0) this.#writer.queued(this);
+    this.queuedBytes += batch.length;
+    return undefined;
+  }
+
+  /** Brings all that derives from the batches up to date with the next one, whether appended or recovered. */
+  track(bytes: Uint8Array, at: number, nowMs: number): void {
+    this.active.index(bytes, at, nowMs);
+    this.epochs.add(leaderEpochOf(bytes, at), baseOffsetOf(bytes, at));
+    this.producers.add(bytes, at, nowMs);
+    this.endOffset = lastOffsetOf(bytes, at) + 1;
+    this.markChanged();
+  }
+
+  /** Starts a segment, whose file is made at its first write. It takes the place of an empty one. */
+  roll(baseOffset: number): void {
+    if (this.active.file.sizeBytes === 0) this.segments.pop()!.retire();
+    else this.active.indexes.indexMaxTimestamp();
+    this.active = new Segment(this, baseOffset);
+    this.segments.push(this.active);
+    this.endOffset = baseOffset;
+  }
+
+  markChanged(): void {
+    if (this.isChanged || this.retired) return;
+    this.isChanged = true;
+    this.#writer.changed(this);
+  }
+
+  /** Call once recovery has synced what it kept. */
+  recovered(): void {
+    this.commitAskedOffset = this.syncAskedOffset = this.endOffset;
+    this.progress = new Progress(this.end());
+  }
+
+  /** The index of the first segment that may have held or queued bytes. */
+  get firstUnwritten(): number {
+    return this.#firstUnwritten;
+  }
+
+  /** Writes all held and queued bytes to their segments. If it throws, it can be called again. */
+  writeOut(): void {
+    if (this.queuedBytes > 0) this.wroteQueued = true;
+    for (; this.#firstUnwritten < this.segments.length - 1; this.#firstUnwritten++) {
+      this.segments[this.#firstUnwritten]!.file.writeOut();
+    }
+    this.active.file.writeOut();
+  }
+
+  /** Makes durable all that has been written out so far. */
+  sync(): Promise<void> {
+    return (this.#syncs ??= new GroupedTask(() => this.storage.syncSlots.run(() => this.#syncSegments()))).run();
+  }
+
+  /** Writes everything out, the indexes too, and returns the state that holds once `sync` has followed. */
+  save(): SavedLog {
+    this.writeOut();
+    this.epochs.save(this.directory);
+    return {
+      topicId: this.id.topicId,
+      partition: this.id.partition,
+      generation: this.generation,
+      endOffset: this.endOffset,
+      segments: this.segments.map((segment) => segment.save()),
+      epochs: this.epochs.starts,
+      producers: this.producers.all(),
+    };
+  }
+
+  /** Lets go of its files. Resolves when no sync or index read is using them any more. */
+  async retire(): Promise<void> {
+    this.retired = true;
+    for (const segment of this.segments) segment.retire();
+    await this.#syncs?.idle();
+    await this.indexesAtRest();
+  }
+
+  /** A promise while any index is being loaded, during which the log cannot be saved. */
+  indexesAtRest(): Promise<unknown> | undefined {
+    const loads = this.segments.flatMap((segment) => segment.indexStore.loading ?? []);
+    return loads.length > 0 ? Promise.allSettled(loads) : undefined;
+  }
+
+  async #syncSegments(): Promise<void> {
+    const firstOpen = this.#firstUnwritten;
+    try {
+      for (const segment of this.segments.slice(this.#firstUnsynced)) await segment.file.sync();
+      if (!this.retired) await this.directory.sync();
+    } catch (error) {
+      if (!this.retired) throw error;
+    }
+    this.#firstUnsynced = firstOpen;
+  }
+}
+
+function ignore(): void {}

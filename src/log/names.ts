@@ -1,0 +1,23 @@
+// Kafka's names for a partition's directory and files.
+
+export type SegmentSuffix = ".log" | ".index" | ".timeindex";
+
+export function partitionDirectoryName(topic: string, partition: number): string {
+  return `${topic}-${partition}`;
+}
+
+export function isPartitionDirectoryName(name: string): boolean {
+  return /^.+-\d+$/.test(name);
+}
+
+export function segmentFileName(baseOffset: number, suffix: SegmentSuffix): string {
+  return String(baseOffset).padStart(20, "0") + suffix;
+}
+
+/** The base offsets of the segments among these file names, ascending. */
+export function segmentBaseOffsets(names: readonly string[]): number[] {
+  return names
+    .filter((name) => /^\d{20}\.log$/.test(name))
+    .map((name) => Number(name.slice(0, 20)))
+    .sort((a, b) => a - b);
+}

@@ -1,0 +1,53 @@
+// What a checkpoint stores of each log: all that start-up would otherwise have to scan the segments for.
+import { Codec } from "../protocol/codec.ts";
+import { array, int16, int32, int64, type Read, struct, uuid } from "../protocol/schema.ts";
+
+const indexSummary = struct({ count: int32, crc: int32 });
+
+const indexes = {
+  offsets: indexSummary,
+  times: indexSummary,
+  maxTimestampMs: int64,
+  /** The last offset of the first batch that has that timestamp, less the segment's base offset. */
+  maxTimestampAt: int32,
+  indexedPosition: int32,
+  indexedTimestampMs: int64,
+};
+
+const damage = { fromPosition: int32, toPosition: int32, nextOffset: int64 };
+
+const segment = {
+  baseOffset: int64,
+  sizeBytes: int32,
+  /** The time that `segment.ms` counts from. */
+  startedAtMs: int64,
+  indexes: struct(indexes),
+  damages: array(damage),
+};
+
+const batch = { firstSequence: int32, lastOffsetDelta: int32, baseOffset: int64, timestampMs: int64 };
+
+const producer = { id: int64, epoch: int16, seenAtMs: int64, batches: array(batch) };
+
+const epoch = { epoch: int32, startOffset: int64 };
+
+const log = {
+  topicId: uuid,
+  partition: int32,
+  generation: int32,
+  endOffset: int64,
+  segments: array(segment),
+  epochs: array(epoch),
+  producers: array(producer),
+};
+
+export const savedLogCodec = new Codec(log, 0);
+
+export type SavedLog = Read<typeof log>;
+export type SavedSegment = Read<typeof segment>;
+export type SavedIndexes = Read<typeof indexes>;
+/** Bytes of a segment that cannot be served. The records after them start at `nextOffset`. */
+export type Damage = Read<typeof damage>;
+export type Producer = Read<typeof producer>;
+export type ProducedBatch = Read<typeof batch>;
+export type EpochStart = Read<typeof epoch>;

@@ -1,0 +1,199 @@
+import { INT32_MAX, KIB } from "../base/bytes.ts";
+import { yieldTurn } from "../base/clock.ts";
+import { andThen, type MaybePromise } from "../base/maybe-promise.ts";
+import type { TopicSettings } from "../config/topic-settings.ts";
+import { BATCH_HEADER_BYTES, batchSizeOf, lastOffsetOf, maxTimestampOf } from "../protocol/records/batch.ts";
+import { looksLikeBatch, scanBatches } from "./batch-scan.ts";
+import { IndexStore } from "./index-store.ts";
+import { Indexes } from "./indexes.ts";
+import type { PartitionDirectory } from "./partition-directory.ts";
+import type { Damage, SavedSegment } from "./saved-state.ts";
+import { DamageError, SegmentFile } from "./segment-file.ts";
+import type { Storage } from "./storage.ts";
+
+/** One read spans the default index interval. */
+const window = new Uint8Array(4 * KIB + BATCH_HEADER_BYTES);
+const WINDOWS_PER_TURN = 256;
+
+/** What a segment needs of its log. */
+export interface SegmentOwner {
+  readonly storage: Storage;
+  readonly directory: PartitionDirectory;
+  readonly settings: TopicSettings;
+  /** Asks the next checkpoint to save the log. */
+  markChanged(): void;
+}
+
+export interface BatchPlace {
+  readonly position: number;
+  readonly sizeBytes: number;
+}
+
+interface Search {
+  /** A damaged range that ends at or before this offset cannot hold the batch. */
+  readonly offset: number;
+  readonly endPosition: number;
+  matches(bytes: Uint8Array, at: number): boolean;
+}
+
+/** A run of a log's batches in one file, and the means to find them. */
+export class Segment {
+  readonly baseOffset: number;
+  readonly file: SegmentFile;
+  readonly indexes: Indexes;
+  readonly indexStore: IndexStore;
+  /** Ascending. */
+  readonly damages: Damage[];
+  readonly #owner: SegmentOwner;
+  #startedAtMs: number;
+  /** Between 0 and 1: this segment's share of `segment.jitter.ms`. */
+  #jitter: number | undefined;
+
+  constructor(owner: SegmentOwner, baseOffset: number, saved?: SavedSegment) {
+    const sizeBytes = saved?.sizeBytes ?? 0;
+    this.#owner = owner;
+    this.baseOffset = baseOffset;
+    this.file = new SegmentFile(owner.storage, owner.directory, baseOffset, sizeBytes);
+    this.indexes = new Indexes(saved?.indexes);
+    this.indexStore = new IndexStore(owner.storage, owner.directory, this, sizeBytes);
+    this.damages = saved?.damages ?? [];
+    this.#startedAtMs = saved?.startedAtMs ?? -1;
+  }
+
+  /** Whether the batch must start a new segment. Age goes by the records' own times where they have them. */
+  isFullFor(batch: Uint8Array, nowMs: number): boolean {
+    const { settings } = this.#owner;
+    const { sizeBytes } = this.file;
+    if (sizeBytes === 0) return false;
+    const jitterMs = Math.min(settings["segment.jitter.ms"], settings["segment.ms"]);
+    return (
+      sizeBytes + batch.length > settings["segment.bytes"] ||
+      timeOf(batch, 0, nowMs) - this.#startedAtMs > settings["segment.ms"] - (jitterMs && jitterMs * this.#share()) ||
+      this.indexes.isFull(settings["segment.index.bytes"]) ||
+      lastOffsetOf(batch) - this.baseOffset > INT32_MAX
+    );
+  }
+
+  /** Indexes the batch that is about to be added at the end. */
+  index(bytes: Uint8Array, at: number, nowMs: number): void {
+    if (this.file.sizeBytes === 0) this.#startedAtMs = timeOf(bytes, at, nowMs);
+    this.#addTo(this.indexes, bytes, at, this.file.sizeBytes);
+  }
+
+  /** The first batch before `endPosition` that ends at or after the offset. */
+  findOffset(offset: number, endPosition: number, knownPosition?: number): MaybePromise<BatchPlace | undefined> {
+    const from = knownPosition ?? this.indexStore.position((it) => it.positionOfOffset(offset - this.baseOffset));
+    const search: Search = { offset, endPosition, matches: (bytes, at) => lastOffsetOf(bytes, at) >= offset };
+    return andThen(from, (position) => this.#walk(position, search));
+  }
+
+  /** The first batch before `endPosition` that holds a record from that time or later. */
+  findTime(timestampMs: number, endPosition: number): MaybePromise<BatchPlace | undefined> {
+    const from = this.indexStore.position((indexes) => indexes.positionOfTime(timestampMs));
+    const search: Search = {
+      offset: -1,
+      endPosition,
+      matches: (bytes, at) => maxTimestampOf(bytes, at) >= timestampMs,
+    };
+    return andThen(from, (position) => this.#walk(position, search));
+  }
+
+  /** The greatest timestamp before `endPosition`. */
+  async maxTimestampBefore(endPosition: number): Promise<number> {
+    if (endPosition === this.file.sizeBytes) return this.indexes.maxTimestampMs;
+    const newest = await this.findTime(this.indexes.maxTimestampMs, endPosition);
+    if (newest !== undefined) return this.indexes.maxTimestampMs;
+    let greatestMs = -1;
+    const matches = (bytes: Uint8Array, at: number): boolean => {
+      greatestMs = Math.max(greatestMs, maxTimestampOf(bytes, at));
+      return false;
+    };
+    await this.#walk(0, { offset: Infinity, endPosition, matches });
+    return greatestMs;
+  }
+
+  /** How far one can read from `position` before known damage. */
+  soundUntil(position: number, endPosition: number): number {
+    for (const damage of this.damages) {
+      if (damage.toPosition > position) return Math.min(endPosition, damage.fromPosition);
+    }
+    return endPosition;
+  }
+
+  async reindex(sizeBytes: number): Promise<Indexes> {
+    const indexes = new Indexes();
+    for (const from of [0, ...this.damages.map((damage) => damage.toPosition)]) {
+      await scanBatches(this.file, from, this.soundUntil(from, sizeBytes), (bytes, at, position) => {
+        this.#addTo(indexes, bytes, at, position);
+        return true;
+      });
+    }
+    indexes.indexMaxTimestamp();
+    this.#owner.markChanged();
+    return indexes;
+  }
+
+  /** Writes the indexes, and returns what a checkpoint stores. */
+  save(): SavedSegment {
+    const { baseOffset, damages } = this;
+    const { sizeBytes } = this.file;
+    this.indexStore.save(sizeBytes);
+    return { baseOffset, sizeBytes, startedAtMs: this.#startedAtMs, indexes: this.indexes.summary(), damages };
+  }
+
+  retire(): void {
+    this.file.retire();
+    this.indexStore.retire();
+  }
+
+  #addTo(indexes: Indexes, bytes: Uint8Array, at: number, position: number): void {
+    const intervalBytes = this.#owner.settings["index.interval.bytes"];
+    indexes.add(position, lastOffsetOf(bytes, at) - this.baseOffset, maxTimestampOf(bytes, at), intervalBytes);
+  }
+
+  #share(): number {
+    return (this.#jitter ??= this.#owner.storage.host.randomBytes(2).readUInt16BE() / 2 ** 16);
+  }
+
+  /** Goes from header to header. It leaves the event loop only for a cold read or a long way. */
+  #walk(from: number, search: Search, warmed = false): MaybePromise<BatchPlace | undefined> {
+    let position = from;
+    for (let windows = 0; position < search.endPosition; windows++) {
+      const soundEnd = this.soundUntil(position, search.endPosition);
+      const length = Math.min(window.length, soundEnd - position);
+      if (length < BATCH_HEADER_BYTES) {
+        position = this.#pastDamage(position, search);
+        continue;
+      }
+      if (windows === WINDOWS_PER_TURN) {
+        return yieldTurn(this.#owner.storage.host.clock).then(() => this.#walk(position, search));
+      }
+      const cold = warmed && windows === 0 ? undefined : this.file.warm(position, length);
+      if (cold !== undefined) return cold.then(() => this.#walk(position, search, true));
+      this.file.read(window, 0, length, position);
+      for (let at = 0; at + BATCH_HEADER_BYTES <= length;) {
+        if (!looksLikeBatch(window, at, soundEnd - position)) {
+          position = this.#pastDamage(position, search);
+          break;
+        }
+        const sizeBytes = batchSizeOf(window, at);
+        if (search.matches(window, at)) return { position, sizeBytes };
+        at += sizeBytes;
+        position += sizeBytes;
+      }
+    }
+    return undefined;
+  }
+
+  /** Steps over known damage that the search does not need. Any other is an error: nothing is skipped in silence. */
+  #pastDamage(position: number, search: Search): number {
+    const damage = this.damages.find(({ toPosition }) => toPosition > position);
+    if (damage !== undefined && damage.nextOffset <= search.offset) return damage.toPosition;
+    throw new DamageError(`${this.file.path} is damaged at byte ${position}, and the records there cannot be read.`);
+  }
+}
+
+function timeOf(bytes: Uint8Array, at: number, nowMs: number): number {
+  const timestampMs = maxTimestampOf(bytes, at);
+  return timestampMs >= 0 ? timestampMs : nowMs;
+}

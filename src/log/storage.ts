@@ -1,0 +1,58 @@
+import { GroupedTask, Slots } from "../base/concurrency.ts";
+import type { Fd } from "../base/disk.ts";
+import type { Host } from "../base/host.ts";
+import { Arena } from "./arena.ts";
+import { DescriptorCache } from "./descriptors.ts";
+import type { Health } from "./health.ts";
+import { IndexCache } from "./index-cache.ts";
+import type { Tuning } from "./tuning.ts";
+
+/** Node has four threads for file I/O. One stays free of segment syncs, so that the journal's never queues. */
+const SEGMENT_SYNC_SLOTS = 3;
+
+/** What the logs of one data directory share. */
+export class Storage {
+  readonly host: Host;
+  readonly path: string;
+  readonly health: Health;
+  readonly tuning: Tuning;
+  readonly descriptors: DescriptorCache;
+  readonly arena = new Arena();
+  readonly indexCache = new IndexCache();
+  readonly syncSlots = new Slots(SEGMENT_SYNC_SLOTS);
+  /** How many partition directories have been made, and how many of those names are durable. */
+  #namesMade = 0;
+  #namesSynced = 0;
+  readonly #syncNames = new GroupedTask(async () => {
+    const made = this.#namesMade;
+    await this.syncDirectory(this.path);
+    this.#namesSynced = made;
+  });
+
+  constructor(host: Host, path: string, health: Health, maxOpenFiles: number, tuning: Tuning) {
+    this.host = host;
+    this.path = path;
+    this.health = health;
+    this.tuning = tuning;
+    this.descriptors = new DescriptorCache(host.disk, maxOpenFiles);
+  }
+
+  /** The disk's two syncs, watched by `health`. */
+  sync(fd: Fd): Promise<void> {
+    return this.health.synced(this.host.disk.sync(fd));
+  }
+
+  syncDirectory(path: string): Promise<void> {
+    return this.health.synced(this.host.disk.syncDirectory(path));
+  }
+
+  /** Notes a new name in the data directory, and returns a ticket for `syncName`. */
+  nameMade(): number {
+    return ++this.#namesMade;
+  }
+
+  /** One sync serves all the partitions that were made before it. */
+  async syncName(ticket: number): Promise<void> {
+    if (ticket > this.#namesSynced) await this.#syncNames.run();
+  }
+}

@@ -1,0 +1,23 @@
+import { KIB, MIB } from "../base/bytes.ts";
+
+/** The sizes and times that shape the way to the disk. Simulations shrink them, to reach every case in a short run. */
+export const TUNING = {
+  journalFileBytes: 16 * MIB,
+  /** Past this, checkpoints are not keeping up, and appends go straight to their segments. */
+  maxJournalBytes: 2048 * MIB,
+  /** From this size, one turn's appends to a log are worth a sync of their own, and are written only once. */
+  ownSyncBytes: 256 * KIB,
+  /** From this size, appends that need no sync are worth a write of their own. */
+  ownWriteBytes: 8 * KIB,
+  /** Up to this many logs, a write for each in every turn costs too little to hold any back. */
+  fewLogs: 8,
+  /** Held bytes are written, oldest first, to keep the arena within this. */
+  maxArenaBytes: 48 * MIB,
+  checkpointPeriodMs: 30_000,
+  /** Recovery reads at most about this much of the segments, however large the logs are. */
+  checkpointAppendedBytes: 2048 * MIB,
+  /** A checkpoint costs a sync per changed log, so the more of them there are, the longer the journal may grow. */
+  checkpointJournalBytes: { least: 64 * MIB, perLog: 256 * KIB, most: 1024 * MIB },
+};
+
+export type Tuning = typeof TUNING;

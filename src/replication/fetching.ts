@@ -1,0 +1,135 @@
+import type { Clock, Timer } from "../base/clock.ts";
+import type { MaybePromise } from "../base/maybe-promise.ts";
+import { Phase, type Turn } from "../base/turn.ts";
+import { type ErrorCode, Errors } from "../protocol/errors.ts";
+import type { FetchedPartition, FetchSession } from "./fetch-session.ts";
+import { PartitionRead } from "./partition-read.ts";
+import type { Partition } from "./partition.ts";
+
+export interface FetchTerms {
+  readonly maxWaitMs: number;
+  readonly minBytes: number;
+  readonly maxBytes: number;
+  readonly readsCommitted: boolean;
+  /** Whether partitions of which the client knows all there is to know are left out. */
+  readonly isIncremental: boolean;
+  resolve(fetched: FetchedPartition): Partition | ErrorCode;
+  finish(reads: PartitionRead[]): void;
+}
+
+/** One fetch, from its first look at the partitions until it has enough to answer with or its time is up. */
+export class Fetching {
+  readonly #session: FetchSession;
+  readonly #terms: FetchTerms;
+  readonly #clock: Clock;
+  /** The latest look at each partition. */
+  readonly #reads = new Map<FetchedPartition, PartitionRead>();
+  #timer: Timer | undefined;
+  #state: "waiting" | "looking" | "looking-stale" | "done" = "waiting";
+  #isOverdue: boolean;
+  #sizeBytes = 0;
+  #hasEnough = false;
+
+  constructor(clock: Clock, turn: Turn, session: FetchSession, terms: FetchTerms) {
+    this.#clock = clock;
+    this.#session = session;
+    this.#terms = terms;
+    this.#isOverdue = terms.maxWaitMs <= 0 || session.size === 0;
+    session.onWake = turn.once(Phase.WAKE, () => this.look());
+  }
+
+  /** Looks at the partitions that are due, and answers if that is enough. */
+  look(): void {
+    if (this.#state === "looking") this.#state = "looking-stale";
+    if (this.#state !== "waiting") return;
+    this.#state = "looking";
+    this.#lookFrom([...this.#session.due], 0);
+  }
+
+  /** Answers with what there is. */
+  readonly hurry = (): void => {
+    this.#isOverdue = true;
+    this.look();
+  };
+
+  #lookFrom(due: readonly FetchedPartition[], first: number): void {
+    for (let i = first; i < due.length; i++) {
+      const read = new PartitionRead(due[i]!);
+      const cold = this.#read(read);
+      if (cold !== undefined) {
+        void cold.then(() => {
+          this.#count(read);
+          this.#lookFrom(due, i + 1);
+        });
+        return;
+      }
+      this.#count(read);
+    }
+    this.#decide();
+  }
+
+  #read(read: PartitionRead): MaybePromise<void> {
+    const { fetched } = read;
+    const terms = this.#terms;
+    this.#sizeBytes -= this.#reads.get(fetched)?.records.length ?? 0;
+    this.#reads.set(fetched, read);
+    const partition = terms.resolve(fetched);
+    if (typeof partition === "number") return read.fail(partition);
+    // It rests before it is read, so that no change during a cold read is missed.
+    if (!this.#session.isClosed) fetched.rest(partition);
+    const maxBytes = Math.min(fetched.wanted.partitionMaxBytes, terms.maxBytes - this.#sizeBytes);
+    return read.from(partition, maxBytes, this.#sizeBytes === 0, terms.readsCommitted);
+  }
+
+  #count(read: PartitionRead): void {
+    this.#sizeBytes += read.records.length;
+    // Waiting cannot add to a reply that already leaves records behind.
+    if (read.isUrgent || read.hasMore) this.#hasEnough = true;
+  }
+
+  #decide(): void {
+    const isStale = this.#state === "looking-stale";
+    if (this.#hasEnough || this.#sizeBytes >= this.#terms.minBytes || this.#isOverdue || this.#session.isClosed) {
+      return this.#finish();
+    }
+    this.#state = "waiting";
+    this.#timer ??= this.#clock.after(this.#terms.maxWaitMs, this.hurry);
+    if (isStale) this.look();
+  }
+
+  #finish(): void {
+    const session = this.#session;
+    this.#state = "done";
+    this.#timer?.cancel();
+    session.onWake = undefined;
+    const news: PartitionRead[] = [];
+    for (const read of this.#reads.values()) {
+      const { fetched } = read;
+      if (read.partition?.log.retired === true) read.fail(Errors.NOT_LEADER_OR_FOLLOWER);
+      const isNews =
+        read.records.length > 0 ||
+        read.isUrgent ||
+        read.highWatermark !== fetched.toldHighWatermark ||
+        read.logStartOffset !== fetched.toldLogStartOffset;
+      if (isNews || !this.#terms.isIncremental) news.push(read);
+      fetched.toldHighWatermark = read.highWatermark;
+      fetched.toldLogStartOffset = read.logStartOffset;
+    }
+    if (session.id === 0) session.close();
+    else this.#keepDue();
+    this.#terms.finish(news);
+  }
+
+  /** Those that got records go to the back, so that no partition can starve another. */
+  #keepDue(): void {
+    const { due } = this.#session;
+    for (const read of this.#reads.values()) {
+      if (read.records.length === 0 && (read.isUrgent || !read.isCaughtUp)) due.add(read.fetched);
+    }
+    for (const { records, fetched } of this.#reads.values()) {
+      if (records.length === 0) continue;
+      due.delete(fetched);
+      due.add(fetched);
+    }
+  }
+}

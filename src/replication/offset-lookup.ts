@@ -1,0 +1,59 @@
+import type { TimedOffset } from "../log/log-reader.ts";
+import { type ErrorCode, Errors } from "../protocol/errors.ts";
+import { readFailure } from "./partition-read.ts";
+import type { Partition } from "./partition.ts";
+
+/** The timestamps that ask for something other than a time. */
+export const OffsetQuery = {
+  LATEST: -1,
+  EARLIEST: -2,
+  MAX_TIMESTAMP: -3,
+  EARLIEST_LOCAL: -4,
+  LATEST_TIERED: -5,
+  EARLIEST_PENDING_UPLOAD: -6,
+} as const;
+
+/** Under ListOffsets' field names. With no fields, nothing was found. */
+export interface FoundOffset {
+  readonly error?: ErrorCode;
+  readonly offset?: number;
+  readonly timestamp?: number;
+  readonly leaderEpoch?: number;
+}
+
+/** Resolves once all that the partition has taken so far is readable, so that an `acks=1` write is seen. */
+export function caughtUp(partition: Partition, deadlineMs: number): Promise<unknown> | undefined {
+  const { endOffset, storage } = partition.log;
+  if (endOffset === partition.highWatermark.offset || storage.health.trouble !== undefined) return undefined;
+  return new Promise((settle) => partition.whenCommitted({ endOffset, deadlineMs, settle }));
+}
+
+/** Answers at once all that needs no search of the records. */
+export function lookUpOffset(partition: Partition, query: number): FoundOffset | Promise<FoundOffset> {
+  const { log, reader, highWatermark, state } = partition;
+  switch (query) {
+    case OffsetQuery.LATEST:
+      return { offset: highWatermark.offset, leaderEpoch: state.leaderEpoch };
+    case OffsetQuery.EARLIEST:
+    case OffsetQuery.EARLIEST_LOCAL:
+      return { offset: log.startOffset, leaderEpoch: partition.epochAt(log.startOffset) };
+    case OffsetQuery.LATEST_TIERED:
+    case OffsetQuery.EARLIEST_PENDING_UPLOAD:
+      return {};
+    case OffsetQuery.MAX_TIMESTAMP:
+      return searched(partition, reader.findNewest(highWatermark));
+    default:
+      return searched(partition, reader.findTime(query, highWatermark));
+  }
+}
+
+async function searched(partition: Partition, search: Promise<TimedOffset | undefined>): Promise<FoundOffset> {
+  try {
+    const found = await search;
+    if (found === undefined) return {};
+    return { offset: found.offset, timestamp: found.timestampMs, leaderEpoch: partition.epochAt(found.offset) };
+  } catch (error) {
+    const code = readFailure(partition, error);
+    return { error: code === Errors.CORRUPT_MESSAGE ? Errors.KAFKA_STORAGE_ERROR : code };
+  }
+}

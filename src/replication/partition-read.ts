@@ -1,0 +1,93 @@
+import { NO_BYTES } from "../base/bytes.ts";
+import { messageOf } from "../base/errors.ts";
+import type { MaybePromise } from "../base/maybe-promise.ts";
+import { DamageError } from "../log/segment-file.ts";
+import type { Slice } from "../log/slice.ts";
+import { type ErrorCode, Errors } from "../protocol/errors.ts";
+import type { FetchedPartition } from "./fetch-session.ts";
+import type { EpochEnd, Partition } from "./partition.ts";
+
+/** The error for a read that threw. It is logged, once a minute for a partition whose readers keep coming back. */
+export function readFailure(partition: Partition, error: unknown): ErrorCode {
+  const { log } = partition;
+  if (log.retired) return Errors.NOT_LEADER_OR_FOLLOWER;
+  const { clock, logger } = log.storage.host;
+  if (clock.elapsedMs() >= partition.quietUntilMs) {
+    logger.error(`A read of ${log.directory.name} failed: ${messageOf(error)}`);
+    partition.quietUntilMs = clock.elapsedMs() + 60_000;
+  }
+  return error instanceof DamageError ? Errors.CORRUPT_MESSAGE : Errors.KAFKA_STORAGE_ERROR;
+}
+
+/** One partition's part of a fetch response, under the response's field names. */
+export class PartitionRead {
+  readonly fetched: FetchedPartition;
+  readonly partitionIndex: number;
+  partition: Partition | undefined = undefined;
+  error: ErrorCode = Errors.NONE;
+  highWatermark = -1;
+  lastStableOffset = -1;
+  logStartOffset = -1;
+  divergingEpoch: EpochEnd | undefined = undefined;
+  currentLeader: { leaderId: number; leaderEpoch: number } | undefined = undefined;
+  abortedTransactions: [] | null = null;
+  records: Slice | Uint8Array = NO_BYTES;
+  /** Whether the client has nothing to read here until the partition changes. */
+  isCaughtUp = false;
+  /** Whether there is more to read than the response carries. */
+  hasMore = false;
+
+  constructor(fetched: FetchedPartition) {
+    this.fetched = fetched;
+    this.partitionIndex = fetched.wanted.partition;
+  }
+
+  /** Whether waiting longer could not improve the answer. */
+  get isUrgent(): boolean {
+    return this.error !== Errors.NONE || this.divergingEpoch !== undefined;
+  }
+
+  fail(error: ErrorCode): void {
+    this.error = error;
+    this.highWatermark = this.lastStableOffset = this.logStartOffset = -1;
+    this.abortedTransactions = null;
+    this.records = NO_BYTES;
+  }
+
+  /** Fills itself in. It returns a promise only if the records must first be brought from the disk. */
+  from(partition: Partition, maxBytes: number, atLeastOne: boolean, readsCommitted: boolean): MaybePromise<void> {
+    const { fetchOffset, currentLeaderEpoch, lastFetchedEpoch } = this.fetched.wanted;
+    const { log, highWatermark } = partition;
+    this.partition = partition;
+    const epochError = partition.checkLeaderEpoch(currentLeaderEpoch);
+    if (epochError !== Errors.NONE) return this.fail(epochError);
+    if (fetchOffset < log.startOffset) return this.fail(Errors.OFFSET_OUT_OF_RANGE);
+    this.highWatermark = this.lastStableOffset = highWatermark.offset;
+    this.logStartOffset = log.startOffset;
+    if (lastFetchedEpoch !== -1) {
+      const end = partition.endOfEpoch(lastFetchedEpoch);
+      if (end === undefined) return this.fail(Errors.OFFSET_OUT_OF_RANGE);
+      if (end.epoch < lastFetchedEpoch || end.endOffset < fetchOffset) {
+        this.divergingEpoch = end;
+        return;
+      }
+    }
+    if (fetchOffset > log.endOffset) return this.fail(Errors.OFFSET_OUT_OF_RANGE);
+    if (readsCommitted) this.abortedTransactions = [];
+    this.isCaughtUp = fetchOffset >= highWatermark.offset;
+    this.hasMore = !this.isCaughtUp;
+    if (this.isCaughtUp || (maxBytes <= 0 && !atLeastOne)) return;
+    const failed = (error: unknown): void => this.fail(readFailure(partition, error));
+    try {
+      const slice = partition.reader.read(fetchOffset, maxBytes, atLeastOne, highWatermark);
+      return slice instanceof Promise ? slice.then((it) => this.#carry(it), failed) : this.#carry(slice);
+    } catch (error) {
+      return failed(error);
+    }
+  }
+
+  #carry(slice: Slice): void {
+    this.records = slice;
+    this.hasMore = !slice.reachesEnd;
+  }
+}

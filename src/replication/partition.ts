@@ -1,0 +1,149 @@
+import { Queue } from "../base/queue.ts";
+import { LogReader } from "../log/log-reader.ts";
+import type { Log } from "../log/log.ts";
+import type { Mark } from "../log/progress.ts";
+import type { PartitionImage } from "../metadata/image.ts";
+import { type ErrorCode, Errors, Refusal } from "../protocol/errors.ts";
+import { isLogAppendTime, lastOffsetDeltaOf, maxTimestampOf, stampBatch } from "../protocol/records/batch.ts";
+
+/** Someone who waits for a partition to have come as far as `endOffset`. */
+export interface OffsetWaiter {
+  readonly endOffset: number;
+  /** By the clock's `nowMs`. */
+  readonly deadlineMs: number;
+  settle(error: ErrorCode): void;
+}
+
+/** Where `append` reports a batch's place. */
+export interface Receipt {
+  baseOffset: number;
+  endOffset: number;
+  logAppendTimeMs: number;
+}
+
+export interface Watcher {
+  wake(): void;
+}
+
+export interface EpochEnd {
+  readonly epoch: number;
+  readonly endOffset: number;
+}
+
+/** This broker's replica of a partition, as its leader. */
+export class Partition {
+  readonly log: Log;
+  readonly reader: LogReader;
+  state: PartitionImage;
+  /** Consumers read up to here, and `acks=all` is answered up to here. */
+  highWatermark: Mark;
+  /** Until when failed reads go unlogged. */
+  quietUntilMs = -Infinity;
+  #awaitingWrite: Queue<OffsetWaiter> | undefined;
+  #awaitingCommit: Queue<OffsetWaiter> | undefined;
+  #watchers: Set<Watcher> | undefined;
+
+  constructor(log: Log, state: PartitionImage) {
+    this.log = log;
+    this.reader = new LogReader(log);
+    this.state = state;
+    this.highWatermark = log.progress.committed;
+    log.onProgress = () => this.#advance();
+  }
+
+  /** Whether a client that believes in that leader epoch may be served (KIP-320). -1 is no belief. */
+  checkLeaderEpoch(epoch: number): ErrorCode {
+    if (this.log.storage.health.offline) return Errors.KAFKA_STORAGE_ERROR;
+    if (epoch === -1 || epoch === this.state.leaderEpoch) return Errors.NONE;
+    return epoch < this.state.leaderEpoch ? Errors.FENCED_LEADER_EPOCH : Errors.UNKNOWN_LEADER_EPOCH;
+  }
+
+  /** A minimum above the number of replicas counts as that number, as in Kafka. */
+  get hasMinInSync(): boolean {
+    const { isr, replicas } = this.state;
+    return isr.length >= Math.min(this.log.settings["min.insync.replicas"], replicas.length);
+  }
+
+  /** Appends a checked batch. A producer's retry is not appended again, and gets the first one's receipt. */
+  append(batch: Uint8Array, nowMs: number, receipt: Receipt): Refusal | undefined {
+    const { log } = this;
+    const earlier = log.producers.check(batch);
+    if (earlier instanceof Refusal) return earlier;
+    const baseOffset = earlier?.baseOffset ?? log.endOffset;
+    if (earlier === undefined) stampBatch(batch, baseOffset, this.state.leaderEpoch);
+    const refusal = earlier === undefined ? log.append(batch, nowMs) : log.storage.health.trouble;
+    if (refusal !== undefined) return refusal;
+    receipt.baseOffset = baseOffset;
+    receipt.endOffset = baseOffset + lastOffsetDeltaOf(batch) + 1;
+    receipt.logAppendTimeMs = earlier?.timestampMs ?? (isLogAppendTime(batch) ? maxTimestampOf(batch) : -1);
+    return undefined;
+  }
+
+  /** Settles the waiter once those records would survive a killed process. */
+  whenWritten(waiter: OffsetWaiter): void {
+    if (waiter.endOffset <= this.log.progress.writtenOffset) waiter.settle(Errors.NONE);
+    else (this.#awaitingWrite ??= new Queue()).push(waiter);
+  }
+
+  /** Settles the waiter once the high watermark has passed those records. */
+  whenCommitted(waiter: OffsetWaiter): void {
+    if (waiter.endOffset <= this.highWatermark.offset) waiter.settle(Errors.NONE);
+    else (this.#awaitingCommit ??= new Queue()).push(waiter);
+  }
+
+  /** Wakes the watcher, once, when the high watermark moves or the partition changes. */
+  watch(watcher: Watcher): void {
+    (this.#watchers ??= new Set()).add(watcher);
+  }
+
+  unwatch(watcher: Watcher): void {
+    this.#watchers?.delete(watcher);
+  }
+
+  /** Where an epoch's records end, or undefined for an epoch that is not yet known here (KIP-279). */
+  endOfEpoch(epoch: number): EpochEnd | undefined {
+    const { log, state } = this;
+    if (epoch === -1 || epoch > state.leaderEpoch) return undefined;
+    return epoch === state.leaderEpoch ? { epoch, endOffset: log.endOffset } : log.epochs.endOf(epoch, log.endOffset);
+  }
+
+  /** The epoch in which the offset was, or will be, written. */
+  epochAt(offset: number): number {
+    return offset < this.log.endOffset ? (this.log.epochs.epochAt(offset) ?? -1) : this.state.leaderEpoch;
+  }
+
+  /** Waiters time out in the order in which they came. */
+  expireWaiters(nowMs: number): void {
+    for (const queue of [this.#awaitingWrite, this.#awaitingCommit]) {
+      while (queue?.length && queue.peek()!.deadlineMs <= nowMs) queue.shift()!.settle(Errors.REQUEST_TIMED_OUT);
+    }
+  }
+
+  /** Ends every wait. The error must be one after which a client takes the outcome as unknown. */
+  interrupt(error: ErrorCode): void {
+    settleUpTo(this.#awaitingWrite, Infinity, error);
+    settleUpTo(this.#awaitingCommit, Infinity, error);
+    this.#wakeWatchers();
+  }
+
+  #advance(): void {
+    const { writtenOffset, committed } = this.log.progress;
+    settleUpTo(this.#awaitingWrite, writtenOffset, Errors.NONE);
+    if (committed === this.highWatermark) return;
+    this.highWatermark = committed;
+    settleUpTo(this.#awaitingCommit, committed.offset, Errors.NONE);
+    this.#wakeWatchers();
+  }
+
+  #wakeWatchers(): void {
+    const watchers = this.#watchers;
+    if (watchers === undefined) return;
+    this.#watchers = undefined;
+    for (const watcher of watchers) watcher.wake();
+  }
+}
+
+function settleUpTo(queue: Queue<OffsetWaiter> | undefined, offset: number, error: ErrorCode): void {
+  if (queue === undefined) return;
+  while (queue.length > 0 && queue.peek()!.endOffset <= offset) queue.shift()!.settle(error);
+}

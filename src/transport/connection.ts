@@ -1,0 +1,254 @@
+import { getInt16, MIB } from "../base/bytes.ts";
+import { messageOf } from "../base/errors.ts";
+import type { Logger } from "../base/logger.ts";
+import type { Receiver, Socket } from "../base/network.ts";
+import { Queue } from "../base/queue.ts";
+import { Phase, type Turn } from "../base/turn.ts";
+import { readRequestHeader, writeResponse } from "../protocol/framing.ts";
+import { MalformedError, Reader } from "../protocol/reader.ts";
+import { Writer } from "../protocol/writer.ts";
+import type { Origin, Route, Routes } from "./exchange.ts";
+import { Inbox } from "./inbox.ts";
+import { MAX_REQUEST_ELEMENTS, MAX_UNANSWERED_BYTES, MAX_UNANSWERED_REQUESTS, OWN_BUFFER_BYTES } from "./limits.ts";
+import { OpenExchange } from "./open-exchange.ts";
+import { Outbox } from "./outbox.ts";
+import type { SlabPool } from "./slab-pool.ts";
+
+/** An API key, a version and a correlation id. */
+const SMALLEST_REQUEST_BYTES = 8;
+
+/** Shared: it is filled and handed to the outbox within one call. */
+let writer = new Writer();
+
+/** What the connections of a broker share. */
+export interface ConnectionHost {
+  readonly logger: Logger;
+  readonly turn: Turn;
+  readonly pool: SlabPool;
+  readonly maxRequestBytes: number;
+  /** Undefined while the broker starts or stops, when requests wait. */
+  readonly routes: Routes | undefined;
+  forget(connection: Connection): void;
+}
+
+/** Starts a client's requests in order, and sends their replies in the same order. */
+export class Connection implements Receiver {
+  readonly origin: Origin;
+  /** Rises with every request begun and every time the client takes replies. */
+  activity = 0;
+  isClosed = false;
+  readonly #host: ConnectionHost;
+  readonly #socket: Socket;
+  readonly #inbox: Inbox;
+  readonly #outbox: Outbox;
+  readonly #unanswered = new Queue<OpenExchange>();
+  readonly sendSoon: () => void;
+  #unansweredBytes = 0;
+  /** Whether the unanswered requests are of a kind that others may join. */
+  #overlapping = false;
+  /** Set while a handler still needs its request's bytes. */
+  #waitsForHandler = false;
+  #hangingUp = false;
+  #paused = false;
+
+  constructor(host: ConnectionHost, socket: Socket, listenerName: string) {
+    this.#host = host;
+    this.#socket = socket;
+    this.origin = { listenerName, localHost: socket.localHost, remoteHost: socket.remoteHost };
+    this.#inbox = new Inbox(host.pool);
+    this.#outbox = new Outbox(socket);
+    this.sendSoon = host.turn.once(Phase.SEND, () => this.#send());
+  }
+
+  /** Whether the client is waiting for us, and so is not idle. */
+  get isBeingServed(): boolean {
+    return this.#unanswered.length > 0 && !this.#socket.congested;
+  }
+
+  /** Whether it holds shared memory for a request that has not all arrived. */
+  get holdsUnfinishedRequest(): boolean {
+    return !this.#paused && this.#inbox.bytes.length > OWN_BUFFER_BYTES && !this.#inbox.hasFrame;
+  }
+
+  space(): Uint8Array {
+    return this.#inbox.space();
+  }
+
+  received(sizeBytes: number): void {
+    if (this.#hangingUp) return;
+    this.#inbox.received(sizeBytes);
+    this.proceed();
+  }
+
+  drained(): void {
+    this.activity++;
+    this.sendSoon();
+  }
+
+  /** Requests that have arrived whole are still served: a client that wants no replies may close at once. */
+  closed(): void {
+    this.isClosed = true;
+    this.#host.forget(this);
+    this.#host.pool.stopWaiting(this.proceed);
+    this.#unanswered.peek()?.abandon();
+    this.sendSoon();
+  }
+
+  close(): void {
+    this.#hangingUp = true;
+    this.#socket.close();
+  }
+
+  /** Takes no more requests, ends a long poll, and closes once the replies have gone. */
+  finish(): void {
+    this.#hangingUp = true;
+    this.#unanswered.peek()?.abandon();
+    this.sendSoon();
+  }
+
+  hangUp(reason: string): void {
+    if (this.#hangingUp) return;
+    this.#host.logger.info(`Closing the connection from ${this.origin.remoteHost}: ${reason}.`);
+    this.finish();
+  }
+
+  /** Starts the requests that may start, and reads on if there is room. */
+  readonly proceed = (): void => {
+    const inbox = this.#inbox;
+    while (!this.#hangingUp && this.#hasValidSize() && inbox.hasFrame && this.#tryStart()) inbox.consume();
+    if (this.isClosed) {
+      if (this.#hangingUp || !inbox.hasFrame) inbox.clear();
+    } else if (this.#hangingUp || inbox.hasFrame) {
+      // Reading a little ahead lets us see the client close during a long poll.
+      this.#setPaused(this.#hangingUp || inbox.bufferedBytes >= OWN_BUFFER_BYTES);
+    } else {
+      const hasRoom = inbox.reserve();
+      if (!hasRoom) this.#host.pool.wait(this.proceed);
+      this.#setPaused(!hasRoom);
+    }
+  };
+
+  #hasValidSize(): boolean {
+    const sizeBytes = this.#inbox.declaredBytes;
+    const { maxRequestBytes } = this.#host;
+    if (sizeBytes === undefined || (sizeBytes >= SMALLEST_REQUEST_BYTES && sizeBytes <= maxRequestBytes)) return true;
+    this.hangUp(`it announced a request of ${sizeBytes} bytes, and socket.request.max.bytes is ${maxRequestBytes}`);
+    return false;
+  }
+
+  #tryStart(): boolean {
+    const { routes } = this.#host;
+    if (routes === undefined || this.#waitsForHandler) return false;
+    const { bytes, start, declaredBytes } = this.#inbox;
+    const key = getInt16(bytes, start + 4);
+    const route = routes[key];
+    if (route === undefined) {
+      this.hangUp(`it asked for API ${key}, which this broker does not serve`);
+      return false;
+    }
+    if (!this.#mayStart(route)) return false;
+    this.#overlapping = route.overlaps;
+    this.activity++;
+    try {
+      this.#start(route, new Reader(bytes, start + 6, start + 4 + declaredBytes!, MAX_REQUEST_ELEMENTS));
+    } catch (error) {
+      if (!(error instanceof MalformedError)) throw error;
+      this.hangUp(`its ${route.api.name} request is malformed (${error.message})`);
+    }
+    return true;
+  }
+
+  #mayStart(route: Route): boolean {
+    if (!this.isClosed && (this.#socket.congested || !this.#outbox.isEmpty)) return false;
+    const count = this.#unanswered.length;
+    if (count === 0) return true;
+    if (!route.overlaps || !this.#overlapping) return false;
+    return count < MAX_UNANSWERED_REQUESTS && this.#unansweredBytes < MAX_UNANSWERED_BYTES;
+  }
+
+  #start(route: Route, reader: Reader): void {
+    const { api } = route;
+    const sizeBytes = reader.remaining;
+    const header = readRequestHeader(reader, api);
+    if (header.version < api.minVersion || header.version > api.maxVersion) {
+      if (route.unknownVersionResponse === undefined) {
+        return this.hangUp(`it sent ${api.name} version ${header.version}, which this broker does not serve`);
+      }
+      return this.#open(new OpenExchange(this, api, { ...header, version: 0 }, 0)).respond(
+        route.unknownVersionResponse,
+      );
+    }
+    const request = api.request.read(reader, header.version);
+    const exchange = this.#open(new OpenExchange(this, api, header, sizeBytes));
+    try {
+      const pending = route.start(request as never, exchange);
+      if (pending !== undefined) this.#waitFor(pending, exchange);
+    } catch (error) {
+      this.#handlerFailed(exchange, error);
+    }
+  }
+
+  #open(exchange: OpenExchange): OpenExchange {
+    this.#unanswered.push(exchange);
+    this.#unansweredBytes += exchange.requestBytes;
+    return exchange;
+  }
+
+  #waitFor(pending: Promise<void>, exchange: OpenExchange): void {
+    const release = this.#inbox.keepFrame();
+    this.#waitsForHandler = true;
+    void pending
+      .catch((error: unknown) => this.#handlerFailed(exchange, error))
+      .then(() => {
+        release();
+        this.#waitsForHandler = false;
+        this.proceed();
+      });
+  }
+
+  /** A fault of ours costs only this connection. */
+  #handlerFailed(exchange: OpenExchange, error: unknown): void {
+    const detail = error instanceof Error ? error.stack : String(error);
+    this.#host.logger.error(`A ${exchange.api.name} request failed: ${detail}`);
+    exchange.hangUp("its request could not be served");
+  }
+
+  #send(): void {
+    const outbox = this.#outbox;
+    try {
+      this.#encodeReplies();
+      if (!this.isClosed) {
+        outbox.add(writer);
+        outbox.pump();
+      }
+    } catch (error) {
+      this.#host.logger.warn(`A reply to ${this.origin.remoteHost} was broken off: ${messageOf(error)}`);
+      return this.close();
+    } finally {
+      if (writer.length > MIB) writer = new Writer();
+      else writer.reset();
+    }
+    if (!this.isClosed && !this.#socket.congested) {
+      if (!outbox.isEmpty) this.sendSoon();
+      else if (this.#hangingUp && this.#unanswered.length === 0) this.close();
+    }
+    this.proceed();
+  }
+
+  #encodeReplies(): void {
+    for (let it = this.#unanswered.peek(); it?.isEnded === true; it = this.#unanswered.peek()) {
+      this.#unanswered.shift();
+      this.#unansweredBytes -= it.requestBytes;
+      if (it.response !== undefined && !this.isClosed) {
+        writeResponse(writer, it.api, it.version, it.correlationId, it.response);
+      }
+    }
+  }
+
+  #setPaused(paused: boolean): void {
+    if (paused === this.#paused) return;
+    this.#paused = paused;
+    if (paused) this.#socket.pause();
+    else this.#socket.resume();
+  }
+}

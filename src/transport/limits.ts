@@ -1,0 +1,14 @@
+import { KIB, MIB } from "../base/bytes.ts";
+
+/** All the arrays of one request together. It bounds the objects that decoding makes, whatever the frame's size. */
+export const MAX_REQUEST_ELEMENTS = 1_000_000;
+
+/** A connection with this many unanswered requests, or this many bytes of them, is not read until it has fewer. */
+export const MAX_UNANSWERED_REQUESTS = 1024;
+export const MAX_UNANSWERED_BYTES = 32 * MIB;
+
+/** What a connection may buffer whatever the others use. Beyond it, `queued.max.request.bytes` applies. */
+export const OWN_BUFFER_BYTES = 64 * KIB;
+
+/** A connection that holds memory for an unfinished request this long, while others wait for memory, is closed. */
+export const MAX_HOGGING_MS = 10_000;

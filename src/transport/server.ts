@@ -1,0 +1,115 @@
+import { type Clock, every, type Timer } from "../base/clock.ts";
+import type { Host } from "../base/host.ts";
+import type { Logger } from "../base/logger.ts";
+import type { Listener, Network, Socket, SocketOptions } from "../base/network.ts";
+import type { Turn } from "../base/turn.ts";
+import { Connection, type ConnectionHost } from "./connection.ts";
+import type { Routes } from "./exchange.ts";
+import { MAX_HOGGING_MS } from "./limits.ts";
+import { SlabPool } from "./slab-pool.ts";
+
+const SWEEP_MS = 1000;
+/** How long a stopping server waits for replies that are on their way. */
+const DRAIN_MS = 1000;
+
+/** Under Kafka's names. They are read again at each use, since some can change. */
+export interface ServerSettings {
+  readonly "socket.request.max.bytes": number;
+  readonly "queued.max.request.bytes": number;
+  readonly "connections.max.idle.ms": number;
+  readonly "max.connections": number;
+}
+
+/** When a connection's activity count last changed, and how long it has since kept others waiting for memory. */
+interface Seen {
+  activity: number;
+  atMs: number;
+  hoggedMs: number;
+}
+
+/** A broker's listeners and connections. */
+export class Server implements ConnectionHost {
+  readonly clock: Clock;
+  readonly logger: Logger;
+  readonly turn: Turn;
+  readonly pool: SlabPool;
+  readonly maxRequestBytes: number;
+  routes: Routes | undefined;
+  readonly #network: Network;
+  readonly #settings: () => ServerSettings;
+  readonly #listeners: Listener[] = [];
+  readonly #connections = new Map<Connection, Seen>();
+  readonly #sweeps: Timer;
+  #refusedCount = 0;
+
+  constructor(host: Host, turn: Turn, settings: () => ServerSettings) {
+    this.clock = host.clock;
+    this.logger = host.logger;
+    this.turn = turn;
+    this.pool = new SlabPool(turn, settings()["queued.max.request.bytes"]);
+    this.maxRequestBytes = settings()["socket.request.max.bytes"];
+    this.#network = host.network;
+    this.#settings = settings;
+    this.#sweeps = every(host.clock, SWEEP_MS, () => this.#sweep());
+  }
+
+  /** Returns the port. Clients can connect at once, and their requests wait for `serve`. */
+  async listen(name: string, host: string, port: number, options: SocketOptions): Promise<number> {
+    const listener = await this.#network.listen(host, port, options, (socket) => this.#accept(socket, name));
+    this.#listeners.push(listener);
+    return listener.port;
+  }
+
+  serve(routes: Routes): void {
+    this.routes = routes;
+    for (const connection of this.#connections.keys()) connection.proceed();
+  }
+
+  forget(connection: Connection): void {
+    this.#connections.delete(connection);
+  }
+
+  /** Starts no more requests, gives those under way a moment to be answered, and closes every connection. */
+  async close(): Promise<void> {
+    this.routes = undefined;
+    this.#sweeps.cancel();
+    const closed = Promise.all(this.#listeners.map((listener) => listener.close()));
+    for (const connection of this.#connections.keys()) connection.finish();
+    const deadline = this.clock.after(DRAIN_MS, () => {
+      for (const connection of this.#connections.keys()) connection.close();
+    });
+    await closed;
+    deadline.cancel();
+  }
+
+  #accept(socket: Socket, listenerName: string): Connection {
+    const connection = new Connection(this, socket, listenerName);
+    if (this.#connections.size < this.#settings()["max.connections"]) {
+      this.#connections.set(connection, { activity: 0, atMs: this.clock.elapsedMs(), hoggedMs: 0 });
+    } else {
+      this.#refusedCount++;
+      connection.close();
+    }
+    return connection;
+  }
+
+  #sweep(): void {
+    const nowMs = this.clock.elapsedMs();
+    const maxIdleMs = this.#settings()["connections.max.idle.ms"];
+    let isQuiet = true;
+    for (const [connection, seen] of this.#connections) {
+      if (connection.activity !== seen.activity) isQuiet = false;
+      if (connection.activity !== seen.activity || connection.isBeingServed) {
+        seen.activity = connection.activity;
+        seen.atMs = nowMs;
+      }
+      const quietMs = nowMs - seen.atMs;
+      const hogs = quietMs > 0 && this.pool.hasWaiters && connection.holdsUnfinishedRequest;
+      seen.hoggedMs = hogs ? seen.hoggedMs + SWEEP_MS : 0;
+      if (seen.hoggedMs >= MAX_HOGGING_MS || (maxIdleMs >= 0 && quietMs > maxIdleMs)) connection.close();
+    }
+    if (isQuiet) this.pool.trim();
+    if (this.#refusedCount > 0) this.logger.warn(`${this.#refusedCount} connections were refused by max.connections.`);
+    this.#refusedCount = 0;
+  }
+}
