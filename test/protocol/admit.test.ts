@@ -39,7 +39,7 @@ describe("refusals", () => {
     ["an old format", withByte(good(), 16, 1), INVALID_RECORD],
     ["an unknown format", withByte(good(), 16, 3), CORRUPT_MESSAGE],
     ["two batches", Buffer.concat([good(), good()]), INVALID_RECORD],
-    ["half a second batch", Buffer.concat([good(), good().subarray(0, 30)]), INVALID_RECORD],
+    ["half a second batch", Buffer.concat([good(), good().subarray(0, 30)]), CORRUPT_MESSAGE],
     ["zeros after the batch", Buffer.concat([good(), Buffer.alloc(12)]), CORRUPT_MESSAGE],
     ["a base offset", good({ baseOffset: 1 }), INVALID_RECORD],
     ["a wrong checksum", withBadCrc(good()), CORRUPT_MESSAGE],

@@ -33,15 +33,13 @@ export function checkEnvelope(
 ): BatchRefusal | undefined {
   const damage = checkFraming(batch, 0);
   if (damage !== undefined) return damage;
-  const sizeBytes = batch.length < LOG_OVERHEAD_BYTES ? LOG_OVERHEAD_BYTES : batchSizeOf(batch);
-  if (sizeBytes > batch.length) return invalid("The records hold no whole batch.");
+  if (!holdsBatch(batch, 0)) return invalid("The records hold no whole batch.");
+  const sizeBytes = batchSizeOf(batch);
   if (magicOf(batch) !== MAGIC) return invalid("Only batches in format 2 (magic 2) are accepted.");
   if (produceVersion < FIRST_ZSTD_PRODUCE_VERSION && compressionOf(batch) === "zstd") {
     return new BatchRefusal(Errors.UNSUPPORTED_COMPRESSION_TYPE, "zstd needs version 7 of Produce, or a later one.");
   }
-  if (sizeBytes < batch.length) {
-    return checkFraming(batch, sizeBytes) ?? invalid("A partition's records must be one batch, and nothing after it.");
-  }
+  if (sizeBytes < batch.length) return checkFraming(batch, sizeBytes) ?? refuseRest(batch, sizeBytes);
   if (baseOffsetOf(batch) !== 0) return invalid("A producer's batch must have a base offset of 0.");
   const oversize = checkSize(batch, policy);
   if (oversize !== undefined) return oversize;
@@ -75,4 +73,15 @@ function checkFraming(bytes: Uint8Array, at: number): BatchRefusal | undefined {
   if (at + MAGIC_AT >= bytes.length) return undefined;
   const magic = magicOf(bytes, at);
   return magic < 0 || magic > MAGIC ? corrupt("A batch's magic byte names no known format.") : undefined;
+}
+
+function holdsBatch(bytes: Uint8Array, at: number): boolean {
+  return at + LOG_OVERHEAD_BYTES <= bytes.length && at + batchSizeOf(bytes, at) <= bytes.length;
+}
+
+/** Kafka drops a part of a second batch and acknowledges the request. Here nothing is dropped in silence. */
+function refuseRest(bytes: Uint8Array, at: number): BatchRefusal {
+  return holdsBatch(bytes, at)
+    ? invalid("A partition's records must be exactly one batch.")
+    : corrupt("The records go on past the length that their batch declares.");
 }
