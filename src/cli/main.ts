@@ -6,7 +6,7 @@ import { BROKER_TABLE } from "../config/broker-settings.ts";
 import { PORT } from "../config/listener-syntax.ts";
 import type { ValueType } from "../config/value-types.ts";
 import { settingsHelp } from "./settings-help.ts";
-import { start, type StartOptions } from "./start.ts";
+import type { StartOptions } from "./start.ts";
 
 function parsedAs<T>(type: ValueType<T>): (text: string) => T {
   return (text) => {
@@ -47,8 +47,11 @@ program
   )
   .addHelpText("after", ({ command }) => settingsHelp(command.createHelp(), process.stdout.columns || 80))
   .action(async (options: StartOptions) => {
+    // Signals are caught before the broker's code loads, which is a good part of the start.
+    const stopRequested = stopSignal();
+    const { start } = await import("./start.ts");
     try {
-      process.exitCode = await start(options, stopSignal());
+      process.exitCode = await start(options, stopRequested);
     } catch (error) {
       if (!(error instanceof StartError)) throw error;
       process.stderr.write(`${error.message}\n`);
@@ -56,4 +59,4 @@ program
     }
   });
 
-await program.parseAsync();
+void program.parseAsync();

@@ -58,5 +58,8 @@ export async function serveHttp({ host, port }: Address, status: Status, logger:
 
 async function loadProtocol(status: Status): Promise<Server> {
   const [http, { requestListener }] = await Promise.all([import("node:http"), import("./app.ts")]);
-  return http.createServer(requestListener(status)).setTimeout(IDLE_TIMEOUT_MS);
+  const server = http.createServer(requestListener(status)).setTimeout(IDLE_TIMEOUT_MS);
+  // This server is handed its sockets and never listens. Node enforces its request deadlines only after this event.
+  server.emit("listening");
+  return server;
 }
