@@ -1,5 +1,6 @@
 import { dirname } from "node:path";
 import type { Disk } from "./disk.ts";
+import { systemCode } from "./errors.ts";
 
 export type Syncs = Pick<Disk, "sync" | "syncDirectory">;
 
@@ -38,7 +39,12 @@ export async function replaceFile(
 
 /** Makes a directory and its missing parents, and syncs each new name. */
 export async function makeDirectoryDurably(disk: Disk, path: string): Promise<void> {
-  if (disk.sizeOf(path) !== undefined) return;
+  if (disk.sizeOf(path) !== undefined) {
+    // A killed process may have made it and got no further. One that others made may have a parent that we cannot open.
+    return disk.syncDirectory(dirname(path)).catch((error: unknown) => {
+      if (systemCode(error) === "EIO") throw error;
+    });
+  }
   await makeDirectoryDurably(disk, dirname(path));
   disk.makeDirectory(path);
   await disk.syncDirectory(dirname(path));

@@ -30,7 +30,7 @@ export interface DataDirectory {
 export async function claimDataDirectory(host: Host, path: string, nodeId: number): Promise<DataDirectory> {
   let unlock: (() => void) | undefined;
   try {
-    await makeDirectoryDurably(host.disk, path);
+    if (host.disk.sizeOf(join(path, IDENTITY_FILE)) === undefined) await makeDirectoryDurably(host.disk, path);
     unlock = host.disk.lock(join(path, ".lock"));
     if (unlock === undefined) {
       throw new StartError("DATA_DIR_LOCKED", `The data directory ${path} is in use by another broker.`);
