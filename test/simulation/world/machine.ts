@@ -60,7 +60,6 @@ export class Machine {
       network: this.#network.seenFrom({ address: this.address, lifetime, disk }),
       jobs: simulatedJobs(lifetime, this.#random.fork()),
       logger: { debug: logAt("debug"), info: logAt("info"), warn: logAt("warn"), error: logAt("error") },
-      hostname: this.address,
       randomBytes: (sizeBytes) => entropy.bytes(sizeBytes),
     };
   }

@@ -15,6 +15,7 @@ export interface Endpoint {
 export class SimulatedSocket implements Socket {
   readonly localHost: string;
   readonly remoteHost: string;
+  readonly zeroCopy: boolean;
   congested = false;
   readonly #endpoint: Endpoint;
   readonly #random: Random;
@@ -41,6 +42,7 @@ export class SimulatedSocket implements Socket {
   private constructor(endpoint: Endpoint, remote: Endpoint, random: Random) {
     this.localHost = endpoint.address;
     this.remoteHost = remote.address;
+    this.zeroCopy = endpoint.disk !== undefined;
     this.#endpoint = endpoint;
     this.#random = random;
     this.#windowBytes = Math.floor(random.magnitude(2 ** 11, 2 ** 22));

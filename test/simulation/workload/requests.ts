@@ -1,0 +1,83 @@
+// The requests that workloads send, over a real connection or a simulated one. Topics are named by id where they can be.
+import { CreateTopics } from "../../../src/protocol/messages/create-topics.ts";
+import { DeleteTopics } from "../../../src/protocol/messages/delete-topics.ts";
+import { Fetch } from "../../../src/protocol/messages/fetch.ts";
+import { IncrementalAlterConfigs } from "../../../src/protocol/messages/incremental-alter-configs.ts";
+import { InitProducerId } from "../../../src/protocol/messages/init-producer-id.ts";
+import { ListOffsets } from "../../../src/protocol/messages/list-offsets.ts";
+import { Metadata } from "../../../src/protocol/messages/metadata.ts";
+import { Produce } from "../../../src/protocol/messages/produce.ts";
+import type { WireClient } from "../../support/wire-client.ts";
+
+export type Client = Pick<WireClient, "call">;
+export type Settings = Record<string, string | number>;
+
+export interface Target {
+  readonly topic: { readonly id: string; readonly name: string };
+  readonly index: number;
+}
+
+export const ACKS_ALL = -1;
+export const LATEST = -1;
+export const EARLIEST = -2;
+export const MAX_TIMESTAMP = -3;
+
+const TOPIC_RESOURCE = 2;
+const TIMEOUT_MS = 30_000;
+
+export async function createTopic(client: Client, name: string, numPartitions: number, settings: Settings = {}) {
+  const configs = Object.entries(settings).map(([name, value]) => ({ name, value: String(value) }));
+  const topics = [{ name, numPartitions, replicationFactor: 1, assignments: [], configs }];
+  return (await client.call(CreateTopics, 7, { topics, validateOnly: false })).topics[0]!;
+}
+
+export async function deleteTopic(client: Client, name: string) {
+  return (await client.call(DeleteTopics, 5, { topicNames: [name], timeoutMs: TIMEOUT_MS })).responses[0]!;
+}
+
+export async function alterTopic(client: Client, resourceName: string, settings: Settings) {
+  const configs = Object.entries(settings).map(([name, value]) => ({ name, configOperation: 0, value: String(value) }));
+  const resources = [{ resourceType: TOPIC_RESOURCE, resourceName, configs }];
+  return (await client.call(IncrementalAlterConfigs, 1, { resources, validateOnly: false })).responses[0]!;
+}
+
+export async function topicIdsByName(client: Client) {
+  const { topics } = await client.call(Metadata, 12, { topics: null });
+  return new Map(topics.map(({ name, topicId }) => [name!, topicId]));
+}
+
+export function initProducerId(client: Client) {
+  return client.call(InitProducerId, 4, { transactionalId: null, transactionTimeoutMs: TIMEOUT_MS });
+}
+
+/** One request, with a batch for each of some distinct partitions. The results come in the same order. */
+export async function produce(client: Client, acks: number, batches: readonly { partition: Target; bytes: Buffer }[]) {
+  const topicData = [...new Set(batches.map(({ partition }) => partition.topic.id))].map((topicId) => ({
+    topicId,
+    partitionData: batches
+      .filter(({ partition }) => partition.topic.id === topicId)
+      .map(({ partition, bytes }) => ({ index: partition.index, records: bytes })),
+  }));
+  const { responses } = await client.call(Produce, 13, { acks, timeoutMs: TIMEOUT_MS, topicData });
+  return batches.map(({ partition }) => {
+    const { partitionResponses } = responses.find(({ topicId }) => topicId === partition.topic.id)!;
+    return partitionResponses.find(({ index }) => index === partition.index)!;
+  });
+}
+
+export async function fetch(client: Client, target: Target, fetchOffset: number, maxBytes = 2 ** 20, maxWaitMs = 0) {
+  const { responses } = await client.call(Fetch, 16, {
+    maxWaitMs,
+    minBytes: 1,
+    isolationLevel: 0,
+    topics: [
+      { topicId: target.topic.id, partitions: [{ partition: target.index, fetchOffset, partitionMaxBytes: maxBytes }] },
+    ],
+  });
+  return responses[0]!.partitions[0]!;
+}
+
+export async function listOffset(client: Client, { topic, index }: Target, timestamp: number) {
+  const topics = [{ name: topic.name, partitions: [{ partitionIndex: index, timestamp }] }];
+  return (await client.call(ListOffsets, 7, { replicaId: -1, topics })).topics[0]!.partitions[0]!;
+}
