@@ -38,13 +38,11 @@ function refused(name: string, { error, errorMessage }: Refusal): Topic {
 }
 
 function describeConfigs(config: LiveConfig, overrides: Configs): Topic["configs"] {
-  return config
-    .describeTopic(overrides)
-    .map(({ name, value, readOnly, source, isSensitive }) => ({
-      name,
-      value,
-      readOnly,
-      configSource: source,
-      isSensitive,
-    }));
+  return config.describeTopic(overrides).map(({ name, value, readOnly, source, isSensitive }) => ({
+    name,
+    value,
+    readOnly,
+    configSource: source,
+    isSensitive,
+  }));
 }

@@ -1,6 +1,6 @@
 import type { ResponseOf } from "../protocol/api.ts";
 import { type ErrorCode, Errors } from "../protocol/errors.ts";
-import { Fetch } from "../protocol/messages/fetch.ts";
+import { Fetch, READ_COMMITTED } from "../protocol/messages/fetch.ts";
 import type { FetchedPartition } from "../replication/fetch-session.ts";
 import { FetchSessions } from "../replication/fetch-sessions.ts";
 import { Fetching } from "../replication/fetching.ts";
@@ -14,7 +14,6 @@ type Response = ResponseOf<typeof Fetch>;
 
 const FIRST_VERSION_WITH_IDS = 13;
 const FIRST_VERSION_WITH_LEADER_HINTS = 16;
-const READ_COMMITTED = 1;
 
 export const fetch: Handler<typeof Fetch> = {
   api: Fetch,

@@ -1,6 +1,7 @@
 import { pacer } from "../base/clock.ts";
 import type { RequestOf } from "../protocol/api.ts";
 import { type ErrorCode, Errors } from "../protocol/errors.ts";
+import { READ_COMMITTED } from "../protocol/messages/fetch.ts";
 import { ListOffsets } from "../protocol/messages/list-offsets.ts";
 import { caughtUp, lookUpOffset, OffsetQuery } from "../replication/offset-lookup.ts";
 import type { Partition } from "../replication/partition.ts";
@@ -39,13 +40,17 @@ export const listOffsets = serve(ListOffsets, async (request, { replicas, host }
   );
   if (syncs.length > 0) await Promise.all(syncs);
 
+  const readsCommitted = request.isolationLevel === READ_COMMITTED;
   const pace = pacer(host.clock);
   const topics = [];
   for (const { name, partitions: asked } of request.topics) {
     const partitions = [];
     for (const wanted of asked) {
       const partition = resolve(name, wanted);
-      let found = typeof partition === "number" ? { error: partition } : lookUpOffset(partition, wanted.timestamp);
+      let found =
+        typeof partition === "number"
+          ? { error: partition }
+          : lookUpOffset(partition, wanted.timestamp, readsCommitted);
       if (found instanceof Promise) [found] = await Promise.all([found, pace()]);
       partitions.push({ partitionIndex: wanted.partitionIndex, ...found });
     }

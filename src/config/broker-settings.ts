@@ -59,6 +59,7 @@ export const BROKER_TABLE = {
   "default.replication.factor": honoured(int(1, 32_767), 1, "The replicas of a topic that is created without a count."),
   "delete.topic.enable": honoured(bool, true, "Whether topics may be deleted."),
   "max.partitions": honoured(int(1), 200_000, "The most partitions in the cluster, over all topics."),
+  "max.producers.per.partition": honoured(int(1), 100_000, "The most idempotent producers that a partition remembers."),
   "socket.request.max.bytes": honoured(int(1), 100 * MIB, "The largest request; a larger one closes its connection."),
   "queued.max.request.bytes": honoured(
     long(-1),

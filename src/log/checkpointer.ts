@@ -6,6 +6,15 @@ import type { Journal } from "./journal.ts";
 import type { Log } from "./log.ts";
 import type { Storage } from "./storage.ts";
 
+/** Which changed logs a run saves. Each scope includes the one before. */
+const Scope = {
+  /** Those asked for. The journal is kept. */
+  ASKED: 0,
+  /** Those whose durability rests on the journal, which is then freed. */
+  JOURNAL: 1,
+  ALL: 2,
+} as const;
+
 const RETRY_MS = 1000;
 const IDLE_JOURNAL_FILES = 2;
 
@@ -19,8 +28,12 @@ export class Checkpointer {
   readonly #runs = new GroupedTask(() => this.#checkpoint());
   #timer: Timer | undefined;
   #appendedBytes = 0;
-  /** Whether the next run covers the logs that need no sync too. Otherwise it only frees the journal. */
-  #wantsAll = false;
+  /** The logs that someone waits to have saved, and what is to be done then. */
+  readonly #asked = new Map<Log, (() => void)[]>();
+  /** Those actions, once their log is saved and only the file is left to write. */
+  readonly #due: (() => void)[] = [];
+  #scope: number = Scope.ASKED;
+  #firstSequence = 0;
   #retryAtMs = 0;
 
   constructor(storage: Storage, journal: Journal) {
@@ -29,12 +42,14 @@ export class Checkpointer {
   }
 
   get hasChanges(): boolean {
-    return this.#changed.size > 0 || this.#journal.liveBytes > 0;
+    return this.#changed.size > 0 || this.#journal.liveBytes > 0 || this.#due.length > 0;
   }
 
-  start(): void {
+  /** No journal frame on the disk is needed at this point, and later ones start at `firstSequence`. */
+  start(firstSequence: number): void {
+    this.#firstSequence = firstSequence;
     this.#timer = every(this.#storage.host.clock, this.#storage.tuning.checkpointPeriodMs, () => {
-      if (this.hasChanges) this.#runInBackground(true);
+      if (this.hasChanges) this.#runInBackground(Scope.ALL);
       else if (!this.#runs.busy) this.#giveBackSpace();
     });
   }
@@ -50,6 +65,7 @@ export class Checkpointer {
   forget(log: Log): void {
     this.#changed.delete(log);
     this.#encoded.delete(log);
+    this.#asked.delete(log);
   }
 
   appended(sizeBytes: number): void {
@@ -58,13 +74,21 @@ export class Checkpointer {
     const { tuning, health } = this.#storage;
     const { least, perLog, most } = tuning.checkpointJournalBytes;
     const dueBytes = Math.min(Math.max(least, this.#changed.size * perLog), most, health.roomBytes / 2);
-    if (this.#appendedBytes >= tuning.checkpointAppendedBytes) this.#runInBackground(true);
-    else if (this.#journal.liveBytes > Math.max(dueBytes, least / 64)) this.#runInBackground(false);
+    if (this.#appendedBytes >= tuning.checkpointAppendedBytes) this.#runInBackground(Scope.ALL);
+    else if (this.#journal.liveBytes > Math.max(dueBytes, least / 64)) this.#runInBackground(Scope.JOURNAL);
   }
 
   /** Saves every changed log. */
   run(): Promise<void> {
-    this.#wantsAll = true;
+    this.#scope = Scope.ALL;
+    return this.#runs.run();
+  }
+
+  /** Saves one log. `then` is called once that is durable, even if this run fails and a later one does it. */
+  persist(log: Log, then: () => void): Promise<void> {
+    const action = (): void => (log.retired ? undefined : then());
+    this.#asked.set(log, [...(this.#asked.get(log) ?? []), action]);
+    log.markChanged();
     return this.#runs.run();
   }
 
@@ -74,10 +98,10 @@ export class Checkpointer {
     await this.#runs.idle();
   }
 
-  #runInBackground(all: boolean): void {
+  #runInBackground(scope: number): void {
     const { host, health } = this.#storage;
     if (health.offline || host.clock.elapsedMs() < this.#retryAtMs) return;
-    this.#wantsAll ||= all;
+    this.#scope = Math.max(this.#scope, scope);
     this.#runs.run().catch((error: unknown) => {
       this.#retryAtMs = Math.max(this.#retryAtMs, host.clock.elapsedMs() + RETRY_MS);
       host.logger.warn(`A checkpoint failed, and the journal is kept until one succeeds (${messageOf(error)}).`);
@@ -94,19 +118,21 @@ export class Checkpointer {
   /** Each log is saved after the journal has rotated, so its state covers all its entries in the older files. */
   async #checkpoint(): Promise<void> {
     const { host, path } = this.#storage;
-    const all = this.#wantsAll;
-    this.#wantsAll = false;
-    if (all) this.#appendedBytes = 0;
-    const firstSequence = this.#journal.rotate();
+    const scope = this.#scope;
+    this.#scope = Scope.ASKED;
+    if (scope === Scope.ALL) this.#appendedBytes = 0;
+    const firstSequence = scope === Scope.ASKED ? this.#firstSequence : this.#journal.rotate();
     const pace = pacer(host.clock);
-    await forEachLimited([...this.#changed], 2, async (log) => {
-      if (all || log.reliesOnJournal) return this.#save(log);
+    await forEachLimited([...(scope === Scope.ASKED ? this.#asked.keys() : this.#changed)], 2, async (log) => {
+      if (scope !== Scope.JOURNAL || log.reliesOnJournal || this.#asked.has(log)) return this.#save(log);
       // What it promised was to survive a kill, and the page cache does that.
       if (log.isHolding && !log.retired) log.writeOut();
       return pace();
     });
     await writeCheckpoint(host.disk, path, firstSequence, this.#encoded.values(), this.#storage);
+    this.#firstSequence = firstSequence;
     this.#journal.freeBefore(firstSequence);
+    for (const action of this.#due.splice(0)) action();
   }
 
   async #save(log: Log): Promise<void> {
@@ -114,6 +140,7 @@ export class Checkpointer {
     if (log.retired) return;
     const encoded = encodeSavedLog(log.save());
     const { reliesOnJournal } = log;
+    const actionCount = this.#asked.get(log)?.length ?? 0;
     log.isChanged = log.reliesOnJournal = false;
     this.#changed.delete(log);
     try {
@@ -123,6 +150,10 @@ export class Checkpointer {
       log.markChanged();
       throw error;
     }
-    if (!log.retired) this.#encoded.set(log, encoded);
+    if (log.retired) return;
+    this.#encoded.set(log, encoded);
+    const actions = this.#asked.get(log) ?? [];
+    this.#due.push(...actions.splice(0, actionCount));
+    if (actions.length === 0) this.#asked.delete(log);
   }
 }

@@ -7,7 +7,7 @@ export class FileGoneError extends Error {
 
 /** A file that holds a descriptor only while the cache has room for it. */
 export class CachedFile {
-  readonly path: string;
+  path: string;
   /** Set on each use, and cleared by the cache as it looks for a descriptor to close. */
   recentlyUsed = false;
   readonly #cache: DescriptorCache;

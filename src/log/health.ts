@@ -36,11 +36,11 @@ export class Health {
   }
 
   /** Counts an append against the free space, or says why there can be none. */
-  admit(sizeBytes: number, nowMs: number): Refusal | undefined {
+  admit(sizeBytes: number, nowMs: number, mayPassFloor: boolean): Refusal | undefined {
     if (this.trouble !== undefined) return this.trouble;
     this.#bytesUntilCheck -= sizeBytes;
     if (this.#bytesUntilCheck < 0 || Math.abs(nowMs - this.#checkedAtMs) > SPACE_CHECK_MS) this.#checkSpace(nowMs);
-    return this.#full;
+    return mayPassFloor ? undefined : this.#full;
   }
 
   /** The listener is called when writes stall, and when the directory goes offline. */

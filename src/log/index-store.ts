@@ -1,4 +1,5 @@
 import type { MaybePromise } from "../base/maybe-promise.ts";
+import type { IndexFile } from "./index-file.ts";
 import type { Indexes } from "./indexes.ts";
 import type { PartitionDirectory } from "./partition-directory.ts";
 import type { Storage } from "./storage.ts";
@@ -32,27 +33,31 @@ export class IndexStore {
     return this.#loading;
   }
 
-  /** Loads the indexes if `lookUp` cannot answer from memory. */
-  position(lookUp: (indexes: Indexes) => number | undefined): MaybePromise<number> {
-    return lookUp(this.#segment.indexes) ?? this.#loaded().then(() => this.position(lookUp));
+  /** Loads the indexes if the question cannot be answered from memory. */
+  ask<T>(question: (indexes: Indexes) => T | undefined): MaybePromise<T> {
+    return question(this.#segment.indexes) ?? this.#loaded().then(() => this.ask(question));
   }
 
   save(sizeBytes: number): void {
-    const { offsets, times } = this.#segment.indexes;
+    const { files, aborts } = this.#segment.indexes;
     const { disk } = this.#storage.host;
     const rewrite = this.#needsRewrite || (this.#coveredBytes === 0 && sizeBytes > 0);
-    if (!rewrite && sizeBytes === this.#coveredBytes && times.count === times.saved.count) return;
-    if (rewrite || offsets.count > offsets.saved.count) offsets.save(disk, this.#path(".index"));
-    if (rewrite || times.count > times.saved.count) times.save(disk, this.#path(".timeindex"));
+    const due = files.filter((file) => {
+      if (file.count > file.saved.count) return true;
+      // As in Kafka, a segment without aborts has no file for them.
+      return rewrite && (file !== aborts || disk.sizeOf(this.#pathOf(file)) !== undefined);
+    });
+    this.#needsRewrite = rewrite;
+    for (const file of due) file.save(disk, this.#pathOf(file));
     this.#coveredBytes = sizeBytes;
     this.#needsRewrite = false;
-    if (offsets.isWhole && times.isWhole) this.#keep();
+    if (due.length === 0) return;
+    if (files.every((file) => file.isWhole)) this.#keep();
     else this.unload();
   }
 
   unload(): void {
-    this.#segment.indexes.offsets.unload();
-    this.#segment.indexes.times.unload();
+    for (const file of this.#segment.indexes.files) file.unload();
   }
 
   retire(): void {
@@ -64,29 +69,27 @@ export class IndexStore {
   }
 
   async #load(): Promise<void> {
-    const { offsets, times } = this.#segment.indexes;
+    const { files, offsets } = this.#segment.indexes;
     const { disk, logger } = this.#storage.host;
-    const savedOffsets = await offsets.readSaved(disk, this.#path(".index"));
-    const savedTimes = await times.readSaved(disk, this.#path(".timeindex"));
-    if (savedOffsets !== undefined && savedTimes !== undefined) {
-      offsets.load(savedOffsets);
-      times.load(savedTimes);
-    } else {
-      logger.info(`Rebuilding ${this.#path(".index")} and its time index, which are missing or out of date.`);
-      const rebuilt = await this.#segment.reindex(this.#coveredBytes);
-      offsets.replaceSaved(rebuilt.offsets);
-      times.replaceSaved(rebuilt.times);
+    const saved: (Uint8Array | undefined)[] = [];
+    for (const file of files) saved.push(await file.readSaved(disk, this.#pathOf(file)));
+    if (saved.includes(undefined)) {
+      logger.info(`Rebuilding ${this.#pathOf(offsets)} and its fellow indexes, which are missing or out of date.`);
+      const rebuilt = (await this.#segment.reindex(this.#coveredBytes)).files;
+      files.forEach((file, i) => file.replaceSaved(rebuilt[i]!));
       this.#needsRewrite = true;
+    } else {
+      files.forEach((file, i) => file.load(saved[i]!));
     }
     this.#keep();
   }
 
   #keep(): void {
-    const { offsets, times } = this.#segment.indexes;
-    this.#storage.indexCache.keep(this, offsets.memoryBytes + times.memoryBytes);
+    const sizeBytes = this.#segment.indexes.files.reduce((sum, file) => sum + file.memoryBytes, 0);
+    this.#storage.indexCache.keep(this, sizeBytes);
   }
 
-  #path(suffix: ".index" | ".timeindex"): string {
-    return this.#directory.segmentPath(this.#segment.baseOffset, suffix);
+  #pathOf(file: IndexFile): string {
+    return this.#directory.segmentPath(this.#segment.baseOffset, file.layout.suffix);
   }
 }

@@ -1,5 +1,7 @@
 import { andThen, type MaybePromise } from "../base/maybe-promise.ts";
+import { lastOffsetOf } from "../protocol/records/batch.ts";
 import { firstRecordAtOrAfter } from "../protocol/records/search.ts";
+import type { AbortedTransaction } from "./indexes.ts";
 import type { Log } from "./log.ts";
 import type { Mark } from "./progress.ts";
 import type { Segment } from "./segment.ts";
@@ -26,8 +28,8 @@ export class LogReader {
    * that is larger comes whole if `atLeastOne`, and otherwise not at all. The offset is in the log and below `upTo`.
    */
   read(offset: number, maxBytes: number, atLeastOne: boolean, upTo: Mark): MaybePromise<Slice> {
-    const index = this.#log.segmentIndexOf(offset);
-    const segment = this.#log.segments[index]!;
+    const { segments } = this.#log;
+    const segment = segments[this.#log.segmentIndexOf(offset)]!;
     const endPosition = endIn(segment, upTo);
     const known = this.#knownPosition(offset, segment);
     if (known !== undefined && known < endPosition && endPosition - known <= maxBytes && segment.damages.length === 0) {
@@ -35,27 +37,60 @@ export class LogReader {
     }
     return andThen(segment.findOffset(offset, endPosition, known), (first) => {
       if (first === undefined) {
-        const nextOffset = this.#log.segments[index + 1]?.baseOffset ?? upTo.offset;
+        const index = segments.indexOf(segment);
+        // The segment was deleted or compacted meanwhile, and the client will ask again.
+        if (index < 0) return new Slice(segment, 0, 0, false);
+        const nextOffset = segments[index + 1]?.baseOffset ?? upTo.offset;
         if (nextOffset < upTo.offset) return this.read(nextOffset, maxBytes, atLeastOne, upTo);
-        return new Slice(segment.file, 0, 0, true);
+        return new Slice(segment, 0, 0, true);
       }
       const { position, sizeBytes } = first;
-      if (sizeBytes > maxBytes && !atLeastOne) return new Slice(segment.file, position, 0, false);
+      if (sizeBytes > maxBytes && !atLeastOne) return new Slice(segment, position, 0, false);
       const length = Math.min(Math.max(maxBytes, sizeBytes), segment.soundUntil(position, endPosition) - position);
       return this.#slice(offset, segment, position, length, upTo);
     });
+  }
+
+  /** The aborted transactions that may have records in a slice read from `offset`, by first offset. */
+  abortsIn(slice: Slice, offset: number, upTo: Mark): MaybePromise<AbortedTransaction[]> {
+    const { segment } = slice;
+    const log = this.#log;
+    // A transaction's marker can lie any number of segments after its records.
+    const later = log.segments.slice(log.segmentIndexOf(offset));
+    const candidates = later.filter((it) => it.indexes.aborts.count > 0);
+    if (candidates.length === 0 || slice.length === 0) return [];
+    const bound = segment.indexStore.ask((indexes) => indexes.offsetAfterPosition(slice.endPosition));
+    return andThen(bound, (relative) => {
+      const nextOffset = later.find((it) => it.baseOffset > segment.baseOffset)?.baseOffset;
+      return collectAborts(
+        candidates,
+        offset,
+        Math.min(segment.baseOffset + relative, nextOffset ?? Infinity, upTo.offset),
+      );
+    });
+  }
+
+  /** The aborted transactions that overlap a range of offsets, by first offset. */
+  abortsBetween(fromOffset: number, toOffset: number): MaybePromise<AbortedTransaction[]> {
+    return collectAborts(this.#log.segments.slice(this.#log.segmentIndexOf(fromOffset)), fromOffset, toOffset);
   }
 
   /** The first record from that time or later. */
   async findTime(timestampMs: number, upTo: Mark): Promise<TimedOffset | undefined> {
     for (const segment of this.#segmentsBefore(upTo)) {
       if (segment.indexes.maxTimestampMs < timestampMs) continue;
-      const place = await segment.findTime(timestampMs, endIn(segment, upTo));
-      if (place === undefined) continue;
-      await segment.file.warm(place.position, place.sizeBytes);
-      const batch = Buffer.allocUnsafe(place.sizeBytes);
-      segment.file.read(batch, 0, batch.length, place.position);
-      return firstRecordAtOrAfter(batch, timestampMs, this.#log.startOffset, this.#log.storage.host.jobs);
+      const { startOffset, storage } = this.#log;
+      // A batch's newest record may have been deleted or compacted away.
+      for (let fromOffset = startOffset; ;) {
+        const place = await segment.findTime(timestampMs, fromOffset, endIn(segment, upTo));
+        if (place === undefined) break;
+        await segment.file.warm(place.position, place.sizeBytes);
+        const batch = Buffer.allocUnsafe(place.sizeBytes);
+        segment.file.read(batch, 0, batch.length, place.position);
+        const found = await firstRecordAtOrAfter(batch, timestampMs, startOffset, storage.host.jobs);
+        if (found !== undefined) return found;
+        fromOffset = lastOffsetOf(batch) + 1;
+      }
     }
     return undefined;
   }
@@ -64,7 +99,7 @@ export class LogReader {
   async findNewest(upTo: Mark): Promise<TimedOffset | undefined> {
     let greatestMs = -1;
     for (const segment of this.#segmentsBefore(upTo)) {
-      greatestMs = Math.max(greatestMs, await segment.maxTimestampBefore(endIn(segment, upTo)));
+      greatestMs = Math.max(greatestMs, await segment.maxTimestampBetween(this.#log.startOffset, endIn(segment, upTo)));
     }
     return greatestMs < 0 ? undefined : this.findTime(greatestMs, upTo);
   }
@@ -76,7 +111,7 @@ export class LogReader {
   #knownPosition(offset: number, segment: Segment): number | undefined {
     if (this.#lastEnd?.offset === offset && this.#lastEnd.segment === segment) return this.#lastEnd.position;
     if (this.#lastStart?.offset === offset && this.#lastStart.segment === segment) return this.#lastStart.position;
-    return offset === segment.baseOffset ? 0 : undefined;
+    return offset <= segment.baseOffset ? 0 : undefined;
   }
 
   #slice(offset: number, segment: Segment, position: number, length: number, upTo: Mark): MaybePromise<Slice> {
@@ -85,9 +120,25 @@ export class LogReader {
       this.#lastStart = { offset, segment, position };
       this.#lastEnd = upTo;
     }
-    const slice = new Slice(segment.file, position, length, reachesEnd);
+    const slice = new Slice(segment, position, length, reachesEnd);
     return segment.file.warm(position, length)?.then(() => slice) ?? slice;
   }
+}
+
+function collectAborts(
+  segments: readonly Segment[],
+  fromOffset: number,
+  toOffset: number,
+  into: AbortedTransaction[] = [],
+): MaybePromise<AbortedTransaction[]> {
+  for (const [i, { indexStore }] of segments.entries()) {
+    const isComplete = indexStore.ask((indexes) => indexes.collectAborts(fromOffset, toOffset, into));
+    if (isComplete instanceof Promise) {
+      return isComplete.then((done) => collectAborts(done ? [] : segments.slice(i + 1), fromOffset, toOffset, into));
+    }
+    if (isComplete) break;
+  }
+  return into.sort((a, b) => a.firstOffset - b.firstOffset);
 }
 
 function endIn(segment: Segment, upTo: Mark): number {

@@ -8,7 +8,9 @@ import { INT32_MAX } from "../base/bytes.ts";
 import { baseOffsetOf, batchSizeOf } from "../protocol/records/batch.ts";
 import { findBatchAfterDamage, scanBatches } from "./batch-scan.ts";
 import type { CutMarker } from "./cut-marker.ts";
+import { settleLeftovers } from "./leftovers.ts";
 import type { Log } from "./log.ts";
+import { segmentBaseOffsets } from "./names.ts";
 import type { Segment } from "./segment.ts";
 
 /** With no checkpoint, nothing says where the durable end was, so all that has a sound batch after it counts. */
@@ -16,13 +18,17 @@ export const DURABLE_END_UNKNOWN = Infinity;
 
 /** Brings a log from its checkpoint to the end of its files. */
 export async function recoverLog(log: Log, durableOffset: number, cuts: CutMarker): Promise<void> {
+  const names = await settleLeftovers(log, log.directory.list());
   noteLostBytes(log);
-  const later = log.directory.segmentBaseOffsets().filter((baseOffset) => baseOffset > log.active.baseOffset);
+  const later = segmentBaseOffsets(names).filter((baseOffset) => baseOffset > log.active.baseOffset);
+  // Past a checkpoint offsets have no gaps, since compaction stays behind it.
+  const follows = (offset: number): boolean =>
+    durableOffset === DURABLE_END_UNKNOWN ? offset >= log.endOffset : offset === log.endOffset;
   for (;;) {
-    await scanActive(log);
-    const next = later[0];
+    await scanActive(log, follows);
+    while (later.length > 0 && later[0]! < log.endOffset) await log.directory.removeSegment(later.shift()!);
     const isWhole = sizeOnDisk(log, log.active) <= log.active.file.sizeBytes;
-    if (isWhole && next === log.endOffset) log.roll(later.shift()!);
+    if (isWhole && later.length > 0 && follows(later[0]!)) log.roll(later.shift()!);
     else if (log.endOffset >= durableOffset || !(await skipDamage(log, durableOffset, later))) break;
   }
   await cutTornTail(log, later, cuts);
@@ -54,12 +60,12 @@ function noteLostBytes(log: Log): void {
   log.markChanged();
 }
 
-async function scanActive(log: Log): Promise<void> {
+async function scanActive(log: Log, follows: (offset: number) => boolean): Promise<void> {
   const { file } = log.active;
   const nowMs = log.storage.host.clock.nowMs();
   await scanBatches(file, file.sizeBytes, sizeOnDisk(log, log.active), (bytes, at) => {
     // The checksum does not cover the base offset.
-    if (baseOffsetOf(bytes, at) !== log.endOffset) return false;
+    if (!follows(baseOffsetOf(bytes, at))) return false;
     log.track(bytes, at, nowMs);
     file.found(batchSizeOf(bytes, at));
     return true;
@@ -76,13 +82,12 @@ async function skipDamage(log: Log, durableOffset: number, later: number[]): Pro
   const resume = await findBatchAfterDamage(active.file, fromPosition, onDiskBytes, expected);
   const nextOffset = resume?.baseOffset ?? bound;
   if (nextOffset === DURABLE_END_UNKNOWN) return false;
-  // Without a checkpoint, a log simply starts at its first file.
-  const isStart = durableOffset === DURABLE_END_UNKNOWN && log.sizeBytes === 0 && onDiskBytes === 0;
-  if (!isStart && nextOffset > endOffset) {
+  if (nextOffset > endOffset) {
     // A range takes at least a byte, even where the bytes are missing.
     const toPosition = resume?.position ?? Math.max(onDiskBytes, fromPosition + 1);
     active.damages.push({ fromPosition, toPosition, nextOffset });
-    active.file.foundDamaged(toPosition - fromPosition);
+    active.file.found(toPosition - fromPosition);
+    active.file.touch();
   }
   log.markChanged();
   log.endOffset = nextOffset;

@@ -12,6 +12,7 @@ import { Committer } from "./committer.ts";
 import { CutMarker } from "./cut-marker.ts";
 import type { DataDirectory } from "./data-directory.ts";
 import { Health } from "./health.ts";
+import { Housekeeper } from "./housekeeper.ts";
 import { replayJournal } from "./journal-replay.ts";
 import { Journal } from "./journal.ts";
 import { DURABLE_END_UNKNOWN, recoverLog } from "./log-recovery.ts";
@@ -30,6 +31,7 @@ export interface LogSpec {
 export class LogStore {
   readonly path: string;
   readonly health: Health;
+  readonly housekeeper: Housekeeper;
   readonly #storage: Storage;
   readonly #marker: Uint8Array;
   readonly #journal: Journal;
@@ -44,11 +46,12 @@ export class LogStore {
   constructor(host: Host, turn: Turn, config: LiveConfig, directory: DataDirectory, tuning: Tuning) {
     this.path = directory.path;
     this.health = new Health(host, this.path, () => config.broker["log.min.free.bytes"]);
-    this.#storage = new Storage(host, this.path, this.health, config.broker["log.max.open.files"], tuning);
+    this.#storage = new Storage(host, this.path, config, this.health, tuning);
     this.#marker = Buffer.from(directory.identity.journalMarker, "hex");
     this.#journal = new Journal(this.#storage, this.#marker);
     const committer = (this.#committer = new Committer(this.#storage, this.#journal, turn));
     const checkpointer = (this.#checkpointer = new Checkpointer(this.#storage, this.#journal));
+    this.housekeeper = new Housekeeper(this.#storage, checkpointer);
     committer.onCommit = (sizeBytes) => checkpointer.appended(sizeBytes);
     this.#writer = { queued: (log) => committer.queued(log), changed: (log) => checkpointer.changed(log) };
   }
@@ -90,7 +93,7 @@ export class LogStore {
     await cuts.clear();
     for (const path of replay.files) await disk.remove(path);
     for (const log of logs.values()) log.recovered();
-    this.#checkpointer.start();
+    this.#checkpointer.start(replay.nextSequence);
     this.#recovered = true;
     return [...logs.values()];
   }
@@ -123,6 +126,7 @@ export class LogStore {
       if (this.#recovered && !this.health.offline) {
         if (this.#checkpointer.hasChanges) await this.#checkpointer.run();
         await this.#journal.shrink(0);
+        await this.housekeeper.sweep(true);
       }
     } finally {
       await this.#journal.close();

@@ -27,10 +27,14 @@ export class Log {
   readonly directory: PartitionDirectory;
   /** Ascending, and never empty. */
   readonly segments: Segment[];
+  /** Segments that have left the log, and whose files are still there. */
+  readonly obsolete = new Set<Segment>();
   readonly producers: Producers;
   readonly epochs: Epochs;
   settings: TopicSettings;
   active: Segment;
+  /** It may lie inside the first segment, after DeleteRecords. */
+  startOffset: number;
   endOffset: number;
   progress: Progress<Log>;
   /** Raised whenever the log is cut, so that journal entries from before the cut are not replayed. */
@@ -53,9 +57,9 @@ export class Log {
   syncAskedOffset: number;
 
   readonly #writer: LogWriter;
-  /** The segments from these on may have bytes that are not yet written, and not yet synced. */
-  #firstUnwritten: number;
-  #firstUnsynced: number;
+  /** The segments from these offsets on may have bytes that are not yet written, and not yet synced. */
+  #unwrittenFrom: number;
+  #unsyncedFrom: number;
   #syncs: GroupedTask | undefined;
 
   constructor(storage: Storage, writer: LogWriter, id: LogId, settings: TopicSettings, saved?: SavedLog) {
@@ -65,18 +69,15 @@ export class Log {
     this.#writer = writer;
     this.settings = settings;
     this.directory = new PartitionDirectory(storage, id);
-    this.segments = saved?.segments.map((it) => new Segment(this, it.baseOffset, it)) ?? [new Segment(this, 0)];
-    this.producers = new Producers(saved?.producers ?? []);
+    this.segments = (saved?.segments ?? [{ baseOffset: 0, openAtStart: [] }]).map((it) => new Segment(this, it));
+    this.producers = new Producers(saved?.producers ?? [], saved?.transactions ?? []);
     this.epochs = new Epochs(saved?.epochs ?? []);
     this.generation = saved?.generation ?? 0;
-    this.#firstUnwritten = this.#firstUnsynced = this.segments.length - 1;
-    this.active = this.segments[this.#firstUnwritten]!;
+    this.active = this.segments.at(-1)!;
+    this.#unwrittenFrom = this.#unsyncedFrom = this.active.baseOffset;
+    this.startOffset = saved?.startOffset ?? 0;
     this.endOffset = this.commitAskedOffset = this.syncAskedOffset = saved?.endOffset ?? 0;
     this.progress = new Progress(this.end());
-  }
-
-  get startOffset(): number {
-    return this.segments[0]!.baseOffset;
   }
 
   get sizeBytes(): number {
@@ -87,19 +88,25 @@ export class Log {
     return { offset: this.endOffset, segment: this.active, position: this.active.file.sizeBytes };
   }
 
-  /** The index of the segment that holds the offset, which is not below the log's start. */
+  /** The index of the segment that holds the offset, or 0 for an offset before the log. */
   segmentIndexOf(offset: number): number {
     const { segments } = this;
     if (offset >= this.active.baseOffset) return segments.length - 1;
-    return countBefore(segments.length, (i) => segments[i]!.baseOffset <= offset) - 1;
+    return Math.max(0, countBefore(segments.length, (i) => segments[i]!.baseOffset <= offset) - 1);
   }
 
-  /** Queues a checked batch that carries its offset and epoch. Its bytes must stay as they are until the turn ends. */
-  append(batch: Uint8Array, nowMs: number): Refusal | undefined {
+  /**
+   * Queues a checked batch that carries its offset and epoch. Its bytes must stay as they are until the turn ends. The
+   * broker's own batches (committed offsets, transaction state, markers) are exempt from the floor of free
+   * space and the limit on producers.
+   */
+  append(batch: Uint8Array, nowMs: number, isOurs: boolean): Refusal | undefined {
     if (batch.length > this.settings["segment.bytes"]) {
       return new Refusal(Errors.RECORD_LIST_TOO_LARGE, `A batch of ${batch.length} bytes exceeds segment.bytes.`);
     }
-    const refusal = this.storage.health.admit(batch.length, nowMs);
+    const { health, config } = this.storage;
+    const maxProducers = isOurs ? Infinity : config.broker["max.producers.per.partition"];
+    const refusal = this.producers.admit(batch, maxProducers, nowMs) ?? health.admit(batch.length, nowMs, isOurs);
     if (refusal !== undefined) return refusal;
     if (this.active.isFullFor(batch, nowMs)) this.roll(this.endOffset);
     this.track(batch, 0, nowMs);
@@ -113,7 +120,8 @@ export class Log {
   track(bytes: Uint8Array, at: number, nowMs: number): void {
     this.active.index(bytes, at, nowMs);
     this.epochs.add(leaderEpochOf(bytes, at), baseOffsetOf(bytes, at));
-    this.producers.add(bytes, at, nowMs);
+    const abort = this.producers.add(bytes, at, this.active.file.sizeBytes, nowMs);
+    if (abort !== undefined) this.active.indexes.addAbort(abort);
     this.endOffset = lastOffsetOf(bytes, at) + 1;
     this.markChanged();
   }
@@ -122,8 +130,9 @@ export class Log {
   roll(baseOffset: number): void {
     if (this.active.file.sizeBytes === 0) this.segments.pop()!.retire();
     else this.active.indexes.indexMaxTimestamp();
-    this.active = new Segment(this, baseOffset);
+    this.active = new Segment(this, { baseOffset, openAtStart: this.producers.transactions?.all() ?? [] });
     this.segments.push(this.active);
+    this.startOffset = Math.max(this.startOffset, this.segments[0]!.baseOffset);
     this.endOffset = baseOffset;
   }
 
@@ -141,16 +150,14 @@ export class Log {
 
   /** The index of the first segment that may have held or queued bytes. */
   get firstUnwritten(): number {
-    return this.#firstUnwritten;
+    return this.segmentIndexOf(this.#unwrittenFrom);
   }
 
   /** Writes all held and queued bytes to their segments. If it throws, it can be called again. */
   writeOut(): void {
     if (this.queuedBytes > 0) this.wroteQueued = true;
-    for (; this.#firstUnwritten < this.segments.length - 1; this.#firstUnwritten++) {
-      this.segments[this.#firstUnwritten]!.file.writeOut();
-    }
-    this.active.file.writeOut();
+    for (let i = this.firstUnwritten; i < this.segments.length; i++) this.segments[i]!.file.writeOut();
+    this.#unwrittenFrom = this.active.baseOffset;
   }
 
   /** Makes durable all that has been written out so far. */
@@ -161,22 +168,26 @@ export class Log {
   /** Writes everything out, the indexes too, and returns the state that holds once `sync` has followed. */
   save(): SavedLog {
     this.writeOut();
+    // The file's name is what keeps the offsets, should the checkpoint ever be lost.
+    if (this.active.file.sizeBytes === 0 && this.endOffset > 0) this.active.file.touch();
     this.epochs.save(this.directory);
     return {
       topicId: this.id.topicId,
       partition: this.id.partition,
       generation: this.generation,
+      startOffset: this.startOffset,
       endOffset: this.endOffset,
       segments: this.segments.map((segment) => segment.save()),
       epochs: this.epochs.starts,
       producers: this.producers.all(),
+      transactions: this.producers.transactions?.all() ?? [],
     };
   }
 
   /** Lets go of its files. Resolves when no sync or index read is using them any more. */
   async retire(): Promise<void> {
     this.retired = true;
-    for (const segment of this.segments) segment.retire();
+    for (const segment of [...this.segments, ...this.obsolete]) segment.retire();
     await this.#syncs?.idle();
     await this.indexesAtRest();
   }
@@ -188,14 +199,14 @@ export class Log {
   }
 
   async #syncSegments(): Promise<void> {
-    const firstOpen = this.#firstUnwritten;
+    const unwrittenFrom = this.#unwrittenFrom;
     try {
-      for (const segment of this.segments.slice(this.#firstUnsynced)) await segment.file.sync();
+      for (const segment of this.segments.slice(this.segmentIndexOf(this.#unsyncedFrom))) await segment.file.sync();
       if (!this.retired) await this.directory.sync();
     } catch (error) {
       if (!this.retired) throw error;
     }
-    this.#firstUnsynced = firstOpen;
+    this.#unsyncedFrom = unwrittenFrom;
   }
 }
 

@@ -1,6 +1,8 @@
 // Kafka's names for a partition's directory and files.
 
-export type SegmentSuffix = ".log" | ".index" | ".timeindex";
+export const INDEX_SUFFIXES = [".index", ".timeindex", ".txnindex"] as const;
+
+export type SegmentSuffix = ".log" | (typeof INDEX_SUFFIXES)[number];
 
 export function partitionDirectoryName(topic: string, partition: number): string {
   return `${topic}-${partition}`;
@@ -12,6 +14,11 @@ export function isPartitionDirectoryName(name: string): boolean {
 
 export function segmentFileName(baseOffset: number, suffix: SegmentSuffix): string {
   return String(baseOffset).padStart(20, "0") + suffix;
+}
+
+/** Where compaction writes a segment's next revision. */
+export function swapFileName(baseOffset: number, revision: number): string {
+  return `${segmentFileName(baseOffset, ".log")}.${revision}.swap`;
 }
 
 /** The base offsets of the segments among these file names, ascending. */

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { readFile, writeFile } from "../base/files.ts";
 import { randomUuid, type Uuid } from "../base/uuid.ts";
-import { partitionDirectoryName, segmentBaseOffsets, segmentFileName, type SegmentSuffix } from "./names.ts";
+import { INDEX_SUFFIXES, partitionDirectoryName, segmentFileName, type SegmentSuffix } from "./names.ts";
 import type { Storage } from "./storage.ts";
 
 const OWNER_FILE = "partition.metadata";
@@ -49,8 +49,8 @@ export class PartitionDirectory {
     return join(this.path, segmentFileName(baseOffset, suffix));
   }
 
-  segmentBaseOffsets(): number[] {
-    return this.#exists ? segmentBaseOffsets(this.#storage.host.disk.list(this.path)) : [];
+  list(): string[] {
+    return this.#exists ? this.#storage.host.disk.list(this.path) : [];
   }
 
   /**
@@ -88,7 +88,7 @@ export class PartitionDirectory {
 
   /** Not durable until `distrustNames` and `sync`. */
   async removeSegment(baseOffset: number): Promise<void> {
-    for (const suffix of [".index", ".timeindex", ".log"] as const) {
+    for (const suffix of [...INDEX_SUFFIXES, ".log"] as const) {
       await this.#storage.host.disk.remove(this.segmentPath(baseOffset, suffix));
     }
   }

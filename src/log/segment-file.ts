@@ -40,10 +40,10 @@ export class SegmentFile {
   #cachedTo = 0;
   #cachedAtMs = -Infinity;
 
-  constructor(storage: Storage, directory: PartitionDirectory, baseOffset: number, syncedBytes: number) {
+  constructor(storage: Storage, directory: PartitionDirectory, path: string, syncedBytes: number) {
     this.#storage = storage;
     this.#directory = directory;
-    this.#file = new CachedFile(storage.descriptors, directory.segmentPath(baseOffset, ".log"));
+    this.#file = new CachedFile(storage.descriptors, path);
     this.sizeBytes = this.writtenBytes = this.syncedBytes = syncedBytes;
   }
 
@@ -62,10 +62,15 @@ export class SegmentFile {
     this.sizeBytes = this.writtenBytes += sizeBytes;
   }
 
-  /** As `found`, for bytes that cannot be used. The file is made if it is missing, so that it can be synced. */
-  foundDamaged(sizeBytes: number): void {
-    this.found(sizeBytes);
+  /** Makes the file if it is missing. */
+  touch(): void {
+    this.#noteName();
     this.#file.fd("create");
+  }
+
+  moveTo(path: string): void {
+    this.#storage.host.disk.rename(this.path, path);
+    this.#file.path = path;
   }
 
   /** Takes the arena's copy of the next queued bytes. */

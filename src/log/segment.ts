@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { INT32_MAX, KIB } from "../base/bytes.ts";
 import { yieldTurn } from "../base/clock.ts";
 import { andThen, type MaybePromise } from "../base/maybe-promise.ts";
@@ -6,8 +7,10 @@ import { BATCH_HEADER_BYTES, batchSizeOf, lastOffsetOf, maxTimestampOf } from ".
 import { looksLikeBatch, scanBatches } from "./batch-scan.ts";
 import { IndexStore } from "./index-store.ts";
 import { Indexes } from "./indexes.ts";
+import { swapFileName } from "./names.ts";
+import { markerOf, OpenTransactions } from "./open-transactions.ts";
 import type { PartitionDirectory } from "./partition-directory.ts";
-import type { Damage, SavedSegment } from "./saved-state.ts";
+import type { Damage, OpenTransaction, SavedSegment } from "./saved-state.ts";
 import { DamageError, SegmentFile } from "./segment-file.ts";
 import type { Storage } from "./storage.ts";
 
@@ -24,6 +27,8 @@ export interface SegmentOwner {
   markChanged(): void;
 }
 
+type NewSegment = Partial<SavedSegment> & Pick<SavedSegment, "baseOffset" | "openAtStart">;
+
 export interface BatchPlace {
   readonly position: number;
   readonly sizeBytes: number;
@@ -39,25 +44,55 @@ interface Search {
 /** A run of a log's batches in one file, and the means to find them. */
 export class Segment {
   readonly baseOffset: number;
+  readonly revision: number;
+  readonly openAtStart: OpenTransaction[];
+  startedAtMs: number;
+  modifiedAtMs: number;
   readonly file: SegmentFile;
   readonly indexes: Indexes;
   readonly indexStore: IndexStore;
   /** Ascending. */
   readonly damages: Damage[];
   readonly #owner: SegmentOwner;
-  #startedAtMs: number;
   /** Between 0 and 1: this segment's share of `segment.jitter.ms`. */
   #jitter: number | undefined;
 
-  constructor(owner: SegmentOwner, baseOffset: number, saved?: SavedSegment) {
-    const sizeBytes = saved?.sizeBytes ?? 0;
+  constructor(owner: SegmentOwner, saved: NewSegment, path = owner.directory.segmentPath(saved.baseOffset, ".log")) {
+    const sizeBytes = saved.sizeBytes ?? 0;
     this.#owner = owner;
-    this.baseOffset = baseOffset;
-    this.file = new SegmentFile(owner.storage, owner.directory, baseOffset, sizeBytes);
-    this.indexes = new Indexes(saved?.indexes);
+    this.baseOffset = saved.baseOffset;
+    this.revision = saved.revision ?? 0;
+    this.openAtStart = saved.openAtStart;
+    this.file = new SegmentFile(owner.storage, owner.directory, path, sizeBytes);
+    this.indexes = new Indexes(saved.indexes);
     this.indexStore = new IndexStore(owner.storage, owner.directory, this, sizeBytes);
-    this.damages = saved?.damages ?? [];
-    this.#startedAtMs = saved?.startedAtMs ?? -1;
+    this.damages = saved.damages ?? [];
+    this.startedAtMs = saved.startedAtMs ?? -1;
+    this.modifiedAtMs = saved.modifiedAtMs ?? -1;
+  }
+
+  /** Where compaction writes what is to take the place of segments that start with this one. */
+  get swapPath(): string {
+    return join(this.#owner.directory.path, swapFileName(this.baseOffset, this.revision + 1));
+  }
+
+  /** Checks, indexes and syncs what compaction has written at the first source's `swapPath`. */
+  static async compacted(sources: readonly Segment[], sizeBytes: number): Promise<Segment> {
+    const first = sources[0]!;
+    const { baseOffset, openAtStart, startedAtMs } = first;
+    const { modifiedAtMs } = sources.at(-1)!;
+    const saved = { baseOffset, revision: first.revision + 1, openAtStart, startedAtMs, modifiedAtMs };
+    const segment = new Segment(first.#owner, saved, first.swapPath);
+    try {
+      segment.file.found(sizeBytes);
+      const scannedBytes = await segment.#scanInto(segment.indexes, sizeBytes);
+      if (scannedBytes < sizeBytes) throw new DamageError(`${segment.file.path} is damaged at byte ${scannedBytes}.`);
+      await first.#owner.storage.syncSlots.run(() => segment.file.sync());
+      return segment;
+    } catch (error) {
+      segment.retire();
+      throw error;
+    }
   }
 
   /** Whether the batch must start a new segment. Age goes by the records' own times where they have them. */
@@ -68,7 +103,7 @@ export class Segment {
     const jitterMs = Math.min(settings["segment.jitter.ms"], settings["segment.ms"]);
     return (
       sizeBytes + batch.length > settings["segment.bytes"] ||
-      timeOf(batch, 0, nowMs) - this.#startedAtMs > settings["segment.ms"] - (jitterMs && jitterMs * this.#share()) ||
+      timeOf(batch, 0, nowMs) - this.startedAtMs > settings["segment.ms"] - (jitterMs && jitterMs * this.#share()) ||
       this.indexes.isFull(settings["segment.index.bytes"]) ||
       lastOffsetOf(batch) - this.baseOffset > INT32_MAX
     );
@@ -76,39 +111,37 @@ export class Segment {
 
   /** Indexes the batch that is about to be added at the end. */
   index(bytes: Uint8Array, at: number, nowMs: number): void {
-    if (this.file.sizeBytes === 0) this.#startedAtMs = timeOf(bytes, at, nowMs);
+    if (this.file.sizeBytes === 0) this.startedAtMs = timeOf(bytes, at, nowMs);
+    this.modifiedAtMs = nowMs;
     this.#addTo(this.indexes, bytes, at, this.file.sizeBytes);
   }
 
   /** The first batch before `endPosition` that ends at or after the offset. */
   findOffset(offset: number, endPosition: number, knownPosition?: number): MaybePromise<BatchPlace | undefined> {
-    const from = knownPosition ?? this.indexStore.position((it) => it.positionOfOffset(offset - this.baseOffset));
+    const from = knownPosition ?? this.#positionNear(offset);
     const search: Search = { offset, endPosition, matches: (bytes, at) => lastOffsetOf(bytes, at) >= offset };
     return andThen(from, (position) => this.#walk(position, search));
   }
 
-  /** The first batch before `endPosition` that holds a record from that time or later. */
-  findTime(timestampMs: number, endPosition: number): MaybePromise<BatchPlace | undefined> {
-    const from = this.indexStore.position((indexes) => indexes.positionOfTime(timestampMs));
-    const search: Search = {
-      offset: -1,
-      endPosition,
-      matches: (bytes, at) => maxTimestampOf(bytes, at) >= timestampMs,
-    };
-    return andThen(from, (position) => this.#walk(position, search));
+  /** The first batch from that offset and before `endPosition` that holds a record from that time or later. */
+  async findTime(timestampMs: number, offset: number, endPosition: number): Promise<BatchPlace | undefined> {
+    const byTime = await this.indexStore.ask((indexes) => indexes.positionOfTime(timestampMs));
+    const matches = (bytes: Uint8Array, at: number): boolean =>
+      maxTimestampOf(bytes, at) >= timestampMs && lastOffsetOf(bytes, at) >= offset;
+    return this.#walk(Math.max(byTime, await this.#positionNear(offset)), { offset, endPosition, matches });
   }
 
-  /** The greatest timestamp before `endPosition`. */
-  async maxTimestampBefore(endPosition: number): Promise<number> {
-    if (endPosition === this.file.sizeBytes) return this.indexes.maxTimestampMs;
-    const newest = await this.findTime(this.indexes.maxTimestampMs, endPosition);
-    if (newest !== undefined) return this.indexes.maxTimestampMs;
+  /** The greatest timestamp of the batches from that offset and before `endPosition`. */
+  async maxTimestampBetween(offset: number, endPosition: number): Promise<number> {
+    const { maxTimestampMs } = this.indexes;
+    if (offset <= this.baseOffset && endPosition === this.file.sizeBytes) return maxTimestampMs;
+    if ((await this.findTime(maxTimestampMs, offset, endPosition)) !== undefined) return maxTimestampMs;
     let greatestMs = -1;
     const matches = (bytes: Uint8Array, at: number): boolean => {
-      greatestMs = Math.max(greatestMs, maxTimestampOf(bytes, at));
+      if (lastOffsetOf(bytes, at) >= offset) greatestMs = Math.max(greatestMs, maxTimestampOf(bytes, at));
       return false;
     };
-    await this.#walk(0, { offset: Infinity, endPosition, matches });
+    await this.#walk(await this.#positionNear(offset), { offset: Infinity, endPosition, matches });
     return greatestMs;
   }
 
@@ -122,23 +155,18 @@ export class Segment {
 
   async reindex(sizeBytes: number): Promise<Indexes> {
     const indexes = new Indexes();
-    for (const from of [0, ...this.damages.map((damage) => damage.toPosition)]) {
-      await scanBatches(this.file, from, this.soundUntil(from, sizeBytes), (bytes, at, position) => {
-        this.#addTo(indexes, bytes, at, position);
-        return true;
-      });
-    }
-    indexes.indexMaxTimestamp();
+    await this.#scanInto(indexes, sizeBytes);
     this.#owner.markChanged();
     return indexes;
   }
 
   /** Writes the indexes, and returns what a checkpoint stores. */
   save(): SavedSegment {
-    const { baseOffset, damages } = this;
+    const { baseOffset, revision, startedAtMs, modifiedAtMs, openAtStart, damages } = this;
     const { sizeBytes } = this.file;
     this.indexStore.save(sizeBytes);
-    return { baseOffset, sizeBytes, startedAtMs: this.#startedAtMs, indexes: this.indexes.summary(), damages };
+    const indexes = this.indexes.summary();
+    return { baseOffset, revision, sizeBytes, startedAtMs, modifiedAtMs, openAtStart, indexes, damages };
   }
 
   retire(): void {
@@ -146,9 +174,30 @@ export class Segment {
     this.indexStore.retire();
   }
 
+  /** Returns the position at which the scan ended. */
+  async #scanInto(indexes: Indexes, sizeBytes: number): Promise<number> {
+    const transactions = new OpenTransactions(this.openAtStart);
+    let end = 0;
+    for (const from of [0, ...this.damages.map((damage) => damage.toPosition)]) {
+      end = await scanBatches(this.file, from, this.soundUntil(from, sizeBytes), (bytes, at, position) => {
+        this.#addTo(indexes, bytes, at, position);
+        const abort = transactions.add(bytes, at, position, markerOf(bytes, at));
+        if (abort !== undefined) indexes.addAbort(abort);
+        return true;
+      });
+    }
+    indexes.indexMaxTimestamp();
+    return end;
+  }
+
   #addTo(indexes: Indexes, bytes: Uint8Array, at: number, position: number): void {
     const intervalBytes = this.#owner.settings["index.interval.bytes"];
     indexes.add(position, lastOffsetOf(bytes, at) - this.baseOffset, maxTimestampOf(bytes, at), intervalBytes);
+  }
+
+  #positionNear(offset: number): MaybePromise<number> {
+    if (offset <= this.baseOffset) return 0;
+    return this.indexStore.ask((indexes) => indexes.positionOfOffset(offset - this.baseOffset));
   }
 
   #share(): number {

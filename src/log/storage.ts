@@ -1,6 +1,7 @@
 import { GroupedTask, Slots } from "../base/concurrency.ts";
 import type { Fd } from "../base/disk.ts";
 import type { Host } from "../base/host.ts";
+import type { LiveConfig } from "../config/live-config.ts";
 import { Arena } from "./arena.ts";
 import { DescriptorCache } from "./descriptors.ts";
 import type { Health } from "./health.ts";
@@ -14,6 +15,7 @@ const SEGMENT_SYNC_SLOTS = 3;
 export class Storage {
   readonly host: Host;
   readonly path: string;
+  readonly config: LiveConfig;
   readonly health: Health;
   readonly tuning: Tuning;
   readonly descriptors: DescriptorCache;
@@ -29,12 +31,13 @@ export class Storage {
     this.#namesSynced = made;
   });
 
-  constructor(host: Host, path: string, health: Health, maxOpenFiles: number, tuning: Tuning) {
+  constructor(host: Host, path: string, config: LiveConfig, health: Health, tuning: Tuning) {
     this.host = host;
     this.path = path;
+    this.config = config;
     this.health = health;
     this.tuning = tuning;
-    this.descriptors = new DescriptorCache(host.disk, maxOpenFiles);
+    this.descriptors = new DescriptorCache(host.disk, config.broker["log.max.open.files"]);
   }
 
   /** The disk's two syncs, watched by `health`. */

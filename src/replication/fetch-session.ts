@@ -18,6 +18,7 @@ export class FetchedPartition implements Watcher {
   readonly topic: FetchedTopic;
   wanted: Wanted;
   toldHighWatermark = -1;
+  toldLastStableOffset = -1;
   toldLogStartOffset = -1;
   readonly #session: FetchSession;
   #watched: Partition | undefined;

@@ -110,9 +110,11 @@ export class Fetching {
         read.records.length > 0 ||
         read.isUrgent ||
         read.highWatermark !== fetched.toldHighWatermark ||
+        read.lastStableOffset !== fetched.toldLastStableOffset ||
         read.logStartOffset !== fetched.toldLogStartOffset;
       if (isNews || !this.#terms.isIncremental) news.push(read);
       fetched.toldHighWatermark = read.highWatermark;
+      fetched.toldLastStableOffset = read.lastStableOffset;
       fetched.toldLogStartOffset = read.logStartOffset;
     }
     if (session.id === 0) session.close();

@@ -25,15 +25,20 @@ export interface FoundOffset {
 export function caughtUp(partition: Partition, deadlineMs: number): Promise<unknown> | undefined {
   const { endOffset, storage } = partition.log;
   if (endOffset === partition.highWatermark.offset || storage.health.trouble !== undefined) return undefined;
-  return new Promise((settle) => partition.whenCommitted({ endOffset, deadlineMs, settle }));
+  return partition.committed(endOffset, deadlineMs);
 }
 
 /** Answers at once all that needs no search of the records. */
-export function lookUpOffset(partition: Partition, query: number): FoundOffset | Promise<FoundOffset> {
-  const { log, reader, highWatermark, state } = partition;
+export function lookUpOffset(
+  partition: Partition,
+  query: number,
+  readsCommitted: boolean,
+): FoundOffset | Promise<FoundOffset> {
+  const { log, reader, state } = partition;
+  const upTo = readsCommitted ? partition.lastStable() : partition.highWatermark;
   switch (query) {
     case OffsetQuery.LATEST:
-      return { offset: highWatermark.offset, leaderEpoch: state.leaderEpoch };
+      return { offset: upTo.offset, leaderEpoch: state.leaderEpoch };
     case OffsetQuery.EARLIEST:
     case OffsetQuery.EARLIEST_LOCAL:
       return { offset: log.startOffset, leaderEpoch: partition.epochAt(log.startOffset) };
@@ -41,9 +46,9 @@ export function lookUpOffset(partition: Partition, query: number): FoundOffset |
     case OffsetQuery.EARLIEST_PENDING_UPLOAD:
       return {};
     case OffsetQuery.MAX_TIMESTAMP:
-      return searched(partition, reader.findNewest(highWatermark));
+      return searched(partition, reader.findNewest(upTo));
     default:
-      return searched(partition, reader.findTime(query, highWatermark));
+      return searched(partition, reader.findTime(query, upTo));
   }
 }
 

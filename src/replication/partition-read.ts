@@ -1,6 +1,7 @@
 import { NO_BYTES } from "../base/bytes.ts";
 import { messageOf } from "../base/errors.ts";
-import type { MaybePromise } from "../base/maybe-promise.ts";
+import { andThen, type MaybePromise } from "../base/maybe-promise.ts";
+import type { AbortedTransaction } from "../log/indexes.ts";
 import { DamageError } from "../log/segment-file.ts";
 import type { Slice } from "../log/slice.ts";
 import { type ErrorCode, Errors } from "../protocol/errors.ts";
@@ -30,7 +31,7 @@ export class PartitionRead {
   logStartOffset = -1;
   divergingEpoch: EpochEnd | undefined = undefined;
   currentLeader: { leaderId: number; leaderEpoch: number } | undefined = undefined;
-  abortedTransactions: [] | null = null;
+  abortedTransactions: AbortedTransaction[] | null = null;
   records: Slice | Uint8Array = NO_BYTES;
   /** Whether the client has nothing to read here until the partition changes. */
   isCaughtUp = false;
@@ -62,7 +63,10 @@ export class PartitionRead {
     const epochError = partition.checkLeaderEpoch(currentLeaderEpoch);
     if (epochError !== Errors.NONE) return this.fail(epochError);
     if (fetchOffset < log.startOffset) return this.fail(Errors.OFFSET_OUT_OF_RANGE);
-    this.highWatermark = this.lastStableOffset = highWatermark.offset;
+    const lastStable = partition.lastStable();
+    const upTo = readsCommitted ? lastStable : highWatermark;
+    this.highWatermark = highWatermark.offset;
+    this.lastStableOffset = lastStable.offset;
     this.logStartOffset = log.startOffset;
     if (lastFetchedEpoch !== -1) {
       const end = partition.endOfEpoch(lastFetchedEpoch);
@@ -74,19 +78,24 @@ export class PartitionRead {
     }
     if (fetchOffset > log.endOffset) return this.fail(Errors.OFFSET_OUT_OF_RANGE);
     if (readsCommitted) this.abortedTransactions = [];
-    this.isCaughtUp = fetchOffset >= highWatermark.offset;
+    this.isCaughtUp = fetchOffset >= upTo.offset;
     this.hasMore = !this.isCaughtUp;
     if (this.isCaughtUp || (maxBytes <= 0 && !atLeastOne)) return;
     const failed = (error: unknown): void => this.fail(readFailure(partition, error));
     try {
-      const slice = partition.reader.read(fetchOffset, maxBytes, atLeastOne, highWatermark);
-      return slice instanceof Promise ? slice.then((it) => this.#carry(it), failed) : this.#carry(slice);
+      const { reader } = partition;
+      const done = andThen(reader.read(fetchOffset, maxBytes, atLeastOne, upTo), (slice) => {
+        if (!readsCommitted) return this.#carry(slice, null);
+        return andThen(reader.abortsIn(slice, fetchOffset, upTo), (aborts) => this.#carry(slice, aborts));
+      });
+      return done?.catch(failed);
     } catch (error) {
       return failed(error);
     }
   }
 
-  #carry(slice: Slice): void {
+  #carry(slice: Slice, aborts: AbortedTransaction[] | null): void {
+    this.abortedTransactions = aborts;
     this.records = slice;
     this.hasMore = !slice.reachesEnd;
   }

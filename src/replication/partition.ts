@@ -5,6 +5,7 @@ import type { Mark } from "../log/progress.ts";
 import type { PartitionImage } from "../metadata/image.ts";
 import { type ErrorCode, Errors, Refusal } from "../protocol/errors.ts";
 import { isLogAppendTime, lastOffsetDeltaOf, maxTimestampOf, stampBatch } from "../protocol/records/batch.ts";
+import { buildMarker, type Marker } from "../protocol/records/marker.ts";
 
 /** Someone who waits for a partition to have come as far as `endOffset`. */
 export interface OffsetWaiter {
@@ -37,6 +38,8 @@ export class Partition {
   state: PartitionImage;
   /** Consumers read up to here, and `acks=all` is answered up to here. */
   highWatermark: Mark;
+  /** Set by the coordinator whose state the partition holds. Called as soon as a marker is appended. */
+  onMarker: ((marker: Marker) => void) | undefined = undefined;
   /** Until when failed reads go unlogged. */
   quietUntilMs = -Infinity;
   #awaitingWrite: Queue<OffsetWaiter> | undefined;
@@ -65,18 +68,36 @@ export class Partition {
   }
 
   /** Appends a checked batch. A producer's retry is not appended again, and gets the first one's receipt. */
-  append(batch: Uint8Array, nowMs: number, receipt: Receipt): Refusal | undefined {
+  append(batch: Uint8Array, nowMs: number, receipt: Receipt, isOurs = false): Refusal | undefined {
     const { log } = this;
     const earlier = log.producers.check(batch);
     if (earlier instanceof Refusal) return earlier;
     const baseOffset = earlier?.baseOffset ?? log.endOffset;
     if (earlier === undefined) stampBatch(batch, baseOffset, this.state.leaderEpoch);
-    const refusal = earlier === undefined ? log.append(batch, nowMs) : log.storage.health.trouble;
+    const refusal = earlier === undefined ? log.append(batch, nowMs, isOurs) : log.storage.health.trouble;
     if (refusal !== undefined) return refusal;
     receipt.baseOffset = baseOffset;
     receipt.endOffset = baseOffset + lastOffsetDeltaOf(batch) + 1;
     receipt.logAppendTimeMs = earlier?.timestampMs ?? (isLogAppendTime(batch) ? maxTimestampOf(batch) : -1);
     return undefined;
+  }
+
+  /** Ends a producer's transaction, whether or not it wrote here. From version 2 the marker raises its epoch (KIP-890). */
+  appendMarker(marker: Marker, transactionVersion: number, nowMs: number, receipt: Receipt): Refusal | undefined {
+    const refusal =
+      this.log.producers.checkMarker(marker, transactionVersion) ??
+      this.append(buildMarker(marker, nowMs), nowMs, receipt, true);
+    if (refusal === undefined) this.onMarker?.(marker);
+    return refusal;
+  }
+
+  /** Consumers of committed records read up to here: the first record whose transaction is not yet decided. */
+  lastStable(): Mark {
+    const { log, highWatermark } = this;
+    const open = log.producers.transactions?.firstUnstable(highWatermark.offset);
+    if (open === undefined || open.firstOffset >= highWatermark.offset) return highWatermark;
+    const offset = Math.max(open.firstOffset, log.startOffset);
+    return { offset, segment: log.segments[log.segmentIndexOf(offset)]!, position: open.position };
   }
 
   /** Settles the waiter once those records would survive a killed process. */
@@ -89,6 +110,11 @@ export class Partition {
   whenCommitted(waiter: OffsetWaiter): void {
     if (waiter.endOffset <= this.highWatermark.offset) waiter.settle(Errors.NONE);
     else (this.#awaitingCommit ??= new Queue()).push(waiter);
+  }
+
+  /** As `whenCommitted`, for callers off the hot path. Resolves to the outcome. */
+  committed(endOffset: number, deadlineMs: number): Promise<ErrorCode> {
+    return new Promise((settle) => this.whenCommitted({ endOffset, deadlineMs, settle }));
   }
 
   /** Wakes the watcher, once, when the high watermark moves or the partition changes. */

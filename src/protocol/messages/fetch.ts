@@ -2,6 +2,9 @@ import { INT32_MAX, INT64_MAX } from "../../base/bytes.ts";
 import { api } from "../api.ts";
 import { array, arrayOf, errorCode, int32, int64, int8, records, string, struct, throttleMs, uuid } from "../schema.ts";
 
+/** An `isolationLevel`. */
+export const READ_COMMITTED = 1;
+
 export const Fetch = api({
   name: "Fetch",
   key: 1,

@@ -28,20 +28,23 @@ export interface DecodedBatch {
   readonly records: DecodedRecord[];
 }
 
-/** Decodes a run of batches into copies. A fetch may end inside a batch, which is left out. Throws `MalformedError`. */
-export function readBatches(bytes: Uint8Array): DecodedBatch[] {
-  const batches: DecodedBatch[] = [];
+/** Windows on each of a run of batches. A fetch may end inside one, which is left out. Throws `MalformedError`. */
+export function* batchesIn(bytes: Uint8Array): Generator<Uint8Array> {
   for (let at = 0; at + layout.LOG_OVERHEAD_BYTES <= bytes.length;) {
     const sizeBytes = layout.batchSizeOf(bytes, at);
     if (sizeBytes < layout.BATCH_HEADER_BYTES) throw new MalformedError("a batch is shorter than its header");
     if (at + sizeBytes > bytes.length) break;
-    batches.push(readBatch(view(bytes, at, at + sizeBytes)));
+    yield view(bytes, at, at + sizeBytes);
     at += sizeBytes;
   }
-  return batches;
 }
 
-function readBatch(batch: Uint8Array): DecodedBatch {
+/** Decodes a run of batches into copies. Throws `MalformedError`. */
+export function readBatches(bytes: Uint8Array): DecodedBatch[] {
+  return Array.from(batchesIn(bytes), readBatch);
+}
+
+export function readBatch(batch: Uint8Array): DecodedBatch {
   if (layout.magicOf(batch) !== layout.MAGIC) throw new MalformedError("a batch is not in format 2");
   if (!layout.hasValidCrc(batch)) throw new MalformedError("a batch fails its checksum");
   const plain = storedRecords(batch);

@@ -1,0 +1,159 @@
+import type { Timer } from "../base/clock.ts";
+import { messageOf } from "../base/errors.ts";
+import type { Host } from "../base/host.ts";
+import { type ErrorCode, Errors } from "../protocol/errors.ts";
+import { buildBatch } from "../protocol/records/build.ts";
+import type { Partition, Receipt } from "../replication/partition.ts";
+import { load } from "./loading.ts";
+import type { CoordinatorKind, Decision, Machine, MachineContext } from "./machine.ts";
+
+const RETRY_MS = 1000;
+
+type Effect = (error: ErrorCode) => void;
+
+/**
+ * Runs one machine on one partition, for one leader epoch. Records are applied as soon as they are appended, so the
+ * next operation builds on them; but no one hears of a state until the partition has committed it.
+ */
+export class Shard<Record, M extends Machine<Record>> implements MachineContext<Record> {
+  readonly partition: Partition;
+  readonly partitionIndex: number;
+  readonly coordinatorEpoch: number;
+  readonly #host: Host;
+  readonly #kind: CoordinatorKind<Record, M>;
+  readonly #machine: M;
+  readonly #onBroken: () => void;
+  readonly #timers = new Map<string, Timer>();
+  #state: "loading" | "serving" | "closed" = "loading";
+  /** Operations that came while it loaded. They wait here, which spares their clients a retry and its back-off. */
+  #early: (() => void)[] = [];
+  #effects: Effect[] = [];
+
+  /** `onBroken` asks for a new shard, because the machine may hold what the log does not. */
+  constructor(host: Host, kind: CoordinatorKind<Record, M>, partition: Partition, onBroken: () => void) {
+    this.#host = host;
+    this.#kind = kind;
+    this.#onBroken = onBroken;
+    this.partition = partition;
+    this.partitionIndex = partition.log.id.partition;
+    this.coordinatorEpoch = partition.state.leaderEpoch;
+    this.#machine = kind.create(this);
+    const isWanted = (): boolean => this.#state === "loading";
+    load(partition, kind, this.#machine, isWanted, () => this.#serve()).catch((error: unknown) => {
+      if (isWanted()) this.#break(`could not be loaded (${messageOf(error)})`);
+    });
+  }
+
+  get isClosed(): boolean {
+    return this.#state === "closed";
+  }
+
+  /** `done` gets the result once all that the operation saw or wrote is committed, and otherwise only an error. */
+  run<T>(operation: (machine: M) => Decision<Record, T>, done: (error: ErrorCode, result?: T) => void): void {
+    if (this.#state === "loading") return void this.#early.push(() => this.run(operation, done));
+    if (this.#state === "closed") return done(Errors.NOT_COORDINATOR);
+    let decision: Decision<Record, T> | undefined;
+    let error: ErrorCode;
+    try {
+      decision = operation(this.#machine);
+      error = this.#write(decision);
+    } catch (cause) {
+      error = Errors.UNKNOWN_SERVER_ERROR;
+      this.#break(`failed (${cause instanceof Error ? cause.stack : String(cause)})`);
+    }
+    const effects = this.#effects;
+    this.#effects = [];
+    const settle = (outcome: ErrorCode): void => {
+      const forClient = this.isClosed && error === Errors.NONE ? Errors.NOT_COORDINATOR : clientError(outcome);
+      done(forClient, decision?.result);
+      for (const effect of effects) effect(forClient);
+    };
+    if (error !== Errors.NONE) return settle(error);
+    const deadlineMs = this.nowMs() + this.#kind.commitTimeoutMs();
+    this.partition.whenCommitted({ endOffset: this.partition.log.endOffset, deadlineMs, settle });
+  }
+
+  close(): void {
+    if (this.#state === "closed") return;
+    this.#state = "closed";
+    this.partition.onMarker = undefined;
+    for (const timer of this.#timers.values()) timer.cancel();
+    this.#machine.unload();
+    for (const effect of this.#effects.splice(0)) effect(Errors.NOT_COORDINATOR);
+    for (const start of this.#early.splice(0)) start();
+  }
+
+  nowMs(): number {
+    return this.#host.clock.nowMs();
+  }
+
+  setTimer(key: string, delayMs: number, task: () => readonly Record[] | undefined): void {
+    if (this.#state === "closed") return;
+    this.#timers.get(key)?.cancel();
+    const timer = this.#host.clock.after(delayMs, () => {
+      this.#timers.delete(key);
+      // A timer has no client to try again for it, so it waits for the disk to take writes.
+      if (this.partition.log.storage.health.trouble !== undefined) return this.setTimer(key, RETRY_MS, task);
+      this.run(() => ({ records: task(), result: undefined }), ignore);
+    });
+    this.#timers.set(key, timer);
+  }
+
+  cancelTimer(key: string): void {
+    this.#timers.get(key)?.cancel();
+    this.#timers.delete(key);
+  }
+
+  afterCommit(effect: Effect): void {
+    this.#effects.push(effect);
+  }
+
+  #serve(): void {
+    this.#state = "serving";
+    this.partition.onMarker = (marker) => this.#machine.applyMarker?.(marker);
+    this.run((machine) => ({ result: machine.loaded() }), ignore);
+    for (const start of this.#early.splice(0)) start();
+  }
+
+  #write({ records = [], transaction }: Decision<Record, unknown>): ErrorCode {
+    if (records.length === 0) return Errors.NONE;
+    const { partition } = this;
+    const timestampMs = this.nowMs();
+    const stored = records.map((record) => this.#kind.encode(record));
+    const batch = buildBatch(stored, { timestampMs, transactional: transaction !== undefined, ...transaction });
+    if (batch.length > partition.log.settings["max.message.bytes"]) return Errors.MESSAGE_TOO_LARGE;
+    if (!partition.hasMinInSync) return Errors.NOT_ENOUGH_REPLICAS;
+    const receipt: Receipt = { baseOffset: -1, endOffset: -1, logAppendTimeMs: -1 };
+    const refusal = partition.append(batch, timestampMs, receipt, true);
+    if (refusal !== undefined) return refusal.error;
+    const producerId = transaction?.producerId ?? -1;
+    records.forEach((record, i) => {
+      this.#machine.apply(record, { offset: receipt.baseOffset + i, timestampMs, producerId });
+    });
+    return Errors.NONE;
+  }
+
+  #break(what: string): void {
+    this.#host.logger.error(`The coordinator on ${this.partition.log.directory.name} ${what}.`);
+    this.close();
+    this.#onBroken();
+  }
+}
+
+function ignore(): void {}
+
+/** A partition's errors, in the terms that a coordinator's clients handle. */
+function clientError(error: ErrorCode): ErrorCode {
+  switch (error) {
+    case Errors.NOT_LEADER_OR_FOLLOWER:
+    case Errors.KAFKA_STORAGE_ERROR:
+      return Errors.NOT_COORDINATOR;
+    case Errors.NOT_ENOUGH_REPLICAS:
+    case Errors.REQUEST_TIMED_OUT:
+      return Errors.COORDINATOR_NOT_AVAILABLE;
+    case Errors.RECORD_LIST_TOO_LARGE:
+      return Errors.MESSAGE_TOO_LARGE;
+    default:
+      return error;
+  }
+}

@@ -1,0 +1,68 @@
+import { Queue } from "../base/queue.ts";
+import { baseOffsetOf, isControl, isTransactional, producerIdOf } from "../protocol/records/batch.ts";
+import { type Marker, markerIn } from "../protocol/records/marker.ts";
+import type { OpenTransaction } from "./saved-state.ts";
+
+export interface Abort {
+  readonly producerId: number;
+  readonly firstOffset: number;
+  readonly markerOffset: number;
+  /** Every transaction that began before this offset had ended by the marker. */
+  readonly stableOffset: number;
+}
+
+/** The marker that a batch is, if it is one. */
+export function markerOf(bytes: Uint8Array, at: number): Marker | undefined {
+  return isControl(bytes, at) ? markerIn(bytes, at) : undefined;
+}
+
+/** The transactions that have records in a log and no marker yet, oldest first. */
+export class OpenTransactions {
+  readonly #byProducer = new Map<number, OpenTransaction>();
+  /** Also those whose marker could still be lost, being above the high watermark. */
+  readonly #unstable = new Set<OpenTransaction>();
+  readonly #ending = new Queue<{ transaction: OpenTransaction; markerOffset: number }>();
+
+  constructor(open: readonly OpenTransaction[]) {
+    for (const transaction of open) this.#begin(transaction);
+  }
+
+  of(producerId: number): OpenTransaction | undefined {
+    return this.#byProducer.get(producerId);
+  }
+
+  all(): OpenTransaction[] {
+    return [...this.#byProducer.values()];
+  }
+
+  /** Takes note of the batch at `position` of its segment. Returns what to index, if it aborts a transaction. */
+  add(bytes: Uint8Array, at: number, position: number, marker: Marker | undefined): Abort | undefined {
+    if (!isTransactional(bytes, at)) return undefined;
+    const producerId = producerIdOf(bytes, at);
+    const offset = baseOffsetOf(bytes, at);
+    const transaction = this.#byProducer.get(producerId);
+    if (transaction === undefined && !isControl(bytes, at)) this.#begin({ producerId, firstOffset: offset, position });
+    if (transaction === undefined || marker === undefined) return undefined;
+    this.#byProducer.delete(producerId);
+    this.#ending.push({ transaction, markerOffset: offset });
+    if (marker.committed) return undefined;
+    const [oldest] = this.#byProducer.values();
+    const { firstOffset } = transaction;
+    return { producerId, firstOffset, markerOffset: offset, stableOffset: oldest?.firstOffset ?? offset + 1 };
+  }
+
+  /** The oldest transaction whose outcome is not yet below the high watermark. */
+  firstUnstable(highWatermark: number): OpenTransaction | undefined {
+    const ending = this.#ending;
+    while (ending.length > 0 && ending.peek()!.markerOffset < highWatermark) {
+      this.#unstable.delete(ending.shift()!.transaction);
+    }
+    const [first] = this.#unstable;
+    return first;
+  }
+
+  #begin(transaction: OpenTransaction): void {
+    this.#byProducer.set(transaction.producerId, transaction);
+    this.#unstable.add(transaction);
+  }
+}
