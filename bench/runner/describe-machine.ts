@@ -21,7 +21,7 @@ export async function describeMachine(directory: string, options: Options): Prom
 }
 
 async function describeTailrace({ nodeOption = [], override = {} }: Options): Promise<string> {
-  const version = (await run(process.execPath, [join(REPO_ROOT, "dist/cli.js"), "--version"])).stdout.trim();
+  const version = (await run(process.execPath, [join(REPO_ROOT, "dist/cli.cjs"), "--version"])).stdout.trim();
   const settings = Object.entries(override).map(([name, value]) => `${name}=${value}`);
   return [`${version} on Node ${process.versions.node}`, ...nodeOption, ...settings].join(", ");
 }

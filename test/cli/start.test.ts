@@ -28,7 +28,7 @@ afterEach(async () => {
 });
 
 function tailrace(args: string[], env = {}) {
-  const child = new Child(process.execPath, [join(REPO_ROOT, "dist/cli.js"), ...args], { cwd: home, env });
+  const child = new Child(process.execPath, [join(REPO_ROOT, "dist/cli.cjs"), ...args], { cwd: home, env });
   children.push(child);
   return child;
 }

@@ -25,7 +25,7 @@ export async function spawnBroker(options: BrokerProcessOptions = {}) {
   const dataDir = options.dataDir ?? mkdtempSync(join(tmpdir(), "tailrace-"));
   const child = new Child(process.execPath, [
     ...nodeOptions,
-    join(REPO_ROOT, "dist/cli.js"),
+    join(REPO_ROOT, "dist/cli.cjs"),
     "start",
     `--port=${port}`,
     "--http-port=0",
