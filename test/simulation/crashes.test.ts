@@ -1,6 +1,8 @@
 import { expect, test } from "vitest";
+import { BATCH_HEADER_BYTES, batchSizeOf } from "../../src/protocol/records/batch.ts";
 import { crashAtEveryStep, crashAtRandom, seeds } from "./workload/crashes.ts";
 import { randomPlan } from "./workload/plan.ts";
+import { DATA_DIR, Site } from "./workload/site.ts";
 import { Story } from "./workload/story.ts";
 import { simulate } from "./world/world.ts";
 
@@ -34,6 +36,50 @@ test.each(seeds(2))("a crash at any step of recovery, or after it, breaks no pro
 });
 
 test.each(seeds(60))("repeated crashes at random steps break no promise (seed %i)", (seed) => crashAtRandom(seed));
+
+test.each(seeds(2))("what recovery cuts stays cut, at whichever step it is killed (seed %i)", async (seed) => {
+  const killRecoveryAt = (step: number) =>
+    simulate(seed * 1000 + step, async (world) => {
+      const site = new Site(world);
+      const { machine, catalog } = site;
+      await site.start();
+      const topic = await catalog.create(site.client, "t", 1, {
+        durability: "page-cache",
+        "internal.segment.bytes": 1000,
+      });
+      await site.append(topic.partitions);
+      await site.restart("stop");
+      for (let count = 0; count < 12; count++) await site.append(topic.partitions);
+      await catalog.alter(site.client, topic, { durability: "disk" });
+
+      // The power goes when the disk has all but the second batch.
+      await site.end("kill");
+      const { files } = machine.drive;
+      const first = `${DATA_DIR}/t-0/00000000000000000000.log`;
+      for (const path of files.files(`${DATA_DIR}/t-0`)) files.put(path, files.read(path));
+      files.flipBit(first, batchSizeOf(files.read(first)) + BATCH_HEADER_BYTES);
+      site.ended("power-cut");
+
+      machine.crashAtStep(step, "kill");
+      if (
+        await site.start().then(
+          () => true,
+          () => false,
+        )
+      )
+        return false;
+      await site.start();
+      for (let count = 0; count < 12; count++) await site.append(topic.partitions, 40);
+      const { promisedEnd } = topic.partitions[0];
+      await site.restart("power-cut");
+      await site.audit();
+      expect([topic.partitions[0].promisedEnd, site.logged("error")]).toEqual([promisedEnd, []]);
+      return true;
+    });
+  let step = 1;
+  while (await killRecoveryAt(step)) step++;
+  expect(step).toBeGreaterThan(10);
+});
 
 test("a seed decides every byte on the disk", async () => {
   const run = (seed: number) =>

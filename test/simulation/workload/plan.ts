@@ -18,7 +18,7 @@ function smallTuning(random: Random): Tuning {
     ownWriteBytes: 2 * KIB,
     fewLogs: random.pick([0, 1, 8]),
     maxArenaBytes: random.pick([MIB, TUNING.maxArenaBytes]),
-    checkpointPeriodMs: random.pick([10, 100, TUNING.checkpointPeriodMs]),
+    checkpointPeriodMs: random.pick([3, 30, 300, TUNING.checkpointPeriodMs]),
     checkpointAppendedBytes: random.pick([32 * KIB, 4 * MIB]),
     checkpointJournalBytes: { least: journalBytes, perLog: 0, most: journalBytes },
   };
@@ -33,7 +33,7 @@ export function randomPlan(random: Random, size: "small" | "large") {
   return {
     tuning,
     config: { "log.max.open.files": MAX_OPEN_FILES },
-    slowestDiskCallMs: random.pick([0.1, 2, 20]),
+    drive: { slowestCallMs: random.pick([0.1, 2, 20]), stallChance: random.pick([0, 0.02, 0.1]) },
     topicNames: ["a", "b", "c"].slice(0, random.integer(1, isLarge ? 3 : 2)),
     mostPartitions: isLarge ? random.pick([1, 3, 12]) : 2,
     /** One entry for each producer. */

@@ -97,7 +97,7 @@ export class Producer {
         partition.place(batch, baseOffset, acks === ACKS_ALL ? partition.topic.recordsAtRisk(batch) : Infinity);
         stream?.unanswered.splice(stream.unanswered.indexOf(batch), 1);
         if (stream) stream.lastAcknowledged = batch;
-      } else if (partition.topic.state !== "live") {
+      } else if (partition.topic.state !== "live" && error !== Errors.OUT_OF_ORDER_SEQUENCE_NUMBER) {
         this.#streams.delete(partition);
       } else if (stream === this.#streams.get(partition)) {
         // A power cut may take an acknowledged batch from a page-cache topic, and leave a gap in the sequence.

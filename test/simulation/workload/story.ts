@@ -36,7 +36,7 @@ export class Story {
     const site = (this.site = new Site(world, plan.config, plan.tuning));
     const random = (this.#random = world.random.fork());
     this.#plan = plan;
-    site.machine.drive.slowestCallMs = plan.slowestDiskCallMs;
+    Object.assign(site.machine.drive, plan.drive);
     const load = {
       partitions: () => random.shuffled(site.catalog.partitions).slice(0, random.integer(1, plan.mostPerRequest)),
       batchBytes: () => (random.chance(plan.largeChance) ? plan.largeBytes : random.magnitude(1, plan.smallBytes)),

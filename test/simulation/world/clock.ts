@@ -6,13 +6,15 @@ import type { Random } from "./random.ts";
 export function simulatedClock(lifetime: Lifetime, random: Random, wallClockMs: () => number): Clock {
   const { scheduler } = lifetime;
   const startMs = scheduler.nowMs;
+  const longestTurnMs = random.pick([0.1, 1, 10]);
   let turnEndMs = 0;
   return {
     nowMs: wallClockMs,
     elapsedMs: () => scheduler.nowMs - startMs,
     after: (delayMs, task) => lifetime.after(Math.max(delayMs, 1) + random.fraction(), task),
     defer(task) {
-      if (turnEndMs <= scheduler.nowMs) turnEndMs = scheduler.nowMs + random.magnitude(0.001, 0.5);
+      if (turnEndMs <= scheduler.nowMs)
+        turnEndMs = scheduler.nowMs + random.magnitude(longestTurnMs / 100, longestTurnMs);
       lifetime.at(turnEndMs, task);
     },
   };

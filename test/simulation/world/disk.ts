@@ -194,7 +194,9 @@ export class SimulatedDisk implements Disk {
   }
 
   #later<T>(work: () => T): Promise<T> {
-    return this.#lifetime.later(this.#random.magnitude(0.02, this.#drive.slowestCallMs), work);
+    const { slowestCallMs, stallChance } = this.#drive;
+    const stallMs = this.#random.chance(stallChance) ? this.#random.magnitude(10, 500) : 0;
+    return this.#lifetime.later(this.#random.magnitude(0.02, slowestCallMs) + stallMs, work);
   }
 
   #laterOn<T>(fd: Fd, work: () => T): Promise<T> {

@@ -22,6 +22,8 @@ export class Drive {
   capacityBytes = 1024 * GIB;
   /** An asynchronous call takes up to this long. */
   slowestCallMs = 20;
+  /** How often a call takes far longer still, so that much else happens while it is in flight. */
+  stallChance = 0;
   /** How often `isCached` says no. */
   coldChance = 0.2;
   /** The code, such as `EIO` or `ENOSPC`, with which a call fails. A failed write may be done in part. */
