@@ -1,4 +1,4 @@
-import type { Api, RequestOf } from "../protocol/api.ts";
+import type { Api, RequestOf, ResponseOf } from "../protocol/api.ts";
 import { type ErrorCode, Errors } from "../protocol/errors.ts";
 import { ApiVersions } from "../protocol/messages/api-versions.ts";
 import { Produce } from "../protocol/messages/produce.ts";
@@ -7,15 +7,32 @@ import type { Services } from "./services.ts";
 
 const SOFTWARE_TEXT = /^[a-z\d](?:[a-z\d.-]*[a-z\d])?$/i;
 
+/** KIP-584. The levels are fixed. Clients pick the consumer protocol and transaction version 2 by them. */
+const FEATURE_LEVELS = Object.entries({ "group.version": 1, "transaction.version": 2 });
+
 /** Answers for itself and the APIs given. */
 export function apiVersions(others: readonly Api[]): Handler<typeof ApiVersions> {
   const apiKeys = [...others, ApiVersions].map(rangeOf).sort((a, b) => a.apiKey - b.apiKey);
   return {
     ...serve(ApiVersions, (request, services, { version }) => {
       const error = check(request, services, version);
-      return { error, apiKeys: error === Errors.NONE ? apiKeys : [] };
+      return error === Errors.NONE ? { apiKeys, ...features(version) } : { error, apiKeys: [] };
     }),
     unknownVersionResponse: { error: Errors.UNSUPPORTED_VERSION, apiKeys: [rangeOf(ApiVersions)] },
+  };
+}
+
+function features(version: number): Partial<ResponseOf<typeof ApiVersions>> {
+  const supported = FEATURE_LEVELS.map(([name, level]) => ({ name, minVersion: 0, maxVersion: level }));
+  return {
+    // Clients from before version 4 fail on a minimum of 0.
+    supportedFeatures: version < 4 ? [] : supported,
+    finalizedFeaturesEpoch: 0,
+    finalizedFeatures: FEATURE_LEVELS.map(([name, level]) => ({
+      name,
+      minVersionLevel: level,
+      maxVersionLevel: level,
+    })),
   };
 }
 

@@ -7,6 +7,7 @@ import { describeConfigs } from "./describe-configs.ts";
 import { describeLogDirs } from "./describe-log-dirs.ts";
 import { describeTopicPartitions } from "./describe-topic-partitions.ts";
 import { fetch } from "./fetch.ts";
+import { findCoordinator } from "./find-coordinator.ts";
 import { incrementalAlterConfigs } from "./incremental-alter-configs.ts";
 import { initProducerId } from "./init-producer-id.ts";
 import { listConfigResources } from "./list-config-resources.ts";
@@ -27,6 +28,7 @@ const served: readonly Handler[] = [
   describeLogDirs,
   describeTopicPartitions,
   fetch,
+  findCoordinator,
   incrementalAlterConfigs,
   initProducerId,
   listConfigResources,

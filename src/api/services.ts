@@ -1,6 +1,7 @@
 import type { Host } from "../base/host.ts";
 import type { Turn } from "../base/turn.ts";
 import type { LiveConfig } from "../config/live-config.ts";
+import type { Groups } from "../groups/groups.ts";
 import type { ClusterMetadata } from "../metadata/cluster-metadata.ts";
 import type { ProducerIds } from "../metadata/producer-ids.ts";
 import type { FetchSessions } from "../replication/fetch-sessions.ts";
@@ -16,4 +17,5 @@ export interface Services {
   readonly producerIds: ProducerIds;
   readonly replicas: Replicas;
   readonly fetchSessions: FetchSessions;
+  readonly groups: Groups;
 }

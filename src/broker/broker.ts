@@ -4,6 +4,7 @@ import { Turn } from "../base/turn.ts";
 import type { NamedAddress } from "../config/listener-syntax.ts";
 import { LiveConfig } from "../config/live-config.ts";
 import type { StaticConfig } from "../config/static-config.ts";
+import { startGroups } from "../groups/groups.ts";
 import { asStartError, claimDataDirectory } from "../log/data-directory.ts";
 import type { Health } from "../log/health.ts";
 import { LogStore } from "../log/log-store.ts";
@@ -52,9 +53,11 @@ export class Broker {
       await joinCluster(host, metadata, directory, { rack: given.broker["broker.rack"], endpoints });
       await replicas.start();
 
+      const groups = startGroups({ host, config, metadata, replicas });
+      shutdown.add(() => groups.close());
       const producerIds = new ProducerIds(metadata);
       const fetchSessions = new FetchSessions(host, given.broker["max.incremental.fetch.session.cache.slots"]);
-      server.serve(routesFor({ nodeId, host, turn, config, metadata, producerIds, replicas, fetchSessions }));
+      server.serve(routesFor({ nodeId, host, turn, config, metadata, producerIds, replicas, fetchSessions, groups }));
       return new Broker(listeners, store.health, shutdown);
     } catch (error) {
       await Promise.allSettled([shutdown.run()]);

@@ -1,4 +1,5 @@
 import { INT32_MAX, MIB } from "../base/bytes.ts";
+import { GROUP_BROKER_TABLE } from "./group-settings.ts";
 import { listenerList, protocolMap } from "./listener-syntax.ts";
 import { honoured, type Setting, type ValuesOf } from "./setting.ts";
 import { type Fallback, TOPIC_SETTINGS, type TOPIC_TABLE, type TopicSettings } from "./topic-settings.ts";
@@ -82,6 +83,7 @@ export const BROKER_TABLE = {
   "producer.id.expiration.ms": honoured(int(1), 86_400_000, "How long an idle producer's sequences are remembered.", {
     dynamic: true,
   }),
+  ...GROUP_BROKER_TABLE,
   "http.host": honoured(hostName, "127.0.0.1", "The address of the HTTP server; empty is every interface."),
   "http.port": honoured(int(-1, 65_535), 8092, "The port of the HTTP server; 0 is a free port, and -1 none."),
   "logger.level": honoured(oneOf("debug", "info", "warn", "error", "silent"), "info", "The least that is logged."),

@@ -39,15 +39,11 @@ export const UNBUILT_NAMES = `
   controlled.shutdown.enable controlled.shutdown.max.retries controlled.shutdown.retry.backoff.ms
   controller.quota.window.num controller.quota.window.size.seconds cordoned.log.dirs eligible.leader.replicas.enable
   errors.deadletterqueue.auto.create.topics.enable errors.deadletterqueue.topic.name.prefix
-  follower.fetch.last.tiered.offset.enable follower.replication.throttled.rate group.consumer.assignment.interval.ms
-  group.consumer.assignor.offload.enable group.consumer.assignors group.consumer.heartbeat.interval.ms
-  group.consumer.max.assignment.interval.ms group.consumer.max.heartbeat.interval.ms
-  group.consumer.max.session.timeout.ms group.consumer.max.size group.consumer.migration.policy
-  group.consumer.min.assignment.interval.ms group.consumer.min.heartbeat.interval.ms
-  group.consumer.min.session.timeout.ms group.consumer.regex.refresh.interval.ms group.consumer.session.timeout.ms
+  follower.fetch.last.tiered.offset.enable follower.replication.throttled.rate
+  group.consumer.assignor.offload.enable
+  group.consumer.regex.refresh.interval.ms
   group.coordinator.append.linger.ms group.coordinator.background.threads group.coordinator.cached.buffer.max.bytes
   group.coordinator.new.enable group.coordinator.rebalance.protocols group.coordinator.threads
-  group.initial.rebalance.delay.ms group.max.session.timeout.ms group.max.size group.min.session.timeout.ms
   group.share.assignment.interval.ms group.share.assignor.offload.enable group.share.assignors
   group.share.delivery.count.limit group.share.dlq.manager.class.name group.share.enable
   group.share.heartbeat.interval.ms group.share.initialize.retry.interval.ms group.share.max.assignment.interval.ms
@@ -71,9 +67,9 @@ export const UNBUILT_NAMES = `
   log.cleaner.io.buffer.size log.cleaner.io.max.bytes.per.second log.cleaner.threads
   log.message.timestamp.difference.max.ms log.retention.check.interval.ms max.connection.creation.rate
   max.connections.per.ip max.connections.per.ip.overrides num.replica.alter.log.dirs.threads num.replica.fetchers
-  offset.metadata.max.bytes offsets.commit.required.acks offsets.commit.timeout.ms offsets.load.buffer.size
-  offsets.retention.check.interval.ms offsets.retention.minutes offsets.topic.compression.codec
-  offsets.topic.num.partitions offsets.topic.replication.factor offsets.topic.segment.bytes quota.window.num
+  offsets.commit.required.acks offsets.load.buffer.size
+  offsets.topic.compression.codec
+  quota.window.num
   quota.window.size.seconds remote.fetch.max.wait.ms remote.list.offsets.request.timeout.ms
   remote.log.index.file.cache.total.size.bytes remote.log.index.file.cache.ttl.ms
   remote.log.manager.copier.thread.pool.size remote.log.manager.copy.max.bytes.per.second

@@ -1,0 +1,37 @@
+import { partitionFor } from "../coordination/coordinator.ts";
+import type { TopicImage } from "../metadata/image.ts";
+import { Errors, Refusal } from "../protocol/errors.ts";
+import { FindCoordinator } from "../protocol/messages/find-coordinator.ts";
+import { brokersSeenFrom } from "./cluster-view.ts";
+import { serve } from "./handler.ts";
+import type { Services } from "./services.ts";
+
+const KeyType = { GROUP: 0, TRANSACTION: 1, SHARE: 2 } as const;
+
+const NOWHERE = { nodeId: -1, host: "", port: -1 };
+const NO_LEADER = new Refusal(Errors.COORDINATOR_NOT_AVAILABLE, "The coordinator's partition has no leader.");
+
+export const findCoordinator = serve(FindCoordinator, async (request, services, { version, origin }) => {
+  const topic = await topicFor(request.keyType, services);
+  const brokers = brokersSeenFrom(services.metadata.image, origin);
+  const locate = (key: string) => {
+    if (topic instanceof Refusal) return { key, ...NOWHERE, error: topic.error, errorMessage: topic.errorMessage };
+    const { leader } = topic.partitions[partitionFor(key, topic.partitions.length)]!;
+    const broker = brokers.find(({ nodeId }) => nodeId === leader);
+    return { key, ...(broker ?? { ...NOWHERE, error: NO_LEADER.error, errorMessage: NO_LEADER.errorMessage }) };
+  };
+  return version < 4 ? locate(request.key) : { coordinators: request.coordinatorKeys.map(locate) };
+});
+
+/** Waits for the topic to be created, so that a first client need not ask twice. */
+async function topicFor(keyType: number, services: Services): Promise<TopicImage | Refusal> {
+  switch (keyType) {
+    case KeyType.GROUP:
+      return services.groups.ensureTopic();
+    case KeyType.TRANSACTION:
+    case KeyType.SHARE:
+      return new Refusal(Errors.COORDINATOR_NOT_AVAILABLE, "This broker has no coordinator of that kind.");
+    default:
+      return new Refusal(Errors.INVALID_REQUEST, `There is no key type ${keyType}.`);
+  }
+}
