@@ -40,7 +40,8 @@ function refused(name: string, { error, errorMessage }: Refusal): Topic {
 function describeConfigs(config: LiveConfig, overrides: Configs): Topic["configs"] {
   return config.describeTopic(overrides).map(({ name, value, readOnly, source, isSensitive }) => ({
     name,
-    value,
+    // Kafka echoes an override as it was written, and tidies it only in DescribeConfigs.
+    value: overrides.get(name) ?? value,
     readOnly,
     configSource: source,
     isSensitive,

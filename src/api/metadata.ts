@@ -70,6 +70,7 @@ function describe(topic: TopicImage, operations: number): Topic {
 
 function refuse(topics: NonNullable<RequestOf<typeof Metadata>["topics"]>, error: ErrorCode): Response {
   return {
+    error,
     brokers: [],
     topics: topics.map(({ name, topicId }) => ({ error, name: name ?? "", topicId, partitions: [] })),
   };

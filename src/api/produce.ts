@@ -128,6 +128,7 @@ class Producing {
     outcome.logStartOffset = partition.log.startOffset;
     if (batch instanceof Refusal) return outcome.refuse(batch);
     if (isTransactional(batch)) {
+      if (this.#request.transactionalId === null) return outcome.settle(Errors.TRANSACTIONAL_ID_AUTHORIZATION_FAILED);
       return outcome.refuse(new Refusal(Errors.INVALID_TXN_STATE, "The batch belongs to no open transaction."));
     }
     if (acks === ACKS_ALL && !partition.hasMinInSync) return outcome.settle(Errors.NOT_ENOUGH_REPLICAS);

@@ -101,7 +101,7 @@ export class LogReader {
     for (const segment of this.#segmentsBefore(upTo)) {
       greatestMs = Math.max(greatestMs, await segment.maxTimestampBetween(this.#log.startOffset, endIn(segment, upTo)));
     }
-    return greatestMs < 0 ? undefined : this.findTime(greatestMs, upTo);
+    return this.findTime(greatestMs, upTo);
   }
 
   #segmentsBefore(upTo: Mark): Segment[] {

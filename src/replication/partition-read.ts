@@ -48,10 +48,15 @@ export class PartitionRead {
     return this.error !== Errors.NONE || this.divergingEpoch !== undefined;
   }
 
+  /** Whether the cluster has no such partition. */
+  get isUnknown(): boolean {
+    return this.error === Errors.UNKNOWN_TOPIC_OR_PARTITION || this.error === Errors.UNKNOWN_TOPIC_ID;
+  }
+
   fail(error: ErrorCode): void {
     this.error = error;
     this.highWatermark = this.lastStableOffset = this.logStartOffset = -1;
-    this.abortedTransactions = null;
+    this.abortedTransactions = this.isUnknown ? [] : null;
     this.records = NO_BYTES;
   }
 
@@ -60,7 +65,8 @@ export class PartitionRead {
     const { fetchOffset, currentLeaderEpoch, lastFetchedEpoch } = this.fetched.wanted;
     const { log, highWatermark } = partition;
     this.partition = partition;
-    const epochError = partition.checkLeaderEpoch(currentLeaderEpoch);
+    // In a fetch, any negative epoch stands for none.
+    const epochError = partition.checkLeaderEpoch(Math.max(currentLeaderEpoch, -1));
     if (epochError !== Errors.NONE) return this.fail(epochError);
     if (fetchOffset < log.startOffset) return this.fail(Errors.OFFSET_OUT_OF_RANGE);
     const lastStable = partition.lastStable();
@@ -68,7 +74,7 @@ export class PartitionRead {
     this.highWatermark = highWatermark.offset;
     this.lastStableOffset = lastStable.offset;
     this.logStartOffset = log.startOffset;
-    if (lastFetchedEpoch !== -1) {
+    if (lastFetchedEpoch >= 0) {
       const end = partition.endOfEpoch(lastFetchedEpoch);
       if (end === undefined) return this.fail(Errors.OFFSET_OUT_OF_RANGE);
       if (end.epoch < lastFetchedEpoch || end.endOffset < fetchOffset) {

@@ -5,6 +5,10 @@ import { array, arrayOf, errorCode, int32, int64, int8, records, string, struct,
 /** An `isolationLevel`. */
 export const READ_COMMITTED = 1;
 
+export function isIsolationLevel(level: number): boolean {
+  return level === 0 || level === READ_COMMITTED;
+}
+
 export const Fetch = api({
   name: "Fetch",
   key: 1,
