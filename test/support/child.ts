@@ -12,7 +12,13 @@ export interface Exit {
 }
 
 const running = new Set<ChildProcessWithoutNullStreams>();
-process.once("exit", () => running.forEach((child) => child.kill("SIGKILL")));
+const killRunning = () => running.forEach((child) => child.kill("SIGKILL"));
+process.once("exit", killRunning);
+// This is how the test runner ends a worker, and it skips the "exit" event.
+process.once("SIGTERM", () => {
+  killRunning();
+  process.kill(process.pid, "SIGTERM");
+});
 
 export class Child {
   readonly process: ChildProcessWithoutNullStreams;
