@@ -1,18 +1,13 @@
 // The tables in docs/configuration.md come from the settings tables. To rewrite them: npx vitest run reference -u
-import { readFileSync } from "node:fs";
-import { fileURLToPath } from "node:url";
-import { expect, test } from "vitest";
+import { test } from "vitest";
 import { BROKER_TABLE, type BrokerSetting } from "../../src/config/broker-settings.ts";
 import { IDLE_DYNAMIC_SETTINGS } from "../../src/config/foreign-settings.ts";
 import type { Setting } from "../../src/config/setting.ts";
 import { TOPIC_SETTINGS } from "../../src/config/topic-settings.ts";
-
-const PAGE = fileURLToPath(new URL("../../docs/configuration.md", import.meta.url));
+import { expectPageToHold, table } from "../support/generated-page.ts";
 
 const code = (...names: (string | null | undefined)[]) =>
   names.flatMap((name) => (name ? `\`${name}\`` : [])).join(", ");
-const row = (cells: string[]) => `| ${cells.join(" | ")} |`;
-const table = (head: string[], rows: string[][]) => [head, head.map(() => "---"), ...rows].map(row).join("\n");
 
 const FACTS = ["Default", "Takes", "Meaning"];
 const facts = ({ defaultText, type, help }: Setting) => [code(defaultText) || "none", type.expected, help];
@@ -43,12 +38,4 @@ const GENERATED: Record<string, string> = {
   idle: `${code(...IDLE_DYNAMIC_SETTINGS.keys())}.`,
 };
 
-test("the reference page is up to date", async () => {
-  let page = readFileSync(PAGE, "utf8");
-  for (const [name, text] of Object.entries(GENERATED)) {
-    const section = new RegExp(`(?<=<!-- generated: ${name} -->\n)[^]*?(?=<!-- end -->)`);
-    expect(page).toMatch(section);
-    page = page.replace(section, () => `\n${text}\n\n`);
-  }
-  await expect(page).toMatchFileSnapshot(PAGE);
-});
+test("the reference page is up to date", () => expectPageToHold("configuration.md", GENERATED));

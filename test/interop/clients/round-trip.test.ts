@@ -1,6 +1,5 @@
 // Each client writes in each codec, and every client reads that back.
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { HANDLERS } from "../../../src/api/handlers.ts";
 import { COMPRESSIONS } from "../../../src/protocol/compression/names.ts";
 import { type BrokerProcess, spawnBroker } from "../../support/broker-process.ts";
 import { run } from "../../support/child.ts";
@@ -110,9 +109,7 @@ describe.each(COMPRESSIONS)("%s", (compression) => {
     );
     const options = ["-X", `compression.codec=${compression}`, "-X", "enable.idempotence=true"];
     await kcat(["-P", "-t", topic, "-K", "|", "-Z", ...options, ...headers], input);
-    // librdkafka takes FindCoordinator as the sign that a broker can read lz4.
-    const fallsBack = compression === "lz4" && !HANDLERS.some(({ api }) => api.name === "FindCoordinator");
-    await expectEveryoneReads(topic, fallsBack ? "none" : compression, TEXT_MESSAGES);
+    await expectEveryoneReads(topic, compression, TEXT_MESSAGES);
   });
 
   test("recompressed by the broker", async () => {
