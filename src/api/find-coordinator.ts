@@ -29,6 +29,7 @@ async function topicFor(keyType: number, services: Services): Promise<TopicImage
     case KeyType.GROUP:
       return services.groups.ensureTopic();
     case KeyType.TRANSACTION:
+      return services.transactions.coordinator.ensureTopic();
     case KeyType.SHARE:
       return new Refusal(Errors.COORDINATOR_NOT_AVAILABLE, "This broker has no coordinator of that kind.");
     default:

@@ -1,3 +1,5 @@
+import { addOffsetsToTxn } from "./add-offsets-to-txn.ts";
+import { addPartitionsToTxn } from "./add-partitions-to-txn.ts";
 import { alterConfigs } from "./alter-configs.ts";
 import { createPartitions } from "./create-partitions.ts";
 import { createTopics } from "./create-topics.ts";
@@ -5,7 +7,10 @@ import { deleteTopics } from "./delete-topics.ts";
 import { describeCluster } from "./describe-cluster.ts";
 import { describeConfigs } from "./describe-configs.ts";
 import { describeLogDirs } from "./describe-log-dirs.ts";
+import { describeProducers } from "./describe-producers.ts";
 import { describeTopicPartitions } from "./describe-topic-partitions.ts";
+import { describeTransactions } from "./describe-transactions.ts";
+import { endTxn } from "./end-txn.ts";
 import { fetch } from "./fetch.ts";
 import { findCoordinator } from "./find-coordinator.ts";
 import { incrementalAlterConfigs } from "./incremental-alter-configs.ts";
@@ -15,10 +20,13 @@ import { listOffsets } from "./list-offsets.ts";
 import { metadata } from "./metadata.ts";
 import { offsetForLeaderEpoch } from "./offset-for-leader-epoch.ts";
 import { produce } from "./produce.ts";
+import { writeTxnMarkers } from "./write-txn-markers.ts";
 import { apiVersions } from "./api-versions.ts";
 import type { Handler } from "./handler.ts";
 
 const served: readonly Handler[] = [
+  addOffsetsToTxn,
+  addPartitionsToTxn,
   alterConfigs,
   createPartitions,
   createTopics,
@@ -26,7 +34,10 @@ const served: readonly Handler[] = [
   describeCluster,
   describeConfigs,
   describeLogDirs,
+  describeProducers,
   describeTopicPartitions,
+  describeTransactions,
+  endTxn,
   fetch,
   findCoordinator,
   incrementalAlterConfigs,
@@ -36,6 +47,7 @@ const served: readonly Handler[] = [
   metadata,
   offsetForLeaderEpoch,
   produce,
+  writeTxnMarkers,
 ];
 
 /** Every API that the broker serves. This one list drives both dispatch and ApiVersions. */

@@ -1,18 +1,22 @@
 import { StoreError } from "../metadata/store.ts";
 import { Errors } from "../protocol/errors.ts";
 import { InitProducerId } from "../protocol/messages/init-producer-id.ts";
+import { NO_PRODUCER } from "../transactions/state.ts";
+import { fencingFor } from "./fencing.ts";
 import { serve } from "./handler.ts";
 
-const NO_PRODUCER = { producerId: -1, producerEpoch: -1 };
-
-/** An idempotent producer gets a new id each time, even if it names the one that it had (KIP-360). */
-export const initProducerId = serve(InitProducerId, async (request, { producerIds }) => {
+export const initProducerId = serve(InitProducerId, async (request, { producerIds, transactions }, { version }) => {
   const { transactionalId, producerId, producerEpoch } = request;
   if (transactionalId === "" || (producerId === -1) !== (producerEpoch === -1)) {
     return { error: Errors.INVALID_REQUEST, ...NO_PRODUCER };
   }
-  if (transactionalId !== null) return { error: Errors.NOT_COORDINATOR, ...NO_PRODUCER };
+  if (transactionalId !== null) {
+    const claim = { transactionalId, producerId, producerEpoch };
+    const { error, producer = NO_PRODUCER } = await transactions.initProducer(claim, request.transactionTimeoutMs);
+    return { error: fencingFor(error, version >= 4), ...producer };
+  }
   try {
+    // An idempotent producer gets a new id each time, even if it names the one that it had (KIP-360).
     return { producerId: await producerIds.next(), producerEpoch: 0 };
   } catch (error) {
     if (!(error instanceof StoreError)) throw error;

@@ -1,5 +1,5 @@
 import { NO_BYTES } from "../base/bytes.ts";
-import type { MaybePromise } from "../base/maybe-promise.ts";
+import { andThen, type MaybePromise } from "../base/maybe-promise.ts";
 import { isInternalTopic } from "../metadata/topic-names.ts";
 import type { RequestOf, ResponseOf } from "../protocol/api.ts";
 import { type ErrorCode, Errors, Refusal } from "../protocol/errors.ts";
@@ -9,6 +9,7 @@ import { isTransactional } from "../protocol/records/batch.ts";
 import type { OffsetWaiter, Partition, Receipt } from "../replication/partition.ts";
 import type { Exchange } from "../transport/exchange.ts";
 import type { Handler } from "./handler.ts";
+import { enterTransaction, type TransactionCheck, WITHOUT_TRANSACTION } from "./produce-transaction.ts";
 import type { Services } from "./services.ts";
 
 type Request = RequestOf<typeof Produce>;
@@ -20,7 +21,11 @@ const ACKS_ALL = -1;
 export const produce: Handler<typeof Produce> = {
   api: Produce,
   overlaps: true,
-  start: (request, services, exchange) => new Producing(request, services, exchange).appendFrom(0, 0),
+  start: (request, services, exchange) => {
+    const producing = new Producing(request, services, exchange);
+    const { transactionalId } = request;
+    return transactionalId === null ? producing.appendFrom(0, 0) : producing.appendInTransaction(transactionalId);
+  },
 };
 
 /** One partition's part of the response, which also waits for that partition. */
@@ -67,12 +72,21 @@ class Producing {
   /** The outcomes still awaited, and one more until the last batch is appended. */
   #openCount = 1;
   #lastError: ErrorCode = Errors.NONE;
+  #checkTransaction: TransactionCheck = WITHOUT_TRANSACTION;
 
   constructor(request: Request, services: Services, exchange: Exchange<Response>) {
     this.#request = request;
     this.#services = services;
     this.#exchange = exchange;
     this.#nowMs = services.host.clock.nowMs();
+  }
+
+  appendInTransaction(transactionalId: string): MaybePromise<void> {
+    const entering = enterTransaction(transactionalId, this.#request, this.#services, this.#exchange.version);
+    return andThen(entering, (check) => {
+      this.#checkTransaction = check;
+      return this.appendFrom(0, 0);
+    });
   }
 
   /** Appends in request order. It returns a promise only when a batch has to be checked off the event loop. */
@@ -127,10 +141,8 @@ class Producing {
     if (partition.log.retired) return outcome.settle(Errors.NOT_LEADER_OR_FOLLOWER);
     outcome.logStartOffset = partition.log.startOffset;
     if (batch instanceof Refusal) return outcome.refuse(batch);
-    if (isTransactional(batch)) {
-      if (this.#request.transactionalId === null) return outcome.settle(Errors.TRANSACTIONAL_ID_AUTHORIZATION_FAILED);
-      return outcome.refuse(new Refusal(Errors.INVALID_TXN_STATE, "The batch belongs to no open transaction."));
-    }
+    const outside = isTransactional(batch) ? this.#checkTransaction(partition, batch) : undefined;
+    if (outside !== undefined) return outcome.refuse(outside);
     if (acks === ACKS_ALL && !partition.hasMinInSync) return outcome.settle(Errors.NOT_ENOUGH_REPLICAS);
     const refusal = partition.append(batch, this.#nowMs, outcome);
     if (refusal !== undefined) outcome.refuse(refusal);

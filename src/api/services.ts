@@ -6,6 +6,7 @@ import type { ClusterMetadata } from "../metadata/cluster-metadata.ts";
 import type { ProducerIds } from "../metadata/producer-ids.ts";
 import type { FetchSessions } from "../replication/fetch-sessions.ts";
 import type { Replicas } from "../replication/replicas.ts";
+import type { Transactions } from "../transactions/transactions.ts";
 
 /** The parts of a running broker that handlers use. */
 export interface Services {
@@ -18,4 +19,5 @@ export interface Services {
   readonly replicas: Replicas;
   readonly fetchSessions: FetchSessions;
   readonly groups: Groups;
+  readonly transactions: Transactions;
 }

@@ -13,6 +13,7 @@ import type { ClusterMetadata } from "../metadata/cluster-metadata.ts";
 import { ProducerIds } from "../metadata/producer-ids.ts";
 import { FetchSessions } from "../replication/fetch-sessions.ts";
 import { Replicas } from "../replication/replicas.ts";
+import { Transactions } from "../transactions/transactions.ts";
 import { Server } from "../transport/server.ts";
 import { bindListeners, localAddress } from "./listeners.ts";
 import { joinCluster, openMetadata } from "./membership.ts";
@@ -57,7 +58,11 @@ export class Broker {
       shutdown.add(() => groups.close());
       const producerIds = new ProducerIds(metadata);
       const fetchSessions = new FetchSessions(host, given.broker["max.incremental.fetch.session.cache.slots"]);
-      server.serve(routesFor({ nodeId, host, turn, config, metadata, producerIds, replicas, fetchSessions, groups }));
+      const transactions = new Transactions({ nodeId, host, config, metadata, replicas, producerIds });
+      shutdown.add(() => transactions.close());
+      server.serve(
+        routesFor({ nodeId, host, turn, config, metadata, producerIds, replicas, fetchSessions, groups, transactions }),
+      );
       return new Broker(listeners, store.health, shutdown);
     } catch (error) {
       await Promise.allSettled([shutdown.run()]);

@@ -84,6 +84,48 @@ export const BROKER_TABLE = {
     dynamic: true,
   }),
   ...GROUP_BROKER_TABLE,
+  "transaction.max.timeout.ms": honoured(
+    int(1),
+    900_000,
+    "The longest timeout that a producer may give its transactions.",
+  ),
+  "transaction.partition.verification.enable": honoured(
+    bool,
+    true,
+    "Whether a version 1 transaction's first write to a partition is checked with its coordinator.",
+    { dynamic: true },
+  ),
+  "transactional.id.expiration.ms": honoured(int(1), 604_800_000, "How long an idle transactional id is remembered."),
+  "transaction.remove.expired.transaction.cleanup.interval.ms": honoured(
+    int(1),
+    3_600_000,
+    "How often expired transactional ids are removed.",
+  ),
+  "max.transactional.ids": honoured(
+    int(1),
+    1_000_000,
+    "The most transactional ids that a broker coordinates. An id counts once for each 256 characters.",
+  ),
+  "transaction.state.log.num.partitions": honoured(
+    int(1),
+    50,
+    "The partitions that __transaction_state is created with.",
+  ),
+  "transaction.state.log.replication.factor": honoured(
+    int(1, 32_767),
+    3,
+    "The replicas that __transaction_state is created with, where there are that many brokers.",
+  ),
+  "transaction.state.log.min.isr": honoured(
+    int(1),
+    2,
+    "The min.insync.replicas that __transaction_state is created with.",
+  ),
+  "transaction.state.log.segment.bytes": honoured(
+    int(MIB),
+    100 * MIB,
+    "The segment.bytes that __transaction_state is created with.",
+  ),
   "http.host": honoured(hostName, "127.0.0.1", "The address of the HTTP server; empty is every interface."),
   "http.port": honoured(int(-1, 65_535), 8092, "The port of the HTTP server; 0 is a free port, and -1 none."),
   "logger.level": honoured(oneOf("debug", "info", "warn", "error", "silent"), "info", "The least that is logged."),

@@ -1,5 +1,5 @@
 import { MACHINERY_NAMES, SECURITY_NAMES, UNBUILT_NAMES } from "./kafka-names.ts";
-import { anyText, bool, double, int, long, type ValueType } from "./value-types.ts";
+import { anyText, double, int, long, type ValueType } from "./value-types.ts";
 
 /** Why a setting that Kafka has is not in our table. */
 export type ForeignKind = "machinery" | "unbuilt" | "security";
@@ -63,6 +63,5 @@ export const IDLE_DYNAMIC_SETTINGS: ReadonlyMap<string, ValueType> = new Map<str
     "num.recovery.threads.per.data.dir": int(1),
     "num.replica.fetchers": int(1),
     "replica.alter.log.dirs.io.max.bytes.per.second": long(0),
-    "transaction.partition.verification.enable": bool,
   }),
 );

@@ -2,6 +2,7 @@
 
 /** They tune parts that Tailrace does not have: the JVM and its threads, KRaft, ZooKeeper, old message formats. */
 export const MACHINERY_NAMES = `
+  add.partitions.to.txn.retry.backoff.max.ms add.partitions.to.txn.retry.backoff.ms
   auto.include.jmx.reporter background.threads broker.id.generation.enable config.providers
   control.plane.listener.name controller.performance.always.log.threshold.ms controller.performance.sample.period.ms
   controller.quorum.append.linger.ms controller.quorum.auto.join.enable controller.quorum.bootstrap.servers
@@ -22,6 +23,7 @@ export const MACHINERY_NAMES = `
   password.encoder.keyfactory.algorithm password.encoder.old.secret password.encoder.secret process.roles
   producer.id.expiration.check.interval.ms producer.purgatory.purge.interval.requests queued.max.requests
   request.timeout.ms reserved.broker.max.id server.max.startup.time.ms share.fetch.purgatory.purge.interval.requests
+  transaction.abort.timed.out.transaction.cleanup.interval.ms transaction.state.log.load.buffer.size
   unstable.api.versions.enable unstable.feature.versions.enable zookeeper.clientCnxnSocket zookeeper.connect
   zookeeper.connection.timeout.ms zookeeper.max.in.flight.requests zookeeper.metadata.migration.enable
   zookeeper.metadata.migration.min.batch.size zookeeper.session.timeout.ms zookeeper.set.acl
@@ -33,7 +35,6 @@ export const MACHINERY_NAMES = `
 
 /** They belong to features that are not built yet. */
 export const UNBUILT_NAMES = `
-  add.partitions.to.txn.retry.backoff.max.ms add.partitions.to.txn.retry.backoff.ms
   alter.log.dirs.replication.quota.window.num alter.log.dirs.replication.quota.window.size.seconds
   auto.leader.rebalance.enable broker.heartbeat.interval.ms broker.session.timeout.ms client.quota.callback.class
   controlled.shutdown.enable controlled.shutdown.max.retries controlled.shutdown.retry.backoff.ms
@@ -94,11 +95,7 @@ export const UNBUILT_NAMES = `
   share.coordinator.state.topic.prune.interval.ms share.coordinator.state.topic.replication.factor
   share.coordinator.state.topic.segment.bytes share.coordinator.threads share.coordinator.write.timeout.ms
   socket.connection.setup.timeout.max.ms socket.connection.setup.timeout.ms telemetry.max.bytes
-  transaction.abort.timed.out.transaction.cleanup.interval.ms transaction.max.timeout.ms
-  transaction.partition.verification.enable transaction.remove.expired.transaction.cleanup.interval.ms
-  transaction.state.log.load.buffer.size transaction.state.log.min.isr transaction.state.log.num.partitions
-  transaction.state.log.replication.factor transaction.state.log.segment.bytes transaction.two.phase.commit.enable
-  transactional.id.expiration.ms unclean.leader.election.interval.ms
+  transaction.two.phase.commit.enable unclean.leader.election.interval.ms
 `;
 
 /** They configure encryption, authentication, authorization and admission policies, which are not built yet. */

@@ -51,14 +51,18 @@ export class OpenTransactions {
     return { producerId, firstOffset, markerOffset: offset, stableOffset: oldest?.firstOffset ?? offset + 1 };
   }
 
-  /** The oldest transaction whose outcome is not yet below the high watermark. */
-  firstUnstable(highWatermark: number): OpenTransaction | undefined {
+  /** Forgets the transactions whose markers are below the high watermark. */
+  settle(highWatermark: number): void {
     const ending = this.#ending;
     while (ending.length > 0 && ending.peek()!.markerOffset < highWatermark) {
       this.#unstable.delete(ending.shift()!.transaction);
     }
-    const [first] = this.#unstable;
-    return first;
+  }
+
+  /** The oldest transaction whose outcome is not yet below the high watermark. */
+  firstUnstable(highWatermark: number): OpenTransaction | undefined {
+    this.settle(highWatermark);
+    return this.#unstable.values().next().value;
   }
 
   #begin(transaction: OpenTransaction): void {

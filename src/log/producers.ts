@@ -10,13 +10,12 @@ import {
   producerEpochOf,
   producerIdOf,
 } from "../protocol/records/batch.ts";
-import type { Marker } from "../protocol/records/marker.ts";
+import { type Marker, MAX_PRODUCER_EPOCH } from "../protocol/records/marker.ts";
 import { type Abort, markerOf, OpenTransactions } from "./open-transactions.ts";
 import type { OpenTransaction, ProducedBatch, Producer } from "./saved-state.ts";
 
 /** A producer has at most this many batches in flight, and so can repeat only these. */
 const REMEMBERED_BATCHES = 5;
-const MAX_EPOCH = 0x7fff;
 /** Five times the two minutes for which clients retry by default. */
 const IDLE_WHEN_CROWDED_MS = 600_000;
 
@@ -56,16 +55,13 @@ export class Producers {
     if (producer === undefined) return undefined;
     const epoch = producerEpochOf(batch);
     const sequence = baseSequenceOf(batch);
-    if (epoch < producer.epoch) {
-      const message = `Producer ${producer.id} sent epoch ${epoch}, but has already used epoch ${producer.epoch}.`;
-      return new Refusal(Errors.INVALID_PRODUCER_EPOCH, message);
-    }
+    if (epoch < producer.epoch) return staleEpoch(producer, epoch);
     let expected = 0;
     if (epoch === producer.epoch) {
       const lastOffsetDelta = lastOffsetDeltaOf(batch);
       for (const earlier of producer.batches) {
         if (earlier.firstSequence === sequence && earlier.lastOffsetDelta === lastOffsetDelta) return earlier;
-        expected = (earlier.firstSequence + earlier.lastOffsetDelta + 1) & INT32_MAX;
+        expected = (lastSequenceOf(earlier) + 1) & INT32_MAX;
       }
     }
     // Only the broker's own batches, such as markers, have no sequence number.
@@ -77,13 +73,18 @@ export class Producers {
     return new Refusal(Errors.INVALID_TXN_STATE, `Producer ${producer.id} wrote outside its open transaction.`);
   }
 
+  checkEpoch(id: number, epoch: number): Refusal | undefined {
+    const producer = this.#byId?.get(id);
+    return producer !== undefined && epoch < producer.epoch ? staleEpoch(producer, epoch) : undefined;
+  }
+
   /** `check` covers a marker of an older epoch. */
   checkMarker(marker: Marker, transactionVersion: number): Refusal | undefined {
     const producer = this.#byId?.get(marker.producerId);
     if (producer === undefined || marker.producerEpoch < producer.epoch) return undefined;
     // KIP-1228: a version 2 marker in the open transaction's own epoch is a late one, from the transaction before.
     const isLate = marker.producerEpoch === producer.epoch && this.#transactions?.of(producer.id) !== undefined;
-    if (transactionVersion >= 2 && isLate && marker.producerEpoch < MAX_EPOCH) {
+    if (transactionVersion >= 2 && isLate && marker.producerEpoch < MAX_PRODUCER_EPOCH) {
       return new Refusal(Errors.INVALID_PRODUCER_EPOCH, `The marker for producer ${producer.id} is late.`);
     }
     if (marker.coordinatorEpoch >= producer.coordinatorEpoch) return undefined;
@@ -146,4 +147,14 @@ export class Producers {
       timestampMs: producer.lastTimestampMs,
     });
   }
+}
+
+/** Sequence numbers wrap around to 0. */
+export function lastSequenceOf(batch: ProducedBatch): number {
+  return (batch.firstSequence + batch.lastOffsetDelta) & INT32_MAX;
+}
+
+function staleEpoch(producer: Producer, epoch: number): Refusal {
+  const message = `Producer ${producer.id} sent epoch ${epoch}, but has already used epoch ${producer.epoch}.`;
+  return new Refusal(Errors.INVALID_PRODUCER_EPOCH, message);
 }

@@ -83,7 +83,8 @@ export class Partition {
   }
 
   /** Ends a producer's transaction, whether or not it wrote here. From version 2 the marker raises its epoch (KIP-890). */
-  appendMarker(marker: Marker, transactionVersion: number, nowMs: number, receipt: Receipt): Refusal | undefined {
+  appendMarker(marker: Marker, transactionVersion: number, nowMs: number): Refusal | undefined {
+    const receipt = { baseOffset: -1, endOffset: -1, logAppendTimeMs: -1 };
     const refusal =
       this.log.producers.checkMarker(marker, transactionVersion) ??
       this.append(buildMarker(marker, nowMs), nowMs, receipt, true);
@@ -97,7 +98,9 @@ export class Partition {
     const open = log.producers.transactions?.firstUnstable(highWatermark.offset);
     if (open === undefined || open.firstOffset >= highWatermark.offset) return highWatermark;
     const offset = Math.max(open.firstOffset, log.startOffset);
-    return { offset, segment: log.segments[log.segmentIndexOf(offset)]!, position: open.position };
+    // Where the transaction's start has been deleted, there is nothing before it to read.
+    const position = offset === open.firstOffset ? open.position : 0;
+    return { offset, segment: log.segments[log.segmentIndexOf(offset)]!, position };
   }
 
   /** Settles the waiter once those records would survive a killed process. */
@@ -157,6 +160,7 @@ export class Partition {
     settleUpTo(this.#awaitingWrite, writtenOffset, Errors.NONE);
     if (committed === this.highWatermark) return;
     this.highWatermark = committed;
+    this.log.producers.transactions?.settle(committed.offset);
     settleUpTo(this.#awaitingCommit, committed.offset, Errors.NONE);
     this.#wakeWatchers();
   }

@@ -7,6 +7,8 @@ import { readBatch } from "./read.ts";
 const ABORT = 0;
 const COMMIT = 1;
 
+export const MAX_PRODUCER_EPOCH = 0x7fff;
+
 export interface Marker {
   readonly producerId: number;
   readonly producerEpoch: number;

@@ -1,0 +1,42 @@
+import { pacer } from "../base/clock.ts";
+import { lastSequenceOf, type Producers } from "../log/producers.ts";
+import { checkTopicName } from "../metadata/topic-names.ts";
+import type { ResponseOf } from "../protocol/api.ts";
+import { DescribeProducers } from "../protocol/messages/describe-producers.ts";
+import { listTopics, partitionSetOf } from "../transactions/partition-set.ts";
+import { serve } from "./handler.ts";
+
+type Described = ResponseOf<typeof DescribeProducers>["topics"][number]["partitions"][number];
+
+export const describeProducers = serve(DescribeProducers, async (request, { replicas, host }) => {
+  const pace = pacer(host.clock);
+  // Each partition is described once, however often it is named: its answer can be long.
+  const asked = partitionSetOf(
+    request.topics.map(({ name, partitionIndexes }) => ({ name, partitions: partitionIndexes })),
+  );
+  const topics = [];
+  for (const { name, partitions: indexes } of listTopics(asked)) {
+    const invalid = checkTopicName(name);
+    const partitions = indexes.map((partitionIndex): Described => ({ partitionIndex, activeProducers: [] }));
+    for (const described of partitions) {
+      const partition = invalid?.error ?? replicas.leader(replicas.topic(name), described.partitionIndex);
+      if (typeof partition === "number") described.error = partition;
+      else described.activeProducers = describe(partition.log.producers);
+      described.errorMessage = invalid?.errorMessage;
+      await pace();
+    }
+    topics.push({ name, partitions });
+  }
+  return { topics };
+});
+
+function describe(producers: Producers): Described["activeProducers"] {
+  return producers.all().map(({ id, epoch, batches, lastTimestampMs, coordinatorEpoch }) => ({
+    producerId: id,
+    producerEpoch: epoch,
+    lastSequence: batches.length === 0 ? -1 : lastSequenceOf(batches.at(-1)!),
+    lastTimestamp: lastTimestampMs,
+    coordinatorEpoch,
+    currentTxnStartOffset: producers.transactions?.of(id)?.firstOffset ?? -1,
+  }));
+}

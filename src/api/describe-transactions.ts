@@ -1,0 +1,48 @@
+import { pacer } from "../base/clock.ts";
+import type { ResponseOf } from "../protocol/api.ts";
+import { type ErrorCode, Errors, Refusal } from "../protocol/errors.ts";
+import { DescribeTransactions } from "../protocol/messages/describe-transactions.ts";
+import { listTopics } from "../transactions/partition-set.ts";
+import type { Transactions } from "../transactions/transactions.ts";
+import { serve } from "./handler.ts";
+
+type Described = ResponseOf<typeof DescribeTransactions>["transactionStates"][number];
+
+export const describeTransactions = serve(DescribeTransactions, async (request, { transactions, host }) => {
+  const pace = pacer(host.clock);
+  const described = [];
+  for (const transactionalId of new Set(request.transactionalIds)) {
+    described.push(describe(transactionalId, transactions));
+    await pace();
+  }
+  return { transactionStates: await Promise.all(described) };
+});
+
+async function describe(transactionalId: string, { coordinator }: Transactions): Promise<Described> {
+  if (transactionalId === "") return refused(transactionalId, Errors.INVALID_REQUEST);
+  const state = await coordinator.run(transactionalId, (machine) => ({ result: machine.get(transactionalId) }));
+  if (state instanceof Refusal) return refused(transactionalId, state.error);
+  if (state === undefined) return refused(transactionalId, Errors.TRANSACTIONAL_ID_NOT_FOUND);
+  return {
+    transactionalId,
+    transactionState: state.status,
+    transactionTimeoutMs: state.timeoutMs,
+    transactionStartTimeMs: state.startedAtMs,
+    producerId: state.producerId,
+    producerEpoch: state.producerEpoch,
+    topics: listTopics(state.partitions).map(({ name, partitions }) => ({ topic: name, partitions })),
+  };
+}
+
+function refused(transactionalId: string, error: ErrorCode): Described {
+  return {
+    error,
+    transactionalId,
+    transactionState: "",
+    transactionTimeoutMs: 0,
+    transactionStartTimeMs: 0,
+    producerId: 0,
+    producerEpoch: 0,
+    topics: [],
+  };
+}

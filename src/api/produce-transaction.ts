@@ -1,0 +1,66 @@
+import { andThen, type MaybePromise } from "../base/maybe-promise.ts";
+import { isInternalTopic } from "../metadata/topic-names.ts";
+import type { RequestOf } from "../protocol/api.ts";
+import { Errors, Refusal } from "../protocol/errors.ts";
+import type { Produce } from "../protocol/messages/produce.ts";
+import {
+  baseSequenceOf,
+  BATCH_HEADER_BYTES,
+  isTransactional,
+  MAGIC,
+  magicOf,
+  producerEpochOf,
+  producerIdOf,
+} from "../protocol/records/batch.ts";
+import type { Partition } from "../replication/partition.ts";
+import { NOT_IN_TRANSACTION } from "../transactions/pass.ts";
+import type { Claim } from "../transactions/state.ts";
+import type { Services } from "./services.ts";
+
+/** Says, in the same tick as its append, whether a transactional batch may go into the partition. */
+export type TransactionCheck = (partition: Partition, batch: Uint8Array) => Refusal | undefined;
+
+const NO_ID = new Refusal(
+  Errors.TRANSACTIONAL_ID_AUTHORIZATION_FAILED,
+  "A transactional batch needs a transactional id.",
+);
+const TWO_PRODUCERS = new Refusal(Errors.INVALID_PRODUCER_ID_MAPPING, "A request holds one producer's batches alone.");
+
+export const WITHOUT_TRANSACTION: TransactionCheck = () => NO_ID;
+
+/** Brings all the request's partitions into its transaction in one step. The batches are not yet known to be sound. */
+export function enterTransaction(
+  transactionalId: string,
+  { topicData }: RequestOf<typeof Produce>,
+  { replicas, transactions }: Services,
+  version: number,
+): MaybePromise<TransactionCheck> {
+  const sequences = new Map<Partition, number>();
+  let claim: Claim | undefined;
+  for (const { name, topicId, partitionData } of topicData) {
+    const topic = replicas.topic(name, topicId);
+    if (topic === undefined || isInternalTopic(topic.image.name)) continue;
+    for (const { index, records } of partitionData) {
+      if (records === null || records.length < BATCH_HEADER_BYTES) continue;
+      if (magicOf(records) !== MAGIC || !isTransactional(records)) continue;
+      const partition = replicas.leader(topic, index);
+      claim ??= { transactionalId, producerId: producerIdOf(records), producerEpoch: producerEpochOf(records) };
+      if (typeof partition === "number" || sequences.has(partition) || !isBy(claim, records)) continue;
+      sequences.set(partition, baseSequenceOf(records));
+    }
+  }
+  if (claim === undefined) return () => NOT_IN_TRANSACTION;
+  return andThen(transactions.gate.enterRecords(claim, version, sequences), (passes): TransactionCheck => {
+    const byPartition = new Map(passes.map((pass) => [pass.partition, pass]));
+    return (partition, batch) => {
+      if (!isBy(claim, batch)) return TWO_PRODUCERS;
+      const pass = byPartition.get(partition);
+      // The partition came to this broker while the coordinator was being asked.
+      return pass === undefined ? new Refusal(Errors.NOT_LEADER_OR_FOLLOWER) : pass.check();
+    };
+  });
+}
+
+function isBy({ producerId, producerEpoch }: Claim, batch: Uint8Array): boolean {
+  return producerIdOf(batch) === producerId && producerEpochOf(batch) === producerEpoch;
+}
