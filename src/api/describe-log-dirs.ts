@@ -1,25 +1,49 @@
+import type { LogStore } from "../log/log-store.ts";
+import type { ResponseOf } from "../protocol/api.ts";
 import { Errors } from "../protocol/errors.ts";
 import { DescribeLogDirs } from "../protocol/messages/describe-log-dirs.ts";
+import type { Partition } from "../replication/partition.ts";
+import type { Replicas } from "../replication/replicas.ts";
 import { serve } from "./handler.ts";
 
-export const describeLogDirs = serve(DescribeLogDirs, (request, { replicas }) => {
-  const { path: logDir, health } = replicas.store;
-  if (health.offline) return { results: [{ error: Errors.KAFKA_STORAGE_ERROR, logDir, topics: [] }] };
+type Result = ResponseOf<typeof DescribeLogDirs>["results"][number];
+type Entry = Result["topics"][number]["partitions"][number];
 
+export const describeLogDirs = serve(DescribeLogDirs, (request, { replicas }) => {
   const asked = new Map<string, Set<number>>();
   for (const { topic, partitions } of request.topics ?? []) {
     const indexes = asked.get(topic) ?? new Set();
     asked.set(topic, indexes);
     for (const index of partitions) indexes.add(index);
   }
-  const topics = Array.from(replicas.topics(), ({ image: { name }, partitions }) => ({
-    name,
-    partitions: partitions.flatMap((partition, partitionIndex) =>
-      partition !== undefined && (request.topics === null || asked.get(name)?.has(partitionIndex) === true)
-        ? { partitionIndex, partitionSize: partition.log.sizeBytes, offsetLag: 0, isFutureKey: false }
-        : [],
-    ),
-  })).filter(({ partitions }) => partitions.length > 0);
-  const { totalBytes, freeBytes } = health.space();
-  return { results: [{ logDir, topics, totalBytes, usableBytes: freeBytes }] };
+  const results = replicas.stores.online().flatMap((store): Result[] => {
+    const space = store.health.space();
+    if (space === undefined) return [];
+    const topics = Array.from(replicas.topics(), ({ image: { name }, partitions }) => ({
+      name,
+      partitions: partitions.flatMap((partition, index) =>
+        partition !== undefined && (request.topics === null || asked.get(name)?.has(index) === true)
+          ? entriesIn(store, partition, replicas)
+          : [],
+      ),
+    })).filter(({ partitions }) => partitions.length > 0);
+    return [{ logDir: store.path, topics, totalBytes: space.totalBytes, usableBytes: space.freeBytes }];
+  });
+  for (const logDir of replicas.stores.offlinePaths()) {
+    results.push({ error: Errors.KAFKA_STORAGE_ERROR, logDir, topics: [] });
+  }
+  return { results };
 });
+
+/** The replica if the store has it, or its future replica if it is on its way there. */
+function entriesIn(store: LogStore, partition: Partition, { moves }: Replicas): Entry[] {
+  const { log } = partition;
+  const partitionIndex = log.id.partition;
+  if (log.storage === store.storage) {
+    return [{ partitionIndex, partitionSize: log.sizeBytes, offsetLag: 0, isFutureKey: false }];
+  }
+  const copy = moves.of(partition)?.copy;
+  if (copy?.target !== store) return [];
+  const offsetLag = log.endOffset - Math.max(copy.endOffset, log.startOffset);
+  return [{ partitionIndex, partitionSize: copy.sizeBytes, offsetLag, isFutureKey: true }];
+}

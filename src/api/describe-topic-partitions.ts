@@ -1,11 +1,11 @@
 import { ZERO_UUID } from "../base/uuid.ts";
-import type { MetadataImage, PartitionImage } from "../metadata/image.ts";
 import type { ResponseOf } from "../protocol/api.ts";
 import { Errors } from "../protocol/errors.ts";
 import { DescribeTopicPartitions } from "../protocol/messages/describe-topic-partitions.ts";
 import { TOPIC_OPERATIONS } from "./authorized-operations.ts";
-import { missingTopicEntry, NO_NODES, topicEntry } from "./cluster-view.ts";
+import { missingTopicEntry, NO_NODES, partitionEntries, type PartitionEntry, topicEntry } from "./cluster-view.ts";
 import { serve } from "./handler.ts";
+import type { Services } from "./services.ts";
 
 type Response = ResponseOf<typeof DescribeTopicPartitions>;
 type Topic = Response["topics"][number];
@@ -14,7 +14,8 @@ type Cursor = NonNullable<Response["nextCursor"]>;
 const START: Cursor = { topicName: "", partitionIndex: 0 };
 
 /** Pages through partitions in the order of their topics' names (KIP-966). No topics means all. */
-export const describeTopicPartitions = serve(DescribeTopicPartitions, (request, { metadata: { image }, config }) => {
+export const describeTopicPartitions = serve(DescribeTopicPartitions, (request, services) => {
+  const { config, metadata: { image } } = services;
   const asked = new Set(request.topics.map(({ name }) => name));
   const { cursor } = request;
   if (cursor !== null && (cursor.partitionIndex < 0 || (asked.size > 0 && !asked.has(cursor.topicName)))) {
@@ -22,22 +23,22 @@ export const describeTopicPartitions = serve(DescribeTopicPartitions, (request, 
     return { topics: request.topics.map(({ name }) => ({ name, ...refused })) };
   }
   const limit = Math.min(request.responsePartitionLimit, config.broker["max.request.partition.size.limit"]);
-  return page(image, [...(asked.size > 0 ? asked : image.topicsByName.keys())], cursor ?? START, Math.max(1, limit));
+  return page(services, [...(asked.size > 0 ? asked : image.topicsByName.keys())], cursor ?? START, Math.max(1, limit));
 });
 
-function page(image: MetadataImage, names: readonly string[], from: Cursor, limit: number): Response {
+function page(services: Services, names: readonly string[], from: Cursor, limit: number): Response {
   const topics: Topic[] = [];
   let room = limit;
   for (const topicName of names.filter((name) => name >= from.topicName).sort()) {
     if (room === 0) return { topics, nextCursor: { topicName, partitionIndex: 0 } };
-    const topic = image.topicsByName.get(topicName);
+    const topic = services.metadata.image.topicsByName.get(topicName);
     if (topic === undefined) {
       topics.push(missingTopicEntry(topicName, TOPIC_OPERATIONS));
       continue;
     }
     const first = topicName === from.topicName ? from.partitionIndex : 0;
     const end = first + room;
-    const partitions = topic.partitions.slice(first, end).map((partition, i) => describe(partition, first + i));
+    const partitions = partitionEntries(services, topic, first, end).map(describe);
     topics.push(topicEntry(topic, partitions, TOPIC_OPERATIONS));
     if (end < topic.partitions.length) return { topics, nextCursor: { topicName, partitionIndex: end } };
     room -= partitions.length;
@@ -45,15 +46,7 @@ function page(image: MetadataImage, names: readonly string[], from: Cursor, limi
   return { topics };
 }
 
-function describe(partition: PartitionImage, partitionIndex: number): Topic["partitions"][number] {
-  return {
-    partitionIndex,
-    leaderId: partition.leader,
-    leaderEpoch: partition.leaderEpoch,
-    replicaNodes: partition.replicas,
-    isrNodes: partition.isr,
-    eligibleLeaderReplicas: NO_NODES,
-    lastKnownElr: NO_NODES,
-    offlineReplicas: NO_NODES,
-  };
+/** Unlike Metadata, this API shows a missing leader by its id alone. */
+function describe(entry: PartitionEntry): Topic["partitions"][number] {
+  return { ...entry, error: Errors.NONE, eligibleLeaderReplicas: NO_NODES, lastKnownElr: NO_NODES };
 }

@@ -1,6 +1,7 @@
 import { addOffsetsToTxn } from "./add-offsets-to-txn.ts";
 import { addPartitionsToTxn } from "./add-partitions-to-txn.ts";
 import { alterConfigs } from "./alter-configs.ts";
+import { alterReplicaLogDirs } from "./alter-replica-log-dirs.ts";
 import { createPartitions } from "./create-partitions.ts";
 import { createTopics } from "./create-topics.ts";
 import { deleteTopics } from "./delete-topics.ts";
@@ -28,6 +29,7 @@ const served: readonly Handler[] = [
   addOffsetsToTxn,
   addPartitionsToTxn,
   alterConfigs,
+  alterReplicaLogDirs,
   createPartitions,
   createTopics,
   deleteTopics,

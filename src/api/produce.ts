@@ -136,8 +136,14 @@ class Producing {
     return this.#append(partition, batch, outcome);
   }
 
-  #append(partition: Partition, batch: Uint8Array | Refusal, outcome: Outcome): void {
+  async #appendAfterHandover(before: Partition, batch: Uint8Array | Refusal, outcome: Outcome): Promise<void> {
+    const partition = await this.#services.replicas.afterHandover(before);
+    return typeof partition === "number" ? outcome.settle(partition) : this.#append(partition, batch, outcome);
+  }
+
+  #append(partition: Partition, batch: Uint8Array | Refusal, outcome: Outcome): MaybePromise<void> {
     const { acks } = this.#request;
+    if (partition.handover !== undefined) return this.#appendAfterHandover(partition, batch, outcome);
     if (partition.log.retired) return outcome.settle(Errors.NOT_LEADER_OR_FOLLOWER);
     outcome.logStartOffset = partition.log.startOffset;
     if (batch instanceof Refusal) return outcome.refuse(batch);

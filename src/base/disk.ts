@@ -3,7 +3,11 @@ export type Fd = number;
 
 export interface DiskSpace {
   readonly totalBytes: number;
+  /** With `freeBytes` it falls short of the total where some is kept for the superuser. */
+  readonly usedBytes: number;
   readonly freeBytes: number;
+  /** The same for directories that share a file system. */
+  readonly deviceId: number;
 }
 
 /**
@@ -29,6 +33,10 @@ export interface Disk {
   /** Makes durable all that was written to the file, through any descriptor, before the call. */
   sync(fd: Fd): Promise<void>;
   syncDirectory(path: string): Promise<void>;
+  /** Whether `syncFileSystem` can be relied on for that directory. */
+  canSyncFileSystem(path: string): boolean;
+  /** Syncs every file and name on the file's file system. It fails if any write there has, since the file was opened. */
+  syncFileSystem(fd: Fd): Promise<void>;
   /** The file's size, or undefined if nothing has that name. */
   sizeOf(path: string): number | undefined;
   /** The names in a directory. */

@@ -1,13 +1,17 @@
 import { routesFor } from "../api/routes.ts";
+import { every } from "../base/clock.ts";
 import type { Host } from "../base/host.ts";
 import { Turn } from "../base/turn.ts";
 import type { NamedAddress } from "../config/listener-syntax.ts";
 import { LiveConfig } from "../config/live-config.ts";
 import type { StaticConfig } from "../config/static-config.ts";
 import { startGroups } from "../groups/groups.ts";
-import { asStartError, claimDataDirectory } from "../log/data-directory.ts";
-import type { Health } from "../log/health.ts";
+import { asStartError } from "../log/data-directory.ts";
 import { LogStore } from "../log/log-store.ts";
+import { RecoveryProgress } from "../log/recovery-progress.ts";
+import { drawingOn, Reserve } from "../log/reserve.ts";
+import { newPools } from "../log/storage.ts";
+import { Stores } from "../log/stores.ts";
 import { TUNING, type Tuning } from "../log/tuning.ts";
 import type { ClusterMetadata } from "../metadata/cluster-metadata.ts";
 import { ProducerIds } from "../metadata/producer-ids.ts";
@@ -15,9 +19,12 @@ import { FetchSessions } from "../replication/fetch-sessions.ts";
 import { Replicas } from "../replication/replicas.ts";
 import { Transactions } from "../transactions/transactions.ts";
 import { Server } from "../transport/server.ts";
+import { Directories, pathsOf } from "./directories.ts";
 import { bindListeners, localAddress } from "./listeners.ts";
-import { joinCluster, openMetadata } from "./membership.ts";
+import { joinCluster, nameCluster, openMetadata } from "./membership.ts";
 import { Shutdown } from "./shutdown.ts";
+
+const RECOVERY_REPORT_MS = 5000;
 
 /** Wires the parts of a broker together, on whatever host it is given. */
 export class Broker {
@@ -25,11 +32,18 @@ export class Broker {
   readonly bootstrap: string;
   /** Resolves if the broker can no longer serve. */
   readonly failure: Promise<Error>;
-  readonly #health: Health;
+  readonly #stores: Stores;
   readonly #shutdown: Shutdown;
 
   /** Resolves once it serves. Throws `StartError`, with nothing left open. */
-  static async start(host: Host, given: StaticConfig, tuning: Tuning = TUNING): Promise<Broker> {
+  static async start(
+    bareHost: Host,
+    given: StaticConfig,
+    tuning: Tuning = TUNING,
+    progress = new RecoveryProgress(),
+  ): Promise<Broker> {
+    const reserves = pathsOf(given).map((path) => new Reserve(bareHost, path));
+    const host = { ...bareHost, disk: drawingOn(reserves, bareHost.disk) };
     const shutdown = new Shutdown();
     try {
       for (const notice of given.notices) host.logger.warn(notice);
@@ -37,22 +51,33 @@ export class Broker {
       const nodeId = given.broker["node.id"];
       const config = new LiveConfig(given);
       const turn = new Turn(host.clock);
-      const directory = await claimDataDirectory(host, given.dataDir, nodeId);
-      shutdown.add(() => directory.unlock());
+      const directories = new Directories(host, given);
+      shutdown.add(() => directories.unlock());
+      const home = await directories.findHome();
 
-      const metadata = await openMetadata(host, directory);
-      followBrokerSettings(metadata, config, nodeId);
-      const store = new LogStore(host, turn, config, directory, tuning);
-      const replicas = new Replicas(host, nodeId, config, metadata, store);
-      shutdown.add(() => replicas.close());
+      const metadata = await openMetadata(host, home);
       shutdown.add(() => metadata.close());
+      followBrokerSettings(metadata, config, nodeId);
+      if (reserves.length > 1) await nameCluster(metadata, home);
+      await directories.settle(metadata.image, home);
+      const world = { host, turn, config, tuning, pools: newPools(host, config) };
+      const stores = new Stores(
+        directories.forData.map((it) => new LogStore(world, it, reserves.find(({ directory }) => directory === it.path)!)),
+        directories.offlinePaths,
+      );
+      const replicas = new Replicas(host, nodeId, config, metadata, stores);
+      shutdown.add(() => replicas.close());
+      // Nothing may change the metadata while the logs close.
+      shutdown.add(() => metadata.close());
+      shutdown.add(() => replicas.moves.close());
 
       const server = new Server(host, turn, () => config.broker);
       shutdown.add(() => server.close());
       const listeners = await bindListeners(server, given);
       const endpoints = listeners.map((listener) => listener.advertised);
-      await joinCluster(host, metadata, directory, { rack: given.broker["broker.rack"], endpoints });
-      await replicas.start();
+      await joinCluster(metadata, home, { directories: directories.images, rack: given.broker["broker.rack"], endpoints });
+      const reports = every(host.clock, RECOVERY_REPORT_MS, () => host.logger.info(`Recovering: ${progress.describe() ?? "clearing up"}.`));
+      await replicas.start(progress, directories.abandoned).finally(() => reports.cancel());
 
       const groups = startGroups({ host, config, metadata, replicas });
       shutdown.add(() => groups.close());
@@ -63,23 +88,23 @@ export class Broker {
       server.serve(
         routesFor({ nodeId, host, turn, config, metadata, producerIds, replicas, fetchSessions, groups, transactions }),
       );
-      return new Broker(listeners, store.health, shutdown);
+      return new Broker(listeners, stores, shutdown);
     } catch (error) {
       await Promise.allSettled([shutdown.run()]);
-      throw asStartError(given.dataDir, error);
+      throw asStartError(given.dataDirs.join(", "), error);
     }
   }
 
-  private constructor(endpoints: readonly NamedAddress[], health: Health, shutdown: Shutdown) {
+  private constructor(endpoints: readonly NamedAddress[], stores: Stores, shutdown: Shutdown) {
     this.endpoints = endpoints;
     this.bootstrap = localAddress(endpoints[0]!);
-    this.failure = health.failure;
-    this.#health = health;
+    this.failure = stores.failure;
+    this.#stores = stores;
     this.#shutdown = shutdown;
   }
 
   get ready(): boolean {
-    return !this.#shutdown.hasBegun && !this.#health.offline;
+    return !this.#shutdown.hasBegun && this.#stores.online().length > 0;
   }
 
   /** Answers what is under way, syncs and closes. It can be called more than once. */

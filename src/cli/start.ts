@@ -9,6 +9,8 @@ import type { StaticConfig } from "../config/static-config.ts";
 import { realHost } from "../host/host.ts";
 import type { Status } from "../http/app.ts";
 import { type HttpServer, serveHttp } from "../http/server.ts";
+import { RecoveryProgress } from "../log/recovery-progress.ts";
+import { TUNING } from "../log/tuning.ts";
 import { createLogger } from "./logger.ts";
 
 export interface StartOptions {
@@ -27,11 +29,15 @@ export async function start(options: StartOptions, stopRequested: AbortSignal): 
   const announcer = createLogger("info");
 
   let broker: Broker | undefined;
-  const status = { isReady: () => broker?.ready === true && !stopRequested.aborted };
+  const progress = new RecoveryProgress();
+  const status: Status = {
+    isReady: () => broker?.ready === true && !stopRequested.aborted,
+    recovery: () => (broker === undefined ? progress.describe() : undefined),
+  };
   const http = await startHttp(config, options.port === 0, status, logger);
   try {
     if (stopRequested.aborted) return 0;
-    broker = await Broker.start(realHost(logger), config);
+    broker = await Broker.start(realHost(logger), config, TUNING, progress);
     if (!stopRequested.aborted) {
       for (const endpoint of broker.endpoints) {
         const [address, name] = [localAddress(endpoint), endpoint.name];

@@ -43,8 +43,24 @@ export const BROKER_TABLE = {
   "log.dirs": honoured(
     directories,
     "./tailrace-data",
-    "Where the data is kept. Several directories are not supported yet.",
+    "Where the data is kept: one directory, or one on each disk.",
     { alias: "log.dir" },
+  ),
+  "metadata.log.dir": honoured(
+    anyText,
+    null,
+    "Where the metadata log is kept. Unset, it stays where it is, and a new one goes in the first of log.dirs.",
+  ),
+  "log.dirs.abandoned": honoured(
+    where(names, "a list of directory ids", (ids) => ids.every((id) => /^[\w-]{22}$/.test(id))),
+    null,
+    "Data directories that are lost for good. Their partitions start again, empty, in the others.",
+  ),
+  "replica.alter.log.dirs.io.max.bytes.per.second": honoured(
+    long(0),
+    null,
+    "How fast partitions are copied between data directories, all together. Unset, there is no limit.",
+    { dynamic: true },
   ),
   "log.max.open.files": honoured(int(8), 128, "The most log files that are held open at once."),
   "log.min.free.bytes": honoured(

@@ -62,6 +62,5 @@ export const IDLE_DYNAMIC_SETTINGS: ReadonlyMap<string, ValueType> = new Map<str
     "num.network.threads": int(1),
     "num.recovery.threads.per.data.dir": int(1),
     "num.replica.fetchers": int(1),
-    "replica.alter.log.dirs.io.max.bytes.per.second": long(0),
   }),
 );

@@ -14,7 +14,7 @@ export const MACHINERY_NAMES = `
   internal.metadata.log.segment.bytes internal.metadata.max.batch.size.in.bytes kafka.metrics.polling.interval.secs
   kafka.metrics.reporters log.dir.failure.timeout.ms log.flush.offset.checkpoint.interval.ms
   log.flush.start.offset.checkpoint.interval.ms log.initial.task.delay.ms log.message.downconversion.enable
-  log.message.format.version metadata.log.dir metadata.log.max.record.bytes.between.snapshots
+  log.message.format.version metadata.log.max.record.bytes.between.snapshots
   metadata.log.max.snapshot.interval.ms metadata.log.segment.bytes metadata.log.segment.min.bytes
   metadata.log.segment.ms metadata.max.idle.interval.ms metadata.max.retention.bytes metadata.max.retention.ms
   metric.reporters metrics.jmx.exclude metrics.jmx.include metrics.num.samples metrics.recording.level
@@ -84,7 +84,7 @@ export const UNBUILT_NAMES = `
   remote.log.metadata.manager.class.path remote.log.metadata.manager.impl.prefix
   remote.log.metadata.manager.listener.name remote.log.reader.max.pending.tasks remote.log.reader.threads
   remote.log.storage.manager.class.name remote.log.storage.manager.class.path remote.log.storage.manager.impl.prefix
-  remote.log.storage.system.enable replica.alter.log.dirs.io.max.bytes.per.second replica.fetch.backoff.ms
+  remote.log.storage.system.enable replica.fetch.backoff.ms
   replica.fetch.max.bytes replica.fetch.min.bytes replica.fetch.response.max.bytes replica.fetch.wait.max.ms
   replica.high.watermark.checkpoint.interval.ms replica.lag.time.max.ms replica.selector.class
   replica.socket.receive.buffer.bytes replica.socket.timeout.ms replication.quota.window.num

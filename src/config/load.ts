@@ -1,4 +1,4 @@
-import { resolve } from "node:path";
+import { resolve, sep } from "node:path";
 import { BROKER_SETTINGS, type BrokerSettings } from "./broker-settings.ts";
 import { type Layers, NO_SETTINGS, resolveBroker } from "./layers.ts";
 import { PORT } from "./listener-syntax.ts";
@@ -51,17 +51,17 @@ export function loadConfig({ file, env = {}, overrides = {}, port, dataDir }: Co
     throw invalidConfig(merged.assignments.get(setting)?.origin, problem);
   };
   // `dataDir` is one path even if it holds a comma.
-  const directories = dataDir === undefined ? broker["log.dirs"].filter(Boolean) : [dataDir];
-  if (directories.length > 1) {
-    refuse(
-      "log.dirs",
-      `log.dirs names ${directories.length} directories, and several are not supported yet; keep one.`,
-    );
+  const paths = dataDir === undefined ? broker["log.dirs"].filter(Boolean) : [dataDir];
+  const dataDirs = [...new Set(paths.map((path) => resolve(path)))];
+  for (const outer of dataDirs) {
+    const inner = dataDirs.find((path) => path.startsWith(outer + sep));
+    if (inner !== undefined) refuse("log.dirs", `log.dirs names ${inner}, which lies within ${outer}; keep them apart.`);
   }
   return {
     given,
     broker,
-    dataDir: resolve(directories[0]!),
+    dataDirs,
+    metadataDir: broker["metadata.log.dir"] ? resolve(broker["metadata.log.dir"]) : undefined,
     listeners: listenersToBind(broker, refuse),
     notices,
   };

@@ -14,8 +14,10 @@ export interface StaticConfig {
   readonly given: SettingTexts;
   /** The values before any change made at run time. */
   readonly broker: BrokerSettings;
-  /** An absolute path. */
-  readonly dataDir: string;
+  /** Absolute paths, of which none lies within another. */
+  readonly dataDirs: readonly string[];
+  /** An absolute path, if `metadata.log.dir` is set. */
+  readonly metadataDir: string | undefined;
   readonly listeners: readonly ListenerConfig[];
   /** Sentences for the operator about settings that were given and will not do what they say. */
   readonly notices: readonly string[];

@@ -41,6 +41,7 @@ export class Coordinator<Record, M extends Machine<Record>> {
     world.metadata.subscribe(({ topicIds }) => {
       if (this.topic === undefined || topicIds.has(this.topic.id)) this.#followLeadership();
     });
+    world.replicas.subscribe(() => this.#followLeadership());
     this.#followLeadership();
   }
 

@@ -1,15 +1,25 @@
 import fs from "node:fs";
+import { release } from "node:os";
 import { promisify } from "node:util";
 import { tryLock } from "fs-native-extensions";
 import { view } from "../base/bytes.ts";
 import type { Disk } from "../base/disk.ts";
-import { systemCalls } from "./system-calls.ts";
+import { hasSystemCalls, systemCalls } from "./system-calls.ts";
 
 const { O_CREAT, O_RDONLY, O_RDWR } = fs.constants;
 
 const read = promisify(fs.read);
 const fdatasync = promisify(fs.fdatasync);
 const fsync = promisify(fs.fsync);
+
+/** ext4, XFS, Btrfs, F2FS, tmpfs and overlayfs. Others, FUSE among them, may answer `syncfs` without doing it. */
+const SYNCABLE_FILE_SYSTEMS = new Set([0xef53, 0x58465342, 0x9123683e, 0xf2f52010, 0x01021994, 0x794c7630]);
+
+/** Before Linux 5.8, `syncfs` succeeded though writes had failed. */
+function syncfsReportsErrors(): boolean {
+  const [major = 0, minor = 0] = release().split(".", 2).map((part) => Number.parseInt(part));
+  return hasSystemCalls && (major > 5 || (major === 5 && minor >= 8));
+}
 
 export const realDisk: Disk = {
   open: (path, mode) => fs.openSync(path, mode === "create" ? O_RDWR | O_CREAT : O_RDWR),
@@ -45,6 +55,9 @@ export const realDisk: Disk = {
     }
   },
 
+  canSyncFileSystem: (path) => syncfsReportsErrors() && SYNCABLE_FILE_SYSTEMS.has(fs.statfsSync(path).type),
+  syncFileSystem: (fd) => systemCalls()!.syncFileSystem(fd),
+
   sizeOf: (path) => fs.statSync(path, { throwIfNoEntry: false })?.size,
   list: (path) => fs.readdirSync(path),
   makeDirectory: (path) => void fs.mkdirSync(path, { recursive: true }),
@@ -52,8 +65,9 @@ export const realDisk: Disk = {
   remove: (path) => fs.promises.rm(path, { recursive: true, force: true }),
 
   space(path) {
-    const { bsize, blocks, bavail } = fs.statfsSync(path);
-    return { totalBytes: bsize * blocks, freeBytes: bsize * bavail };
+    const { bsize, blocks, bfree, bavail } = fs.statfsSync(path);
+    const deviceId = fs.statSync(path).dev;
+    return { totalBytes: bsize * blocks, usedBytes: bsize * (blocks - bfree), freeBytes: bsize * bavail, deviceId };
   },
 
   lock(path) {

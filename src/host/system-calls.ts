@@ -1,5 +1,6 @@
 // The system calls that Node lacks, through koffi. The constants are Linux's, the same on x64 and arm64.
 import { createRequire } from "node:module";
+import { promisify } from "node:util";
 import type * as Koffi from "koffi";
 import type { Fd } from "../base/disk.ts";
 
@@ -12,6 +13,7 @@ export interface SystemCalls {
   /** The number of bytes sent, or -1 on any failure, a full socket included. */
   sendFile(socket: Fd, file: Fd, position: number, length: number): number;
   isCached(file: Fd, position: number, length: number): boolean;
+  syncFileSystem(file: Fd): Promise<void>;
   setSocketOption(socket: Fd, option: keyof typeof SOCKET_OPTIONS, value: number): void;
 }
 
@@ -57,6 +59,11 @@ function load(): SystemCalls {
       munmap(address, sizeBytes);
       for (let page = 0; page < pages; page++) if ((residency[page]! & 1) === 0) return false;
       return !failed;
+    },
+    async syncFileSystem(file) {
+      const syncfs = promisify(libc.func("int syncfs(int)").async) as (file: Fd) => Promise<number>;
+      // The call runs on another thread, whose errno cannot be read.
+      if ((await syncfs(file)) !== 0) throw Object.assign(new Error("EIO: syncfs failed"), { code: "EIO" });
     },
     setSocketOption(socket, option, value) {
       setsockopt(socket, SOL_SOCKET, SOCKET_OPTIONS[option], Int32Array.of(value), 4);

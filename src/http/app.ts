@@ -6,12 +6,18 @@ import type { RequestListener } from "node:http";
 export interface Status {
   /** Whether Kafka clients are being served. */
   isReady(): boolean;
+  /** How far recovery has come, while it runs. */
+  recovery(): string | undefined;
 }
 
 export function requestListener(status: Status): RequestListener {
   const app = new Hono()
     .get("/healthz", (context) => context.text("ok\n"))
-    .get("/readyz", (context) => (status.isReady() ? context.text("ready\n") : context.text("not ready\n", 503)));
+    .get("/readyz", (context) => {
+      if (status.isReady()) return context.text("ready\n");
+      const recovery = status.recovery();
+      return context.text(recovery === undefined ? "not ready\n" : `recovering: ${recovery}\n`, 503);
+    });
   // The adapter's stand-in for the global Response fails on HEAD requests.
   const listener = getRequestListener(app.fetch, { overrideGlobalObjects: false });
   return (request, response) => void listener(request, response);

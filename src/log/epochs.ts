@@ -33,6 +33,11 @@ export class Epochs {
     };
   }
 
+  /** Has the next `save` write the file. */
+  markChanged(): void {
+    this.#changed = this.starts.length > 0;
+  }
+
   /** Kafka's file, for its tools. Start-up takes the epochs from our checkpoint. */
   save(directory: PartitionDirectory): void {
     if (!this.#changed) return;

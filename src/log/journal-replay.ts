@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { KIB, MIB } from "../base/bytes.ts";
 import { pacer } from "../base/clock.ts";
 import { readFile } from "../base/files.ts";
 import { logKey } from "./checkpoint-file.ts";
@@ -6,7 +7,11 @@ import { CachedFile } from "./descriptors.ts";
 import { type Entry, entriesIn, framesIn } from "./journal-format.ts";
 import { journalPath } from "./journal.ts";
 import type { Log } from "./log.ts";
+import type { RecoveryProgress } from "./recovery-progress.ts";
 import type { Storage } from "./storage.ts";
+
+/** Files are kept in memory up to this, since opening a segment costs as much as writing tens of kilobytes to it. */
+const GATHERED_BYTES = { perLog: 64 * KIB, most: 192 * MIB };
 
 export interface Replay {
   readonly files: readonly string[];
@@ -33,18 +38,24 @@ export async function replayJournal(
   marker: Uint8Array,
   firstSequence: number,
   logs: ReadonlyMap<string, Log>,
+  progress: RecoveryProgress,
 ): Promise<Replay> {
   const { disk, clock } = storage.host;
-  const files = disk
+  const names = disk
     .list(journalPath(storage))
-    .filter((name) => name.endsWith(".journal"))
-    .map((name) => join(journalPath(storage), name));
+    .filter((name) => /^\d+\.journal$/.test(name))
+    .sort((a, b) => Number.parseInt(a) - Number.parseInt(b));
+  const files = names.map((name) => join(journalPath(storage), name));
+  for (const path of files) progress.journalBytes += disk.sizeOf(path)!;
   const durableOffsets = new Map<Log, number>();
+  const runs = new Map<Log, Run[]>();
   const pace = pacer(clock);
-  let nextSequence = firstSequence;
+  // A new file is named after its sequence number, and these may still be there by then.
+  let nextSequence = Math.max(firstSequence, ...names.map((name) => Number.parseInt(name) + 1));
+  let gatheredBytes = 0;
   for (const path of files) {
-    const runs = new Map<Log, Run[]>();
-    for (const { sequence, frame } of framesIn((await readFile(disk, path))!, marker)) {
+    const file = (await readFile(disk, path))!;
+    for (const { sequence, frame } of framesIn(file, marker)) {
       nextSequence = Math.max(nextSequence, sequence + 1);
       for (const entry of sequence < firstSequence ? [] : entriesIn(frame)) {
         const log = logs.get(logKey(entry));
@@ -54,10 +65,15 @@ export async function replayJournal(
       }
       await pace();
     }
+    progress.replayedBytes += file.length;
+    gatheredBytes += file.length;
+    if (gatheredBytes < runs.size * GATHERED_BYTES.perLog && gatheredBytes < GATHERED_BYTES.most && path !== files.at(-1)) continue;
     for (const [log, ofLog] of runs) {
       for (const run of ofLog) putBack(log, run);
       await pace();
     }
+    runs.clear();
+    gatheredBytes = 0;
   }
   return { files, nextSequence, durableOffsets };
 }

@@ -1,25 +1,30 @@
-import { join } from "node:path";
 import { pacer } from "../base/clock.ts";
 import { forEachLimited } from "../base/concurrency.ts";
+import type { Fd } from "../base/disk.ts";
 import { messageOf } from "../base/errors.ts";
 import type { Host } from "../base/host.ts";
 import type { Turn } from "../base/turn.ts";
+import type { Uuid } from "../base/uuid.ts";
 import type { LiveConfig } from "../config/live-config.ts";
 import type { TopicSettings } from "../config/topic-settings.ts";
-import { logKey, readCheckpoint } from "./checkpoint-file.ts";
+import { type Checkpoint, logKey, readCheckpoint } from "./checkpoint-file.ts";
 import { Checkpointer } from "./checkpointer.ts";
 import { Committer } from "./committer.ts";
 import { CutMarker } from "./cut-marker.ts";
-import type { DataDirectory } from "./data-directory.ts";
+import { type DataDirectory, identityPath } from "./data-directory.ts";
 import { Health } from "./health.ts";
 import { Housekeeper } from "./housekeeper.ts";
 import { replayJournal } from "./journal-replay.ts";
 import { Journal } from "./journal.ts";
 import { DURABLE_END_UNKNOWN, recoverLog } from "./log-recovery.ts";
 import { Log, type LogWriter } from "./log.ts";
-import { isPartitionDirectoryName } from "./names.ts";
-import { type LogId, setStrayAside } from "./partition-directory.ts";
-import { Storage } from "./storage.ts";
+import type { LogId } from "./partition-directory.ts";
+import type { RecoveryProgress } from "./recovery-progress.ts";
+import { Removals } from "./removals.ts";
+import type { Reserve } from "./reserve.ts";
+import type { SavedLog } from "./saved-state.ts";
+import { SpaceKeeper } from "./space-keeper.ts";
+import { type Pools, Storage } from "./storage.ts";
 import type { Tuning } from "./tuning.ts";
 
 export interface LogSpec {
@@ -27,125 +32,211 @@ export interface LogSpec {
   readonly settings: TopicSettings;
 }
 
+/** What the stores of a broker have in common. */
+export interface StoreWorld {
+  readonly host: Host;
+  readonly turn: Turn;
+  readonly config: LiveConfig;
+  readonly tuning: Tuning;
+  readonly pools: Pools;
+}
+
+export interface Recovered {
+  readonly logs: readonly Log[];
+  /** The names that are left in the directory, and belong to no log. */
+  readonly otherNames: readonly string[];
+}
+
 /** The logs of one data directory. */
 export class LogStore {
+  readonly id: Uuid;
   readonly path: string;
   readonly health: Health;
+  readonly storage: Storage;
   readonly housekeeper: Housekeeper;
-  readonly #storage: Storage;
+  readonly removals: Removals;
   readonly #marker: Uint8Array;
   readonly #journal: Journal;
   readonly #committer: Committer;
   readonly #checkpointer: Checkpointer;
+  readonly #spaceKeeper: SpaceKeeper;
   readonly #writer: LogWriter;
   readonly #logs = new Set<Log>();
-  /** Deleted logs' directories are removed one after another, so that they leave threads for syncs. */
-  #removals: Promise<void> = Promise.resolve();
+  /** Open from recovery on, so that a sync of the file system through it hears of every failed write. */
+  #witness: Fd | undefined;
+  /** The journal files of the last run, until a checkpoint has made them needless. */
+  #replayed: readonly string[] = [];
+  #settling: Promise<void> | undefined;
   #recovered = false;
+  #closing: Promise<void> | undefined;
 
-  constructor(host: Host, turn: Turn, config: LiveConfig, directory: DataDirectory, tuning: Tuning) {
+  constructor({ host, turn, config, tuning, pools }: StoreWorld, directory: DataDirectory, reserve: Reserve) {
+    this.id = directory.identity.directoryId;
     this.path = directory.path;
     this.health = new Health(host, this.path, () => config.broker["log.min.free.bytes"]);
-    this.#storage = new Storage(host, this.path, config, this.health, tuning);
+    this.storage = new Storage(host, this.path, config, this.health, tuning, pools);
+    this.removals = new Removals(this.storage);
     this.#marker = Buffer.from(directory.identity.journalMarker, "hex");
-    this.#journal = new Journal(this.#storage, this.#marker);
-    const committer = (this.#committer = new Committer(this.#storage, this.#journal, turn));
-    const checkpointer = (this.#checkpointer = new Checkpointer(this.#storage, this.#journal));
-    this.housekeeper = new Housekeeper(this.#storage, checkpointer);
+    this.#journal = new Journal(this.storage, this.#marker);
+    const committer = (this.#committer = new Committer(this.storage, this.#journal, turn));
+    const checkpointer = (this.#checkpointer = new Checkpointer(this.storage, this.#journal));
+    this.housekeeper = new Housekeeper(this.storage, checkpointer);
+    this.#spaceKeeper = new SpaceKeeper(this.storage, reserve, this.#journal, checkpointer, this.housekeeper);
     committer.onCommit = (sizeBytes) => checkpointer.appended(sizeBytes);
-    this.#writer = { queued: (log) => committer.queued(log), changed: (log) => checkpointer.changed(log) };
+    this.#writer = {
+      queued: (log) => committer.queued(log),
+      changed: (log) => {
+        checkpointer.changed(log);
+        if (!log.directory.exists) this.#spaceKeeper.logBegun(log);
+      },
+    };
   }
 
-  /** Opens the logs that this broker should have, in that order. After a clean stop it finds nothing to replay or scan. */
-  async recover(specs: readonly LogSpec[]): Promise<Log[]> {
-    const { disk, clock, logger } = this.#storage.host;
+  get logCount(): number {
+    return this.#logs.size;
+  }
+
+  /** Opens the logs that this directory should have. After a clean stop it finds nothing to replay or scan. */
+  async recover(specs: readonly LogSpec[], progress: RecoveryProgress): Promise<Recovered> {
+    const { disk, clock, logger } = this.storage.host;
+    this.#witness = disk.open(identityPath(this.path), "existing");
     const checkpoint = await readCheckpoint(disk, this.path);
     if (checkpoint === undefined) logger.warn(`${this.path} has no checkpoint file, so every log is read whole.`);
-    const unclaimed = new Set(disk.list(this.path));
-    const logs = new Map<string, Log>();
-    const pace = pacer(clock);
-    for (const spec of specs) {
-      const key = logKey(spec.id);
-      const known = checkpoint?.logs.get(key);
-      const log = new Log(this.#storage, this.#writer, spec.id, spec.settings, known?.saved);
-      this.#logs.add(log);
-      logs.set(key, log);
-      if (known !== undefined) this.#checkpointer.restored(log, known.encoded);
-      if (unclaimed.delete(log.directory.name)) await log.directory.adopt(known !== undefined);
-      await pace();
-    }
-    for (const name of unclaimed) this.#clearAway(name);
+    const { logs, otherNames } = await this.#open(specs, checkpoint);
 
-    const replay = await replayJournal(this.#storage, this.#marker, checkpoint?.firstSequence ?? 0, logs);
+    const firstSequence = checkpoint?.firstSequence ?? 0;
+    const replay = await replayJournal(this.storage, this.#marker, firstSequence, logs, progress);
     this.#journal.startAt(replay.nextSequence);
-    const cuts = new CutMarker(this.#storage);
-    await forEachLimited([...logs.values()], 4, async (log) => {
-      await recoverLog(
-        log,
-        checkpoint === undefined ? DURABLE_END_UNKNOWN : (replay.durableOffsets.get(log) ?? 0),
-        cuts,
-      );
+    this.#replayed = replay.files;
+    const cuts = new CutMarker(this.storage);
+    const pace = pacer(clock);
+    let mustSave = checkpoint === undefined;
+    await forEachLimited([...this.#logs], 4, async (log) => {
+      const { generation } = log;
+      const durableOffset = checkpoint === undefined ? DURABLE_END_UNKNOWN : (replay.durableOffsets.get(log) ?? 0);
+      await recoverLog(log, durableOffset, cuts);
+      // A cut must be in the checkpoint before the next append, or a later replay would undo it.
+      mustSave ||= log.generation !== generation;
+      log.reliesOnJournal = log.isChanged;
+      progress.checkedLogCount++;
       await pace();
     });
-    if (checkpoint === undefined || replay.files.length > 0 || this.#checkpointer.hasChanges) {
-      await this.#checkpointer.run();
-    }
+    // Once the logs are synced, the checkpoint only spares the next start the same work, and need not be waited for.
+    const savesLater = (await this.#syncAtOnce()) && !mustSave;
+    if (!savesLater && (mustSave || replay.files.length > 0 || this.#checkpointer.hasChanges)) await this.checkpoint();
     await cuts.clear();
-    for (const path of replay.files) await disk.remove(path);
-    for (const log of logs.values()) log.recovered();
-    this.#checkpointer.start(replay.nextSequence);
+    for (const log of this.#logs) log.recovered();
+    this.#checkpointer.start(savesLater ? firstSequence : replay.nextSequence);
+    this.#spaceKeeper.start();
     this.#recovered = true;
-    return [...logs.values()];
+    if (savesLater) this.#settleRecovery();
+    return { logs: [...this.#logs], otherNames };
   }
 
   /** A new, empty log. It touches the disk at its first write. */
-  create({ id, settings }: LogSpec): Log {
-    const log = new Log(this.#storage, this.#writer, id, settings);
+  create({ id, settings }: LogSpec, saved?: SavedLog): Log {
+    const log = new Log(this.storage, this.#writer, id, settings, saved);
     this.#logs.add(log);
     return log;
   }
 
-  delete(log: Log): void {
-    this.#logs.delete(log);
-    this.#checkpointer.forget(log);
-    const retired = log.retire();
-    this.#removals = this.#removals.then(() => retired);
-    try {
-      const aside = log.directory.discard();
-      if (aside !== undefined) this.#remove(aside, this.#storage.nameMade());
-    } catch (error) {
-      this.#storage.host.logger.error(`${log.directory.path} could not be deleted (${messageOf(error)}).`);
+  /** Resolves once a restart would find the log as it is now. */
+  persist(log: Log): Promise<void> {
+    return this.#checkpointer.persist(log, () => {});
+  }
+
+  /** Saves every log, after which nothing is left of those that are no longer here. */
+  async checkpoint(): Promise<void> {
+    await this.#checkpointer.run();
+    for (const path of this.#replayed) await this.storage.host.disk.remove(path);
+    this.#replayed = [];
+  }
+
+  /** The logs retire at once. Their files stay readable for `delayMs`, and then go in the background. */
+  delete(logs: readonly Log[], delayMs = 0): void {
+    if (this.#closing !== undefined) return;
+    for (const log of logs) {
+      log.retired = true;
+      this.#logs.delete(log);
+      this.#checkpointer.forget(log);
     }
+    this.removals.delete(logs, delayMs);
   }
 
   /** Syncs everything, and leaves only the logs and their checkpoint. Throws, having closed, if that fails. */
-  async close(): Promise<void> {
+  close(): Promise<void> {
+    return (this.#closing ??= this.#close());
+  }
+
+  async #close(): Promise<void> {
     this.#committer.close();
-    await this.#checkpointer.close();
+    await Promise.all([this.#spaceKeeper.close(), this.#checkpointer.close(), this.#settling]);
     try {
       if (this.#recovered && !this.health.offline) {
-        if (this.#checkpointer.hasChanges) await this.#checkpointer.run();
+        await this.#syncAtOnce();
+        if (this.#checkpointer.hasChanges || this.#replayed.length > 0) await this.checkpoint();
         await this.#journal.shrink(0);
         await this.housekeeper.sweep(true);
       }
     } finally {
       await this.#journal.close();
       for (const log of this.#logs) await log.retire();
-      await this.#removals;
+      await this.removals.close();
+      if (this.#witness !== undefined) this.storage.host.disk.close(this.#witness);
     }
   }
 
-  #clearAway(name: string): void {
-    if (/\.[\w-]{22}-delete$/.test(name)) this.#remove(join(this.path, name));
-    else if (isPartitionDirectoryName(name)) setStrayAside(this.#storage, name);
+  /** Gives each log its directory, and clears away those that belong to none. */
+  async #open(
+    specs: readonly LogSpec[],
+    checkpoint: Checkpoint | undefined,
+  ): Promise<{ logs: Map<string, Log>; otherNames: string[] }> {
+    const { disk, clock } = this.storage.host;
+    const unclaimed = new Set(disk.list(this.path));
+    const logs = new Map<string, Log>();
+    const pace = pacer(clock);
+    for (const spec of specs) {
+      const key = logKey(spec.id);
+      const known = checkpoint?.logs.get(key);
+      const log = this.create(spec, known?.saved);
+      const { directory } = log;
+      logs.set(key, log);
+      if (known !== undefined) this.#checkpointer.restored(log, known.encoded);
+      if (unclaimed.has(directory.name) && directory.adopt(known !== undefined)) unclaimed.delete(directory.name);
+      await pace();
+    }
+    const notes = await this.removals.readNotes(unclaimed);
+    for (const name of unclaimed) {
+      this.removals.clearAway(name);
+      await pace();
+    }
+    for (const note of notes) this.removals.remove(note);
+    return { logs, otherNames: [...unclaimed] };
   }
 
-  /** The renaming is synced first, so that a power cut cannot leave half a directory under the partition's name. */
-  #remove(path: string, nameTicket = 0): void {
-    const { disk, logger } = this.#storage.host;
-    this.#removals = this.#removals
-      .then(() => this.#storage.syncName(nameTicket))
-      .then(() => disk.remove(path))
-      .catch((error: unknown) => logger.warn(`${path} could not be removed (${messageOf(error)}).`));
+  /** Syncs the changed logs in one call, if they are many and the system can. Nothing may be appended meanwhile. */
+  async #syncAtOnce(): Promise<boolean> {
+    const { host, tuning } = this.storage;
+    const changed = [...this.#logs].filter((log) => log.isChanged);
+    if (changed.length < tuning.fileSystemSyncLogs || !host.disk.canSyncFileSystem(this.path)) return false;
+    const pace = pacer(host.clock);
+    for (const log of changed) {
+      log.writeOut();
+      await pace();
+    }
+    await this.health.synced(host.disk.syncFileSystem(this.#witness!));
+    for (const { directory, segments } of changed) {
+      directory.markSynced();
+      for (const { file } of segments) file.syncedBytes = file.writtenBytes;
+    }
+    return true;
+  }
+
+  /** If this fails, the old journal files stay until the stop. */
+  #settleRecovery(): void {
+    const { logger } = this.storage.host;
+    this.#settling = this.checkpoint().catch((error: unknown) => {
+      logger.warn(`The checkpoint of ${this.path} after recovery failed (${messageOf(error)}).`);
+    });
   }
 }

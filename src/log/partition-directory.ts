@@ -1,5 +1,7 @@
-import { join } from "node:path";
-import { readFile, writeFile } from "../base/files.ts";
+import { join, sep } from "node:path";
+import type { Disk } from "../base/disk.ts";
+import { systemCode } from "../base/errors.ts";
+import { writeFile } from "../base/files.ts";
 import { randomUuid, type Uuid } from "../base/uuid.ts";
 import { INDEX_SUFFIXES, partitionDirectoryName, segmentFileName, type SegmentSuffix } from "./names.ts";
 import type { Storage } from "./storage.ts";
@@ -12,10 +14,14 @@ export interface LogId {
   readonly partition: number;
 }
 
-/** Renames a directory to a name that no partition can have, and returns its new path. */
-function setAside(storage: Storage, name: string, why: "delete" | "stray"): string {
-  // A file name has at most 255 bytes, and a topic's can have 249.
-  const aside = join(storage.path, `${name.slice(0, 200)}.${randomUuid(storage.host)}-${why}`);
+/** A path that no partition can have. A file name has at most 255 bytes, and a topic's can have 249. */
+export function uniquePath(storage: Storage, name: string, ending: string): string {
+  return join(storage.path, `${name.slice(0, 220 - ending.length)}.${randomUuid(storage.host)}${ending}`);
+}
+
+/** Renames a directory out of the way, and returns its new path. */
+export function setAside(storage: Storage, name: string, why: "delete" | "stray"): string {
+  const aside = uniquePath(storage, name, `-${why}`);
   storage.host.disk.rename(join(storage.path, name), aside);
   return aside;
 }
@@ -24,6 +30,32 @@ function setAside(storage: Storage, name: string, why: "delete" | "stray"): stri
 export function setStrayAside(storage: Storage, name: string): void {
   const aside = setAside(storage, name, "stray");
   storage.host.logger.warn(`${name} belongs to no current topic, and is kept as ${aside}.`);
+}
+
+function ownerText(topicId: Uuid): string {
+  return `version: 0\ntopic_id: ${topicId}\n`;
+}
+
+export function writeOwner(disk: Disk, directory: string, topicId: Uuid): void {
+  writeFile(disk, directory + sep + OWNER_FILE, Buffer.from(ownerText(topicId)));
+}
+
+/** The id of the topic that a partition's directory names, unless that file is missing or torn. */
+export function readOwner(disk: Disk, directory: string): Uuid | undefined {
+  let fd;
+  try {
+    fd = disk.open(directory + sep + OWNER_FILE, "existing");
+  } catch (error) {
+    if (systemCode(error) === "ENOENT" || systemCode(error) === "ENOTDIR") return undefined;
+    throw error;
+  }
+  try {
+    const bytes = Buffer.allocUnsafe(64);
+    const text = bytes.toString("latin1", 0, disk.read(fd, bytes, 0, bytes.length, 0));
+    return /^version: 0\ntopic_id: ([\w-]{22})\n$/.exec(text)?.[1];
+  } finally {
+    disk.close(fd);
+  }
 }
 
 /** A partition's directory. It is made at the first write, so that an unused partition costs the disk nothing. */
@@ -40,13 +72,17 @@ export class PartitionDirectory {
 
   constructor(storage: Storage, id: LogId) {
     this.name = partitionDirectoryName(id.topic, id.partition);
-    this.path = join(storage.path, this.name);
+    this.path = storage.path + sep + this.name;
     this.#storage = storage;
     this.#topicId = id.topicId;
   }
 
+  get exists(): boolean {
+    return this.#exists;
+  }
+
   segmentPath(baseOffset: number, suffix: SegmentSuffix): string {
-    return join(this.path, segmentFileName(baseOffset, suffix));
+    return this.path + sep + segmentFileName(baseOffset, suffix);
   }
 
   list(): string[] {
@@ -57,13 +93,21 @@ export class PartitionDirectory {
    * Takes over the directory found at start-up. One that no checkpoint vouches for must name this topic's id: it may
    * be left from a deleted topic of the same name. Its owner file is synced before any acknowledgement depends on the
    * directory, so if that file is torn, the journal has all that was acknowledged.
+   * Returns false if the directory is not this log's.
    */
-  async adopt(checkpointed: boolean): Promise<void> {
+  adopt(checkpointed: boolean): boolean {
     if (!checkpointed) {
-      const owner = await readFile(this.#storage.host.disk, join(this.path, OWNER_FILE));
-      if (owner?.toString() !== this.#ownerText()) return setStrayAside(this.#storage, this.name);
+      if (readOwner(this.#storage.host.disk, this.path) !== this.#topicId) return false;
       this.#nameTicket = this.#storage.nameMade();
     }
+    return (this.#exists = true);
+  }
+
+  /** Takes over a whole copy of the log that was made under another name. */
+  takeOver(copyPath: string): void {
+    this.#clearName();
+    this.#storage.host.disk.rename(copyPath, this.path);
+    this.#nameTicket = this.#storage.nameMade();
     this.#exists = true;
   }
 
@@ -72,18 +116,17 @@ export class PartitionDirectory {
     this.#hasUnsyncedNames = true;
     if (this.#exists) return;
     const { disk } = this.#storage.host;
-    // A deleted topic of this name may have failed to give up its directory.
-    if (!this.#begun && disk.sizeOf(this.path) !== undefined) setStrayAside(this.#storage, this.name);
+    if (!this.#begun) this.#clearName();
     this.#begun = true;
     disk.makeDirectory(this.path);
-    writeFile(disk, join(this.path, OWNER_FILE), Buffer.from(this.#ownerText()));
+    writeOwner(disk, this.path, this.#topicId);
     this.#nameTicket = this.#storage.nameMade();
     this.#exists = true;
   }
 
   /** Writes a file that is not synced, because it can be made again. */
   writeDerived(name: string, text: string): void {
-    if (this.#exists) writeFile(this.#storage.host.disk, join(this.path, name), Buffer.from(text));
+    if (this.#exists) writeFile(this.#storage.host.disk, this.path + sep + name, Buffer.from(text));
   }
 
   /** Not durable until `distrustNames` and `sync`. */
@@ -115,6 +158,12 @@ export class PartitionDirectory {
     if (ticket !== undefined) this.#nameTicket = undefined;
   }
 
+  /** Call once something else has made it all durable. */
+  markSynced(): void {
+    this.#nameTicket = undefined;
+    this.#hasUnsyncedNames = false;
+  }
+
   /** Frees the name at once, for a new topic to take. Returns what is left to remove. */
   discard(): string | undefined {
     const existed = this.#exists;
@@ -132,7 +181,9 @@ export class PartitionDirectory {
     }
   }
 
-  #ownerText(): string {
-    return `version: 0\ntopic_id: ${this.#topicId}\n`;
+  #clearName(): void {
+    this.#storage.vacate(this.name);
+    // A deleted topic of this name may have failed to give up its directory.
+    if (this.#storage.host.disk.sizeOf(this.path) !== undefined) setStrayAside(this.#storage, this.name);
   }
 }

@@ -11,6 +11,17 @@ import type { Tuning } from "./tuning.ts";
 /** Node has four threads for file I/O. One stays free of segment syncs, so that the journal's never queues. */
 const SEGMENT_SYNC_SLOTS = 3;
 
+/** The limits that hold for the process, however many data directories it has. */
+export type Pools = Pick<Storage, "descriptors" | "indexCache" | "syncSlots">;
+
+export function newPools(host: Host, config: LiveConfig): Pools {
+  return {
+    descriptors: new DescriptorCache(host.disk, config.broker["log.max.open.files"]),
+    indexCache: new IndexCache(),
+    syncSlots: new Slots(SEGMENT_SYNC_SLOTS),
+  };
+}
+
 /** What the logs of one data directory share. */
 export class Storage {
   readonly host: Host;
@@ -20,8 +31,10 @@ export class Storage {
   readonly tuning: Tuning;
   readonly descriptors: DescriptorCache;
   readonly arena = new Arena();
-  readonly indexCache = new IndexCache();
-  readonly syncSlots = new Slots(SEGMENT_SYNC_SLOTS);
+  readonly indexCache: IndexCache;
+  readonly syncSlots: Slots;
+  /** Has a deleted log give up its directory's name now, if one still has it. */
+  vacate: (name: string) => void = () => {};
   /** How many partition directories have been made, and how many of those names are durable. */
   #namesMade = 0;
   #namesSynced = 0;
@@ -31,13 +44,15 @@ export class Storage {
     this.#namesSynced = made;
   });
 
-  constructor(host: Host, path: string, config: LiveConfig, health: Health, tuning: Tuning) {
+  constructor(host: Host, path: string, config: LiveConfig, health: Health, tuning: Tuning, pools = newPools(host, config)) {
     this.host = host;
     this.path = path;
     this.config = config;
     this.health = health;
     this.tuning = tuning;
-    this.descriptors = new DescriptorCache(host.disk, config.broker["log.max.open.files"]);
+    this.descriptors = pools.descriptors;
+    this.indexCache = pools.indexCache;
+    this.syncSlots = pools.syncSlots;
   }
 
   /** The disk's two syncs, watched by `health`. */

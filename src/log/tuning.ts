@@ -18,6 +18,12 @@ export const TUNING = {
   checkpointAppendedBytes: 2048 * MIB,
   /** A checkpoint costs a sync per changed log, so the more of them there are, the longer the journal may grow. */
   checkpointJournalBytes: { least: 64 * MIB, perLog: 256 * KIB, most: 1024 * MIB },
+  /** From this many changed logs, a start or a stop syncs the file system once in place of each of their files. */
+  fileSystemSyncLogs: 64,
+  /** What a reserve holds beyond the writes that are owed. */
+  leastReserveBytes: MIB,
+  /** A move copies this much at a time, and hands over once little more than that is left. */
+  moveChunkBytes: 512 * KIB,
 };
 
 export type Tuning = typeof TUNING;

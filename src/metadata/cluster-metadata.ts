@@ -4,7 +4,7 @@ import type { Logger } from "../base/logger.ts";
 import { Errors, Refusal } from "../protocol/errors.ts";
 import { decodeRecords, encodeRecords } from "./encoding.ts";
 import { type MetadataDelta, type MetadataImage, WritableImage } from "./image.ts";
-import type { Decision } from "./records.ts";
+import type { Decision, MetadataRecord } from "./records.ts";
 import { type MetadataStore, type StoreEntry, StoreError } from "./store.ts";
 
 /** Keeps an image in step with a store, and runs changes against it one at a time. */
@@ -13,6 +13,7 @@ export class ClusterMetadata {
   readonly #store: MetadataStore;
   readonly #image = new WritableImage();
   readonly #listeners: ((delta: MetadataDelta) => void)[] = [];
+  #complete: (records: readonly MetadataRecord[]) => MetadataRecord[] = () => [];
   #sequence = 0;
   /** Resolves when all that was asked for so far is over. */
   #idle: Promise<void> = Promise.resolve();
@@ -50,6 +51,11 @@ export class ClusterMetadata {
     this.#listeners.push(listener);
   }
 
+  /** Has each change stored together with the records that this function adds. Like a decision, it has no effects. */
+  completeWith(complete: (records: readonly MetadataRecord[]) => MetadataRecord[]): void {
+    this.#complete = complete;
+  }
+
   /**
    * Resolves once the decision's records are durable and applied, and listeners have run. `decide` is called again
    * if another broker's change came first, so it must have no effects. Rejects with `StoreError`.
@@ -82,7 +88,8 @@ export class ClusterMetadata {
   async #commit<T>(decide: (image: MetadataImage) => Decision<T>): Promise<T> {
     for (;;) {
       const { records, result } = decide(this.#image);
-      if (records.length === 0 || (await this.#store.append(this.#sequence, encodeRecords(records)))) return result;
+      if (records.length === 0) return result;
+      if (await this.#store.append(this.#sequence, encodeRecords(records.concat(this.#complete(records))))) return result;
     }
   }
 

@@ -5,6 +5,8 @@ import { MalformedError, Reader } from "../protocol/reader.ts";
 import {
   array,
   arrayOf,
+  bool,
+  bytes,
   int32,
   int64,
   type Read,
@@ -33,6 +35,7 @@ const runs = array({
 });
 const settings = array({ name: string, value: string.nullable() });
 const endpoints = array({ name: string, host: string.nullable(), port: int32 });
+const directories = array({ id: uuid, path: string, foldsCase: bool });
 
 const readers = new Map<number, (reader: Reader, version: number) => MetadataRecord>();
 
@@ -53,7 +56,7 @@ function stored<S extends Shape>(
 const writeCluster = stored(1, { clusterId: string }, ({ clusterId }) => ({ type: "cluster", clusterId }));
 const writeBroker = stored(
   2,
-  { nodeId: int32, epoch: int64, directoryId: uuid, rack: string.nullable(), endpoints },
+  { nodeId: int32, epoch: int64, directories, rack: string.nullable(), endpoints },
   (broker) => ({ type: "broker", broker }),
 );
 const writeTopic = stored(3, { id: uuid, name: string, runs }, (fields) => ({ type: "topic", ...fields }));
@@ -70,6 +73,25 @@ const writeBrokerConfigs = stored(7, { nodeId: int32, settings }, ({ nodeId, set
   changes: settings.map(({ name, value }) => [name, value]),
 }));
 const writeProducerIds = stored(8, { nextProducerId: int64 }, (fields) => ({ type: "producer-ids", ...fields }));
+const writePlacement = stored(
+  9,
+  { topicId: uuid, nodeId: int32, directoryId: uuid, first: int32, bitmap: bytes },
+  ({ first, bitmap, ...fields }) => ({ type: "placement", ...fields, partitions: fromBitmap(first, bitmap) }),
+);
+
+/** A bit for each index from the first on. Partitions that are dealt round several directories form no runs. */
+function toBitmap(ascending: readonly number[]): { first: number; bitmap: Uint8Array } {
+  const first = ascending[0]!;
+  const bitmap = new Uint8Array(((ascending.at(-1)! - first) >> 3) + 1);
+  for (const index of ascending) bitmap[(index - first) >> 3]! |= 1 << ((index - first) & 7);
+  return { first, bitmap };
+}
+
+function fromBitmap(first: number, bitmap: Uint8Array): number[] {
+  const indexes = [];
+  for (let bit = 0; bit < bitmap.length * 8; bit++) if ((bitmap[bit >> 3]! >> (bit & 7)) & 1) indexes.push(first + bit);
+  return indexes;
+}
 
 function writeRecord(writer: Writer, record: MetadataRecord): void {
   switch (record.type) {
@@ -81,6 +103,8 @@ function writeRecord(writer: Writer, record: MetadataRecord): void {
       return writeTopic(writer, record);
     case "partitions":
       return writePartitions(writer, record);
+    case "placement":
+      return writePlacement(writer, { ...record, ...toBitmap(record.partitions) });
     case "topic-deleted":
       return writeTopicDeleted(writer, record);
     case "configs": {
@@ -103,8 +127,8 @@ export function encodeRecords(records: Iterable<MetadataRecord>): Buffer {
 }
 
 /** Throws `MalformedError` on what only a later release can read. */
-export function decodeRecords(bytes: Buffer): MetadataRecord[] {
-  const reader = new Reader(bytes);
+export function decodeRecords(encoded: Buffer): MetadataRecord[] {
+  const reader = new Reader(encoded);
   const version = reader.int16();
   if (version > VERSION)
     throw new MalformedError(`its records have version ${version}, and ${VERSION} is the newest known`);

@@ -6,10 +6,14 @@ import { readFile } from "../base/files.ts";
 import type { Host } from "../base/host.ts";
 import type { Logger } from "../base/logger.ts";
 import { decodeFile, encodeEntry, encodeFile, encodeMark, markPosition, type MarkSlot } from "./file-format.ts";
-import { type MetadataStore, type StoreEntry, StoreError } from "./store.ts";
+import { type MetadataStore, type StoreEntry, StoreError, UncertainStoreError } from "./store.ts";
 
 /** The entries after a snapshot may grow to its size, or to this. Rewriting then costs a constant per byte appended. */
 const MIN_BYTES_BETWEEN_SNAPSHOTS = 256 * KIB;
+
+export function metadataLogPath(directory: string): string {
+  return join(directory, "metadata.log");
+}
 
 /** A lone broker's metadata log: one file, which each snapshot replaces whole. */
 export class FileMetadataStore implements MetadataStore {
@@ -29,7 +33,7 @@ export class FileMetadataStore implements MetadataStore {
 
   /** The directory's parent must exist durably, and be locked. Throws `StartError`. */
   static async open(host: Pick<Host, "disk" | "logger">, directory: string): Promise<MetadataStore> {
-    const store = new FileMetadataStore(host, join(directory, "metadata.log"));
+    const store = new FileMetadataStore(host, metadataLogPath(directory));
     try {
       await store.#recover();
       return store;
@@ -186,6 +190,6 @@ export class FileMetadataStore implements MetadataStore {
   #goOffline(cause: unknown): StoreError {
     this.#logger.error(`Cannot sync ${this.location}, so metadata is read-only until a restart: ${messageOf(cause)}.`);
     this.#offline = new StoreError("The broker's metadata is read-only since a disk sync failed.", { cause });
-    return this.#offline;
+    return new UncertainStoreError(this.#offline.message, { cause });
   }
 }

@@ -1,6 +1,7 @@
 import { assert } from "../base/errors.ts";
 import type { Uuid } from "../base/uuid.ts";
 import type { BrokerImage, MetadataRecord, PartitionImage } from "./records.ts";
+import { ReplicaDirectories } from "./replica-directories.ts";
 import { runsOf, withRuns } from "./runs.ts";
 import { collisionKey } from "./topic-names.ts";
 
@@ -26,6 +27,7 @@ export interface MetadataImage {
   /** Of all topics together. */
   readonly partitionCount: number;
   readonly nextProducerId: number;
+  readonly directories: Pick<ReplicaDirectories, "of" | "counts">;
   /** The settings stored for one broker or, with null, for all. */
   brokerConfigs(nodeId: number | null): Configs;
   /** The name of a topic that is the same but for '.' against '_'. */
@@ -48,6 +50,7 @@ export class WritableImage implements MetadataImage {
   readonly topicsById = new Map<Uuid, TopicImage>();
   partitionCount = 0;
   nextProducerId = 0;
+  readonly directories = new ReplicaDirectories();
   readonly #brokerConfigs = new Map<number | null, Configs>();
   /** As in Kafka, topics that one request creates may collide with each other. */
   readonly #namesByCollisionKey = new Map<string, Set<string>>();
@@ -81,6 +84,7 @@ export class WritableImage implements MetadataImage {
       yield { type: "configs", resource: { kind: "broker", nodeId }, changes: [...configs] };
     }
     for (const topic of this.topicsById.values()) yield* recordsOfTopic(topic);
+    yield* this.directories.snapshot();
   }
 
   /** Returns the id of the topic that the record concerns, if any. */
@@ -104,11 +108,15 @@ export class WritableImage implements MetadataImage {
         const { id, name, configs, partitions } = this.#topic(record.topicId);
         return this.#put({ id, name, configs, partitions: withRuns(partitions, record.runs) });
       }
+      case "placement":
+        this.directories.apply(record);
+        return this.#topic(record.topicId).id;
       case "topic-deleted": {
         const { id, name, partitions } = this.#topic(record.id);
         this.topicsById.delete(id);
         this.topicsByName.delete(name);
         this.#removeName(name);
+        this.directories.forget(id);
         this.partitionCount -= partitions.length;
         return id;
       }

@@ -8,11 +8,20 @@ export interface Endpoint {
   readonly port: number;
 }
 
+export interface DirectoryImage {
+  readonly id: Uuid;
+  /** Where the broker last found it. */
+  readonly path: string;
+  /** Whether its file system takes names that differ only in case for the same. */
+  readonly foldsCase: boolean;
+}
+
 export interface BrokerImage {
   readonly nodeId: number;
   /** Rises at every start. */
   readonly epoch: number;
-  readonly directoryId: Uuid;
+  /** Those that it has, and those that it has lost while they hold replicas. */
+  readonly directories: readonly DirectoryImage[];
   readonly rack: string | null;
   readonly endpoints: readonly Endpoint[];
 }
@@ -44,6 +53,8 @@ export type MetadataRecord =
   | { type: "topic"; id: Uuid; name: string; runs: readonly PartitionRun[] }
   /** Replaces partitions of a topic, or adds them at its end. */
   | { type: "partitions"; topicId: Uuid; runs: readonly PartitionRun[] }
+  /** Says which of a broker's data directories holds its replicas of these partitions, given ascending (KIP-858). */
+  | { type: "placement"; topicId: Uuid; nodeId: number; directoryId: Uuid; partitions: readonly number[] }
   | { type: "topic-deleted"; id: Uuid }
   /** A null value removes the setting. */
   | { type: "configs"; resource: ConfigResource; changes: [name: string, value: string | null][] }

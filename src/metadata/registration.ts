@@ -1,13 +1,12 @@
-import type { Uuid } from "../base/uuid.ts";
 import { Errors, Refusal } from "../protocol/errors.ts";
 import type { MetadataImage } from "./image.ts";
-import type { Decision, Endpoint, MetadataRecord, PartitionRun } from "./records.ts";
+import type { Decision, DirectoryImage, Endpoint, MetadataRecord, PartitionRun } from "./records.ts";
 import { runsOf } from "./runs.ts";
 
 export interface Registration {
   readonly clusterId: string;
   readonly nodeId: number;
-  readonly directoryId: Uuid;
+  readonly directories: readonly DirectoryImage[];
   readonly rack: string | null;
   readonly endpoints: readonly Endpoint[];
 }
@@ -23,10 +22,10 @@ export function registerBroker(
   const refusal = checkIdentity(image, registration);
   if (refusal !== undefined) return { records: [], result: refusal };
 
-  const { clusterId, nodeId, directoryId, rack, endpoints } = registration;
+  const { clusterId, nodeId, directories, rack, endpoints } = registration;
   const epoch = Math.max(0, ...Array.from(image.brokers.values(), (broker) => broker.epoch)) + 1;
   const records: MetadataRecord[] = image.clusterId === "" ? [{ type: "cluster", clusterId }] : [];
-  records.push({ type: "broker", broker: { nodeId, epoch, directoryId, rack, endpoints } });
+  records.push({ type: "broker", broker: { nodeId, epoch, directories, rack, endpoints } });
   for (const { id, partitions } of image.topicsById.values()) {
     const led = runsOf(partitions).filter((run) => run.state.leader === nodeId);
     if (led.length > 0) records.push({ type: "partitions", topicId: id, runs: led.map(inNextEpoch) });
@@ -34,7 +33,7 @@ export function registerBroker(
   return { records, result: { brokerEpoch: epoch } };
 }
 
-function checkIdentity(image: MetadataImage, { clusterId, nodeId, directoryId }: Registration): Refusal | undefined {
+function checkIdentity(image: MetadataImage, { clusterId, nodeId, directories }: Registration): Refusal | undefined {
   if (image.clusterId !== "" && image.clusterId !== clusterId) {
     return new Refusal(
       Errors.INCONSISTENT_CLUSTER_ID,
@@ -42,10 +41,11 @@ function checkIdentity(image: MetadataImage, { clusterId, nodeId, directoryId }:
     );
   }
   for (const known of image.brokers.values()) {
-    if (known.nodeId === nodeId && known.directoryId !== directoryId) {
+    const sharesDirectory = known.directories.some(({ id }) => directories.some((own) => own.id === id));
+    if (known.nodeId === nodeId && !sharesDirectory) {
       return new Refusal(Errors.DUPLICATE_BROKER_REGISTRATION, `Another data directory has node.id ${nodeId}.`);
     }
-    if (known.nodeId !== nodeId && known.directoryId === directoryId) {
+    if (known.nodeId !== nodeId && sharesDirectory) {
       return new Refusal(
         Errors.INVALID_REGISTRATION,
         `The data directory belongs to node.id ${known.nodeId}, but node.id is set to ${nodeId}.`,

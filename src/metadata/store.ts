@@ -9,6 +9,9 @@ export class StoreError extends Error {
   override readonly name = "StoreError";
 }
 
+/** The write failed, and yet the next start may find it. */
+export class UncertainStoreError extends StoreError {}
+
 /** Where the metadata log lives. Its owner makes one call at a time, and `follow` first. */
 export interface MetadataStore {
   /** Where an operator would look for it. */

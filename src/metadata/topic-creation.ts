@@ -42,15 +42,17 @@ export function decideCreation(
   if (tooLarge !== undefined) return { records: [], result: tooLarge };
 
   const created: TopicImage[] = [];
+  const foldedNames = foldedNamesIn(image);
   let clusterTotal = image.partitionCount;
   const create = (topic: NewTopic): TopicImage | Refusal => {
     const configs = new Map(topic.configs.map(({ name, value }) => [name, value]));
     const partitions =
-      checkNewName(image, topic.name) ?? rules.checkTopic(configs) ?? place(image, topic, rules, clusterTotal);
+      checkNewName(image, topic.name) ?? checkCase(foldedNames, topic.name) ?? rules.checkTopic(configs) ?? place(image, topic, rules, clusterTotal);
     if (partitions instanceof Refusal) return partitions;
     const overLimit = checkClusterTotal(clusterTotal + partitions.length, rules.broker["max.partitions"]);
     if (overLimit !== undefined) return overLimit;
     clusterTotal += partitions.length;
+    foldedNames?.set(topic.name.toLowerCase(), topic.name);
     created.push({ id: newId(), name: topic.name, configs: configs as Configs, partitions });
     return created.at(-1)!;
   };
@@ -75,6 +77,21 @@ function checkNewName(image: MetadataImage, name: string): Refusal | undefined {
   return new Refusal(
     Errors.INVALID_TOPIC_EXCEPTION,
     `The name differs from that of topic '${colliding}' only in '.' against '_'.`,
+  );
+}
+
+/** The topics' names by their lower case, if any data directory cannot tell such names apart. */
+function foldedNamesIn({ brokers, topicsByName }: MetadataImage): Map<string, string> | undefined {
+  const folds = [...brokers.values()].some(({ directories }) => directories.some(({ foldsCase }) => foldsCase));
+  return folds ? new Map(Array.from(topicsByName.keys(), (name) => [name.toLowerCase(), name])) : undefined;
+}
+
+function checkCase(foldedNames: ReadonlyMap<string, string> | undefined, name: string): Refusal | undefined {
+  const other = foldedNames?.get(name.toLowerCase());
+  if (other === undefined) return undefined;
+  return new Refusal(
+    Errors.INVALID_TOPIC_EXCEPTION,
+    `The name differs from that of topic '${other}' only in case, which the broker's file system ignores.`,
   );
 }
 

@@ -31,6 +31,8 @@ export interface EpochEnd {
   readonly endOffset: number;
 }
 
+const BEING_MOVED = new Refusal(Errors.NOT_LEADER_OR_FOLLOWER, "The partition is being moved to another directory.");
+
 /** This broker's replica of a partition, as its leader. */
 export class Partition {
   readonly log: Log;
@@ -40,6 +42,8 @@ export class Partition {
   highWatermark: Mark;
   /** Set by the coordinator whose state the partition holds. Called as soon as a marker is appended. */
   onMarker: ((marker: Marker) => void) | undefined = undefined;
+  /** Set for the moment in which a move to another directory takes effect. Look the partition up anew after it. */
+  handover: Promise<void> | undefined = undefined;
   /** Until when failed reads go unlogged. */
   quietUntilMs = -Infinity;
   #awaitingWrite: Queue<OffsetWaiter> | undefined;
@@ -70,6 +74,7 @@ export class Partition {
   /** Appends a checked batch. A producer's retry is not appended again, and gets the first one's receipt. */
   append(batch: Uint8Array, nowMs: number, receipt: Receipt, isOurs = false): Refusal | undefined {
     const { log } = this;
+    if (this.handover !== undefined) return BEING_MOVED;
     const earlier = log.producers.check(batch);
     if (earlier instanceof Refusal) return earlier;
     const baseOffset = earlier?.baseOffset ?? log.endOffset;

@@ -27,7 +27,7 @@ function refusal(text: string | Buffer, more?: ConfigSources): string {
 test("no settings give a quiet broker on loopback", () => {
   expect(loadConfig({})).toMatchObject({
     notices: [],
-    dataDir: resolve("tailrace-data"),
+    dataDirs: [resolve("tailrace-data")],
     listeners: [{ name: "PLAINTEXT", host: "127.0.0.1", port: 9092 }],
     broker: { "node.id": 1, "log.durability": "disk", "broker.rack": null, "log.roll.ms": 604_800_000 },
   });
@@ -37,14 +37,14 @@ describe("precedence", () => {
   test("file, then variables, then overrides, then flags", () => {
     const env = { TAILRACE_LOG_DIRS: "/env", OTHER: "x" };
     const overrides = { "log.dirs": "/override" };
-    expect(load("log.dirs=/file").dataDir).toBe("/file");
-    expect(load("log.dirs=/file", { env }).dataDir).toBe("/env");
-    expect(load("log.dirs=/file", { env, overrides }).dataDir).toBe("/override");
-    expect(load("log.dirs=/file", { env, overrides, dataDir: "/flag" }).dataDir).toBe("/flag");
+    expect(load("log.dirs=/file").dataDirs).toEqual(["/file"]);
+    expect(load("log.dirs=/file", { env }).dataDirs).toEqual(["/env"]);
+    expect(load("log.dirs=/file", { env, overrides }).dataDirs).toEqual(["/override"]);
+    expect(load("log.dirs=/file", { env, overrides, dataDir: "/flag" }).dataDirs).toEqual(["/flag"]);
   });
 
   test("the data directory is a path, whatever is in it", () => {
-    expect(load("log.dirs=/a,/b", { dataDir: "/data, old #2 " }).dataDir).toBe("/data, old #2 ");
+    expect(load("log.dirs=/a,/b", { dataDir: "/data, old #2 " }).dataDirs).toEqual(["/data, old #2 "]);
     expect(refusal("", { dataDir: "" })).toMatch(/data directory/i);
   });
 
@@ -54,7 +54,7 @@ describe("precedence", () => {
 
   test("a stronger source wins under any synonym", () => {
     expect(topicDefaults("log.roll.ms=5", { overrides: { "log.roll.hours": 2 } })["segment.ms"]).toBe(7_200_000);
-    expect(load("log.dirs=/file", { overrides: { "log.dir": "/override" } }).dataDir).toBe("/override");
+    expect(load("log.dirs=/file", { overrides: { "log.dir": "/override" } }).dataDirs).toEqual(["/override"]);
     expect(load("node.id=2", { env: { TAILRACE_BROKER_ID: "3" } }).broker["node.id"]).toBe(3);
   });
 
@@ -83,9 +83,9 @@ describe("precedence", () => {
 
 describe("Kafka's files", () => {
   test("a KRaft file loads, and each idle setting is listed once", () => {
-    const { broker, listeners, dataDir, notices } = load(STOCK);
+    const { broker, listeners, dataDirs, notices } = load(STOCK);
     expect(broker).toMatchObject({ "node.id": 7, "log.segment.bytes": 2 ** 29, "auto.create.topics.enable": false });
-    expect(dataDir).toBe("/tmp/kraft-combined-logs");
+    expect(dataDirs).toEqual(["/tmp/kraft-combined-logs"]);
     expect(listeners).toEqual([
       { name: "PLAINTEXT", host: "", port: 9092, advertised: { host: "localhost", port: 9092 } },
     ]);
@@ -206,7 +206,7 @@ describe("files as people save them", () => {
     ["log.segment.bytes=1GB", 'log.segment.bytes is "1GB"'],
     ["log.retention.hours=0", 'log.retention.hours is "0"'],
     ["delete.topic.enable=yes", "true or false"],
-    ["log.dirs=/a,/b", "several are not supported"],
+    ["log.dirs=/a,/a/b", "lies within"],
     ["log.dirs=/data   # the big disk", "a line of its own"],
     ['log.dirs="/data"', "quotes"],
     ["log.dirs=${DATA}/kafka", "placeholders"],

@@ -182,7 +182,7 @@ describe("registration", () => {
 
   test.each([
     [{ clusterId: "another" }, Errors.INCONSISTENT_CLUSTER_ID],
-    [{ directoryId: idOf("another") }, Errors.DUPLICATE_BROKER_REGISTRATION],
+    [{ directories: [{ id: idOf("another"), path: "/data", foldsCase: false }] }, Errors.DUPLICATE_BROKER_REGISTRATION],
     [{ nodeId: 2 }, Errors.INVALID_REGISTRATION],
   ])("refuses a broker that comes back with %j", (difference, error) => {
     expect(registerBroker(clusterOf(1), registration(1, difference))).toMatchObject({ records: [], result: { error } });

@@ -35,7 +35,8 @@ export function assignedTopic(name: string, ...replicas: number[][]): NewTopic {
 
 export function registration(nodeId: number, more: Partial<Registration> = {}): Registration {
   const endpoints = [{ name: "PLAINTEXT", host: null, port: 9092 }];
-  return { clusterId: "cluster", nodeId, directoryId: idOf(`directory ${nodeId}`), rack: null, endpoints, ...more };
+  const directories = [{ id: idOf(`directory ${nodeId}`), path: "/data", foldsCase: false }];
+  return { clusterId: "cluster", nodeId, directories, rack: null, endpoints, ...more };
 }
 
 export function creation(...topics: NewTopic[]) {

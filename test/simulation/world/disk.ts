@@ -58,7 +58,7 @@ export class SimulatedDisk implements Disk {
     const { file, path } = this.#descriptor(fd);
     const bytes = chunks.length === 1 ? chunks[0]! : Buffer.concat(chunks);
     const fault = this.#step({ kind: "write", path });
-    const roomBytes = this.#roomFor(file, position, bytes.length);
+    const roomBytes = this.#roomFor(file, path, position, bytes.length);
     const doneBytes = fault ? this.#random.integer(0, Math.max(0, roomBytes - 1)) : roomBytes;
     if (doneBytes > 0) file.change(file.cached.writing(bytes.subarray(0, doneBytes), position));
     if (fault || doneBytes < bytes.length) throw systemError(fault ?? "ENOSPC", path);
@@ -149,9 +149,27 @@ export class SimulatedDisk implements Disk {
     });
   }
 
-  space(): DiskSpace {
-    const totalBytes = this.#drive.capacityBytes;
-    return { totalBytes, freeBytes: Math.max(0, totalBytes - this.#files.usedBytes()) };
+  canSyncFileSystem(): boolean {
+    return true;
+  }
+
+  syncFileSystem(fd: Fd): Promise<void> {
+    const { path } = this.#descriptor(fd);
+    const mount = this.#drive.mountOf(path);
+    const marks = this.#files.nodes(mount).map((node) => [node, node.unsynced.mark()] as const);
+    const call = this.#countSync({ kind: "syncFileSystem", path });
+    return this.#laterOn(fd, () => {
+      this.#attempt(call);
+      if (!this.#drive.skipsSync(call)) for (const [node, mark] of marks) node.syncUpTo(mark);
+    });
+  }
+
+  space(path: string): DiskSpace {
+    const mount = this.#drive.mountOf(path);
+    const totalBytes = this.#drive.capacityOf(path);
+    const usedBytes = this.#files.usedBytes(this.#files.directory(mount));
+    const deviceId = [...this.#drive.mounts.keys()].indexOf(mount);
+    return { totalBytes, usedBytes, freeBytes: Math.max(0, totalBytes - usedBytes), deviceId };
   }
 
   lock(path: string): (() => void) | undefined {
@@ -184,9 +202,9 @@ export class SimulatedDisk implements Disk {
   }
 
   /** How much of a write fits. Pages that the file already has cost nothing. */
-  #roomFor(file: File, position: number, length: number): number {
-    if (this.#drive.capacityBytes >= ROOMY_BYTES) return length;
-    let freePages = Math.floor(this.space().freeBytes / PAGE_BYTES);
+  #roomFor(file: File, path: string, position: number, length: number): number {
+    if (this.#drive.capacityOf(path) >= ROOMY_BYTES) return length;
+    let freePages = Math.floor(this.space(path).freeBytes / PAGE_BYTES);
     for (let index = Math.floor(position / PAGE_BYTES); index * PAGE_BYTES < position + length; index++) {
       if (!file.cached.pages[index] && freePages-- === 0) return Math.max(0, index * PAGE_BYTES - position);
     }

@@ -9,6 +9,7 @@ export interface DiskCall {
     | "truncate"
     | "sync"
     | "syncDirectory"
+    | "syncFileSystem"
     | "makeDirectory"
     | "rename"
     | "remove";
@@ -20,6 +21,8 @@ export interface DiskCall {
 export class Drive {
   files = new FileSystem();
   capacityBytes = 1024 * GIB;
+  /** The capacities of directories that are file systems of their own. */
+  readonly mounts = new Map<string, number>();
   /** An asynchronous call takes up to this long. */
   slowestCallMs = 20;
   /** How often a call takes far longer still, so that much else happens while it is in flight. */
@@ -39,4 +42,12 @@ export class Drive {
   readonly syncs: DiskCall[] = [];
   openDescriptors = 0;
   mostOpenDescriptors = 0;
+
+  mountOf(path: string): string {
+    return [...this.mounts.keys()].find((mount) => `${path}/`.startsWith(`${mount}/`)) ?? "/";
+  }
+
+  capacityOf(path: string): number {
+    return this.mounts.get(this.mountOf(path)) ?? this.capacityBytes;
+  }
 }

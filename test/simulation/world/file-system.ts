@@ -73,6 +73,13 @@ export class FileSystem {
     return node ? [path] : [];
   }
 
+  /** The node at a path, and all that are under it. */
+  nodes(path: string): Node[] {
+    const node = this.find(path)!;
+    const names = node instanceof Directory ? [...node.cached.keys()] : [];
+    return [node, ...names.flatMap((name) => this.nodes(join(path, name)))];
+  }
+
   usedBytes(node: Node = this.#root): number {
     let total = 0;
     if (node instanceof Directory) for (const child of node.cached.values()) total += this.usedBytes(child);

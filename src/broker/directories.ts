@@ -1,0 +1,179 @@
+import { join } from "node:path";
+import { StartError } from "../base/errors.ts";
+import type { Host } from "../base/host.ts";
+import type { Uuid } from "../base/uuid.ts";
+import type { StaticConfig } from "../config/static-config.ts";
+import {
+  asStartError,
+  type DataDirectory,
+  foldsCase,
+  formatDataDirectory,
+  openDataDirectory,
+  signOfRecords,
+  WrongDirectoryError,
+} from "../log/data-directory.ts";
+import { metadataLogPath } from "../metadata/file-store.ts";
+import type { MetadataImage } from "../metadata/image.ts";
+import type { DirectoryImage } from "../metadata/records.ts";
+
+export function metadataFolder(directory: string): string {
+  return join(directory, "metadata");
+}
+
+/** Every directory that the settings name. */
+export function pathsOf({ dataDirs, metadataDir }: StaticConfig): string[] {
+  return [...new Set([...dataDirs, metadataDir ?? dataDirs[0]!])];
+}
+
+/**
+ * Finds out what each configured path holds. A directory is known by its id and never by its path, and a blank path is
+ * formatted only if no directory that was there is missed: it may be the mount point of a disk that did not come up.
+ */
+export class Directories {
+  /** Those that hold replicas and were not found. */
+  readonly missing: DirectoryImage[] = [];
+  /** Those of them that the operator has given up. */
+  readonly abandoned: Uuid[] = [];
+  readonly #host: Host;
+  readonly #config: StaticConfig;
+  readonly #open = new Map<string, DataDirectory>();
+  readonly #failures = new Map<string, StartError>();
+
+  constructor(host: Host, config: StaticConfig) {
+    this.#host = host;
+    this.#config = config;
+  }
+
+  /** The open ones among `log.dirs`. */
+  get forData(): DataDirectory[] {
+    return this.#config.dataDirs.flatMap((path) => this.#open.get(path) ?? []);
+  }
+
+  get offlinePaths(): string[] {
+    return [...this.#config.dataDirs.filter((path) => !this.#open.has(path)), ...this.missing.map(({ path }) => path)];
+  }
+
+  /** What the broker registers. */
+  get images(): DirectoryImage[] {
+    const found = Array.from(this.#open.values(), ({ path, identity }) => ({
+      id: identity.directoryId,
+      path,
+      foldsCase: foldsCase(this.#host.disk, path),
+    }));
+    return [...found, ...this.missing];
+  }
+
+  /** Locks the directories that are formatted, and returns the one that has, or is to have, the metadata log. */
+  async findHome(): Promise<DataDirectory> {
+    const { dataDirs, metadataDir, broker } = this.#config;
+    for (const path of pathsOf(this.#config)) {
+      await this.#attempt(path, () => openDataDirectory(this.#host, path, broker["node.id"]));
+    }
+    await this.#adoptMetadataDir();
+    const home = this.#holderOfMetadata() ?? (await this.#found(metadataDir ?? dataDirs[0]!));
+    const paths = new Map<Uuid, string>();
+    for (const { path, identity } of this.#open.values()) {
+      const twin = paths.get(identity.directoryId);
+      if (twin !== undefined) throw unusable(`${path} is a copy of ${twin}; keep only one of them in log.dirs.`);
+      paths.set(identity.directoryId, path);
+      if (identity.clusterId === home.identity.clusterId) continue;
+      throw unusable(`The data directory ${path} belongs to another cluster than ${home.path}, which has the metadata.`);
+    }
+    return home;
+  }
+
+  /** Notes the directories that the metadata misses, and formats the new ones. Throws if none is left for data. */
+  async settle(image: MetadataImage, home: DataDirectory): Promise<void> {
+    const { logger } = this.#host;
+    const { dataDirs, broker } = this.#config;
+    const nodeId = broker["node.id"];
+    const counts = image.directories.counts(nodeId);
+    const present = new Set(this.forData.map(({ identity }) => identity.directoryId));
+    for (const known of image.brokers.get(nodeId)?.directories ?? []) {
+      const { id, path } = known;
+      const isAbandoned = broker["log.dirs.abandoned"]?.includes(id) === true;
+      if (present.has(id) && isAbandoned) logger.warn(`log.dirs.abandoned names ${id}, which is there and stays in use.`);
+      if (present.has(id) || !counts.has(id)) continue;
+      this.missing.push(known);
+      const what = `The data directory that was at ${path}`;
+      if (isAbandoned) {
+        this.abandoned.push(id);
+        logger.warn(`${what} is given up, and its ${counts.get(id)} partitions start again, empty.`);
+        continue;
+      }
+      const message =
+        `${what} is missing, so its ${counts.get(id)} partitions are offline. ` +
+        `Bring it back and restart, or give them up with log.dirs.abandoned=${id}.`;
+      logger.error(message);
+      if (!this.#open.has(path) && !this.#failures.has(path)) this.#failures.set(path, unusable(message));
+    }
+    for (const path of dataDirs) {
+      if (this.#open.has(path) || this.#failures.has(path)) continue;
+      await this.#attempt(path, () => formatDataDirectory(this.#host, path, nodeId, home.identity.clusterId));
+    }
+    if (this.forData.length === 0) throw this.#failures.get(dataDirs[0]!)!;
+  }
+
+  unlock(): void {
+    for (const directory of this.#open.values()) directory.unlock();
+  }
+
+  async #attempt(path: string, claim: () => Promise<DataDirectory | undefined>): Promise<void> {
+    try {
+      const directory = await claim();
+      if (directory !== undefined) this.#open.set(path, directory);
+    } catch (cause) {
+      const error = asStartError(path, cause);
+      if (error instanceof WrongDirectoryError || pathsOf(this.#config).length === 1) throw error;
+      this.#host.logger.error(error.message);
+      this.#failures.set(path, error);
+    }
+  }
+
+  /** Formats a `metadata.log.dir` into which the operator has moved the metadata folder. */
+  async #adoptMetadataDir(): Promise<void> {
+    const { metadataDir: path, broker } = this.#config;
+    const clusterId = this.forData[0]?.identity.clusterId;
+    if (path === undefined || clusterId === undefined || this.#open.has(path) || this.#failures.has(path)) return;
+    if (!this.#hasMetadata(path)) return;
+    await this.#attempt(path, () => formatDataDirectory(this.#host, path, broker["node.id"], clusterId));
+  }
+
+  #hasMetadata(path: string): boolean {
+    return this.#host.disk.sizeOf(metadataLogPath(metadataFolder(path))) !== undefined;
+  }
+
+  #holderOfMetadata(): DataDirectory | undefined {
+    const { metadataDir } = this.#config;
+    const [holder, second] = [...this.#open.values()].filter(({ path }) => this.#hasMetadata(path));
+    if (holder === undefined) return undefined;
+    if (second !== undefined) {
+      throw unusable(`Both ${holder.path} and ${second.path} have a metadata log, and a broker has only one.`);
+    }
+    if (metadataDir !== undefined && metadataDir !== holder.path) {
+      throw unusable(`metadata.log.dir is ${metadataDir}, but the metadata log is in ${holder.path}; move or unset it.`);
+    }
+    return holder;
+  }
+
+  /** Begins a new cluster, unless something shows that there was one. Going on would take every partition for a stray. */
+  async #found(wantedPath: string): Promise<DataDirectory> {
+    const [failure] = this.#failures.values();
+    if (failure !== undefined) throw failure;
+    for (const { path, identity } of this.#open.values()) {
+      const hasJournal = this.#host.disk.list(join(path, "journal")).length > 0;
+      if (identity.isFounder && !hasJournal && signOfRecords(this.#host, path) === undefined) continue;
+      throw unusable(`${path} has been in use, but the metadata that names its partitions is missing.`);
+    }
+    const [begun] = this.#open.values();
+    if (begun !== undefined && (begun.path === wantedPath || this.#config.metadataDir === undefined)) return begun;
+    await this.#attempt(wantedPath, () => formatDataDirectory(this.#host, wantedPath, this.#config.broker["node.id"]));
+    const home = this.#open.get(wantedPath);
+    if (home === undefined) throw this.#failures.get(wantedPath)!;
+    return home;
+  }
+}
+
+function unusable(message: string): StartError {
+  return new StartError("DATA_DIR_UNUSABLE", message);
+}

@@ -1,0 +1,118 @@
+import { Slots } from "../base/concurrency.ts";
+import { messageOf } from "../base/errors.ts";
+import type { Host } from "../base/host.ts";
+import type { LiveConfig } from "../config/live-config.ts";
+import type { LogStore } from "../log/log-store.ts";
+import type { Stores } from "../log/stores.ts";
+import type { ClusterMetadata } from "../metadata/cluster-metadata.ts";
+import { type ErrorCode, Errors } from "../protocol/errors.ts";
+import { Move, type MoveOutcome } from "./move.ts";
+import type { Partition } from "./partition.ts";
+
+const MOVES_AT_ONCE = 4;
+/** A throttled move notices a new rate, a cancellation or a stop within this time. */
+const THROTTLE_TICK_MS = 100;
+
+export interface MovesWorld {
+  readonly host: Host;
+  readonly nodeId: number;
+  readonly config: LiveConfig;
+  readonly metadata: ClusterMetadata;
+  readonly stores: Stores;
+}
+
+/** The moves between data directories that have been asked for (KIP-113). */
+export class Moves {
+  readonly #world: MovesWorld;
+  readonly #afterHandover: (partition: Partition, outcome: MoveOutcome) => void;
+  readonly #moves = new Map<Partition, Move>();
+  readonly #running = new Set<Promise<void>>();
+  readonly #slots = new Slots(MOVES_AT_ONCE);
+  readonly #throttleTurns = new Slots(1);
+  /** What may be copied without waiting, as of that time. */
+  #credit = { sizeBytes: 0, atMs: 0 };
+  #closed = false;
+
+  constructor(world: MovesWorld, afterHandover: (partition: Partition, outcome: MoveOutcome) => void) {
+    this.#world = world;
+    this.#afterHandover = afterHandover;
+  }
+
+  of(partition: Partition): Move | undefined {
+    return this.#moves.get(partition);
+  }
+
+  /** Replaces any earlier wish for a partition that is not being handed over. Its own directory only cancels. */
+  ask(partition: Partition, target: LogStore): ErrorCode {
+    if (this.of(partition)?.copy.target === target) return Errors.NONE;
+    const { host, stores } = this.#world;
+    const { log } = partition;
+    const source = stores.of(log);
+    const refuse = (why: string): ErrorCode => {
+      host.logger.warn(`${log.directory.name} cannot be moved to ${target.path} (${why}).`);
+      return Errors.KAFKA_STORAGE_ERROR;
+    };
+    if (source !== target) {
+      target.health.checkSpace();
+      if (this.#closed) return refuse("the broker is stopping");
+      if (log.sizeBytes > target.health.roomBytes) return refuse("there is no room for it");
+    }
+    this.cancel(partition);
+    if (source === target) return Errors.NONE;
+    try {
+      const move = new Move(partition, source, target);
+      this.#moves.set(partition, move);
+      const running = this.#slots.run(() => this.#run(move)).finally(() => this.#running.delete(running));
+      this.#running.add(running);
+      return Errors.NONE;
+    } catch (error) {
+      return refuse(messageOf(error));
+    }
+  }
+
+  cancel(partition: Partition): void {
+    this.of(partition)?.cancel();
+    this.#moves.delete(partition);
+  }
+
+  /** Lets hand-overs finish. The other moves keep their directories, by which the next start takes them up again. */
+  async close(): Promise<void> {
+    this.#closed = true;
+    for (const move of this.#moves.values()) if (move.partition.handover === undefined) move.cancel();
+    await Promise.all(this.#running);
+  }
+
+  async #run(move: Move): Promise<void> {
+    const { host, metadata, nodeId } = this.#world;
+    const { partition, copy } = move;
+    const outcome = await move.run(metadata, nodeId, (sizeBytes) => this.#throttle(move, sizeBytes));
+    const wasWanted = this.of(partition) === move;
+    if (wasWanted) this.#moves.delete(partition);
+    if (move.hasHeldAppends) this.#afterHandover(partition, outcome);
+    move.end();
+    try {
+      if (!(this.#closed && wasWanted)) copy.discard();
+    } catch (error) {
+      host.logger.warn(`An unfinished copy in ${copy.target.path} could not be removed (${messageOf(error)}).`);
+    }
+  }
+
+  /** Moves take turns, so that the rate holds for them all together. */
+  #throttle(move: Move, sizeBytes: number): Promise<void> {
+    const { host, config } = this.#world;
+    return this.#throttleTurns.run(async () => {
+      while (!move.isCancelled) {
+        const bytesPerMs = (config.broker["replica.alter.log.dirs.io.max.bytes.per.second"] ?? Infinity) / 1000;
+        if (bytesPerMs === Infinity) return;
+        const atMs = host.clock.elapsedMs();
+        const earnedBytes = Math.min(atMs - this.#credit.atMs, 2 * THROTTLE_TICK_MS) * bytesPerMs;
+        const creditBytes = Math.min(this.#credit.sizeBytes + earnedBytes, sizeBytes + THROTTLE_TICK_MS * bytesPerMs);
+        const isCovered = creditBytes >= sizeBytes;
+        this.#credit = { sizeBytes: isCovered ? creditBytes - sizeBytes : creditBytes, atMs };
+        if (isCovered) return;
+        const waitMs = Math.min(THROTTLE_TICK_MS, (sizeBytes - creditBytes) / bytesPerMs);
+        await new Promise<void>((resolve) => host.clock.after(waitMs, resolve));
+      }
+    });
+  }
+}
