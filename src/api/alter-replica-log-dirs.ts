@@ -11,7 +11,8 @@ export const alterReplicaLogDirs = serve(AlterReplicaLogDirs, async (request, { 
   const wanted = new Map<string, Map<number, string>>();
   for (const { path, topics } of request.dirs) {
     for (const { name, partitions } of topics) {
-      for (const index of partitions) wanted.set(name, (wanted.get(name) ?? new Map<number, string>()).set(index, path));
+      for (const index of partitions)
+        wanted.set(name, (wanted.get(name) ?? new Map<number, string>()).set(index, path));
     }
   }
   const pace = pacer(host.clock);

@@ -15,7 +15,10 @@ const START: Cursor = { topicName: "", partitionIndex: 0 };
 
 /** Pages through partitions in the order of their topics' names (KIP-966). No topics means all. */
 export const describeTopicPartitions = serve(DescribeTopicPartitions, (request, services) => {
-  const { config, metadata: { image } } = services;
+  const {
+    config,
+    metadata: { image },
+  } = services;
   const asked = new Set(request.topics.map(({ name }) => name));
   const { cursor } = request;
   if (cursor !== null && (cursor.partitionIndex < 0 || (asked.size > 0 && !asked.has(cursor.topicName)))) {

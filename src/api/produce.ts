@@ -144,6 +144,7 @@ class Producing {
   #append(partition: Partition, batch: Uint8Array | Refusal, outcome: Outcome): MaybePromise<void> {
     const { acks } = this.#request;
     if (partition.handover !== undefined) return this.#appendAfterHandover(partition, batch, outcome);
+    if (partition.log.storage.health.offline) return outcome.settle(Errors.KAFKA_STORAGE_ERROR);
     if (partition.log.retired) return outcome.settle(Errors.NOT_LEADER_OR_FOLLOWER);
     outcome.logStartOffset = partition.log.startOffset;
     if (batch instanceof Refusal) return outcome.refuse(batch);

@@ -62,7 +62,14 @@ export class Broker {
       await directories.settle(metadata.image, home);
       const world = { host, turn, config, tuning, pools: newPools(host, config) };
       const stores = new Stores(
-        directories.forData.map((it) => new LogStore(world, it, reserves.find(({ directory }) => directory === it.path)!)),
+        directories.forData.map(
+          (it) =>
+            new LogStore(
+              world,
+              it,
+              reserves.find(({ directory }) => directory === it.path)!,
+            ),
+        ),
         directories.offlinePaths,
       );
       const replicas = new Replicas(host, nodeId, config, metadata, stores);
@@ -75,8 +82,14 @@ export class Broker {
       shutdown.add(() => server.close());
       const listeners = await bindListeners(server, given);
       const endpoints = listeners.map((listener) => listener.advertised);
-      await joinCluster(metadata, home, { directories: directories.images, rack: given.broker["broker.rack"], endpoints });
-      const reports = every(host.clock, RECOVERY_REPORT_MS, () => host.logger.info(`Recovering: ${progress.describe() ?? "clearing up"}.`));
+      await joinCluster(metadata, home, {
+        directories: directories.images,
+        rack: given.broker["broker.rack"],
+        endpoints,
+      });
+      const reports = every(host.clock, RECOVERY_REPORT_MS, () =>
+        host.logger.info(`Recovering: ${progress.describe() ?? "clearing up"}.`),
+      );
       await replicas.start(progress, directories.abandoned).finally(() => reports.cancel());
 
       const groups = startGroups({ host, config, metadata, replicas });

@@ -77,7 +77,9 @@ export class Directories {
       if (twin !== undefined) throw unusable(`${path} is a copy of ${twin}; keep only one of them in log.dirs.`);
       paths.set(identity.directoryId, path);
       if (identity.clusterId === home.identity.clusterId) continue;
-      throw unusable(`The data directory ${path} belongs to another cluster than ${home.path}, which has the metadata.`);
+      throw unusable(
+        `The data directory ${path} belongs to another cluster than ${home.path}, which has the metadata.`,
+      );
     }
     return home;
   }
@@ -92,7 +94,8 @@ export class Directories {
     for (const known of image.brokers.get(nodeId)?.directories ?? []) {
       const { id, path } = known;
       const isAbandoned = broker["log.dirs.abandoned"]?.includes(id) === true;
-      if (present.has(id) && isAbandoned) logger.warn(`log.dirs.abandoned names ${id}, which is there and stays in use.`);
+      if (present.has(id) && isAbandoned)
+        logger.warn(`log.dirs.abandoned names ${id}, which is there and stays in use.`);
       if (present.has(id) || !counts.has(id)) continue;
       this.missing.push(known);
       const what = `The data directory that was at ${path}`;
@@ -151,7 +154,9 @@ export class Directories {
       throw unusable(`Both ${holder.path} and ${second.path} have a metadata log, and a broker has only one.`);
     }
     if (metadataDir !== undefined && metadataDir !== holder.path) {
-      throw unusable(`metadata.log.dir is ${metadataDir}, but the metadata log is in ${holder.path}; move or unset it.`);
+      throw unusable(
+        `metadata.log.dir is ${metadataDir}, but the metadata log is in ${holder.path}; move or unset it.`,
+      );
     }
     return holder;
   }

@@ -40,12 +40,9 @@ export const BROKER_TABLE = {
     "The protocol of each listener name. Only PLAINTEXT listeners can be bound.",
   ),
   "controller.listener.names": honoured(names, null, "Listeners that are meant for KRaft, and so are not bound."),
-  "log.dirs": honoured(
-    directories,
-    "./tailrace-data",
-    "Where the data is kept: one directory, or one on each disk.",
-    { alias: "log.dir" },
-  ),
+  "log.dirs": honoured(directories, "./tailrace-data", "Where the data is kept: one directory, or one on each disk.", {
+    alias: "log.dir",
+  }),
   "metadata.log.dir": honoured(
     anyText,
     null,

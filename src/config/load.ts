@@ -55,7 +55,8 @@ export function loadConfig({ file, env = {}, overrides = {}, port, dataDir }: Co
   const dataDirs = [...new Set(paths.map((path) => resolve(path)))];
   for (const outer of dataDirs) {
     const inner = dataDirs.find((path) => path.startsWith(outer + sep));
-    if (inner !== undefined) refuse("log.dirs", `log.dirs names ${inner}, which lies within ${outer}; keep them apart.`);
+    if (inner !== undefined)
+      refuse("log.dirs", `log.dirs names ${inner}, which lies within ${outer}; keep them apart.`);
   }
   return {
     given,

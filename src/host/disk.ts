@@ -17,7 +17,9 @@ const SYNCABLE_FILE_SYSTEMS = new Set([0xef53, 0x58465342, 0x9123683e, 0xf2f5201
 
 /** Before Linux 5.8, `syncfs` succeeded though writes had failed. */
 function syncfsReportsErrors(): boolean {
-  const [major = 0, minor = 0] = release().split(".", 2).map((part) => Number.parseInt(part));
+  const [major = 0, minor = 0] = release()
+    .split(".", 2)
+    .map((part) => Number.parseInt(part));
   return hasSystemCalls && (major > 5 || (major === 5 && minor >= 8));
 }
 

@@ -67,7 +67,12 @@ export async function replayJournal(
     }
     progress.replayedBytes += file.length;
     gatheredBytes += file.length;
-    if (gatheredBytes < runs.size * GATHERED_BYTES.perLog && gatheredBytes < GATHERED_BYTES.most && path !== files.at(-1)) continue;
+    if (
+      gatheredBytes < runs.size * GATHERED_BYTES.perLog &&
+      gatheredBytes < GATHERED_BYTES.most &&
+      path !== files.at(-1)
+    )
+      continue;
     for (const [log, ofLog] of runs) {
       for (const run of ofLog) putBack(log, run);
       await pace();

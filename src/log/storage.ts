@@ -44,7 +44,14 @@ export class Storage {
     this.#namesSynced = made;
   });
 
-  constructor(host: Host, path: string, config: LiveConfig, health: Health, tuning: Tuning, pools = newPools(host, config)) {
+  constructor(
+    host: Host,
+    path: string,
+    config: LiveConfig,
+    health: Health,
+    tuning: Tuning,
+    pools = newPools(host, config),
+  ) {
     this.host = host;
     this.path = path;
     this.config = config;

@@ -89,7 +89,8 @@ export class ClusterMetadata {
     for (;;) {
       const { records, result } = decide(this.#image);
       if (records.length === 0) return result;
-      if (await this.#store.append(this.#sequence, encodeRecords(records.concat(this.#complete(records))))) return result;
+      if (await this.#store.append(this.#sequence, encodeRecords(records.concat(this.#complete(records)))))
+        return result;
     }
   }
 

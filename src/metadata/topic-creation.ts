@@ -47,7 +47,10 @@ export function decideCreation(
   const create = (topic: NewTopic): TopicImage | Refusal => {
     const configs = new Map(topic.configs.map(({ name, value }) => [name, value]));
     const partitions =
-      checkNewName(image, topic.name) ?? checkCase(foldedNames, topic.name) ?? rules.checkTopic(configs) ?? place(image, topic, rules, clusterTotal);
+      checkNewName(image, topic.name) ??
+      checkCase(foldedNames, topic.name) ??
+      rules.checkTopic(configs) ??
+      place(image, topic, rules, clusterTotal);
     if (partitions instanceof Refusal) return partitions;
     const overLimit = checkClusterTotal(clusterTotal + partitions.length, rules.broker["max.partitions"]);
     if (overLimit !== undefined) return overLimit;

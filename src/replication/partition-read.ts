@@ -11,6 +11,7 @@ import type { EpochEnd, Partition } from "./partition.ts";
 /** The error for a read that threw. It is logged, once a minute for a partition whose readers keep coming back. */
 export function readFailure(partition: Partition, error: unknown): ErrorCode {
   const { log } = partition;
+  if (log.storage.health.offline) return Errors.KAFKA_STORAGE_ERROR;
   if (log.retired) return Errors.NOT_LEADER_OR_FOLLOWER;
   const { clock, logger } = log.storage.host;
   if (clock.elapsedMs() >= partition.quietUntilMs) {

@@ -62,7 +62,8 @@ export class Replicas {
   async start(progress: RecoveryProgress, abandoned: readonly Uuid[]): Promise<void> {
     const metadata = this.#metadata;
     const stores = this.stores.online();
-    for (const image of metadata.image.topicsById.values()) this.#add(image, metadata.image.directories.of(image.id, this.#nodeId));
+    for (const image of metadata.image.topicsById.values())
+      this.#add(image, metadata.image.directories.of(image.id, this.#nodeId));
     const recoveries = await Promise.allSettled(stores.map((store) => this.#recover(store, progress)));
     const failure = recoveries.find((recovery) => recovery.status === "rejected");
     if (failure !== undefined && recoveries.every(({ status }) => status === "rejected")) throw failure.reason;
