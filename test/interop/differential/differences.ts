@@ -26,6 +26,7 @@ const BROKER_SETTINGS = "DescribeConfigs: brokers: every setting";
 const OWN_BROKER_SETTINGS = [
   "http.host",
   "http.port",
+  "log.dirs.abandoned",
   "log.durability",
   "log.max.open.files",
   "log.min.free.bytes",
