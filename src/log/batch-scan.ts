@@ -1,9 +1,24 @@
 // Reads a segment's file from one batch to the next, off the event loop, trusting nothing in it.
-import { MIB } from "../base/bytes.ts";
-import { BATCH_HEADER_BYTES, baseOffsetOf, batchSizeOf, hasValidCrc, magicOf } from "../protocol/records/batch.ts";
-import type { SegmentFile } from "./segment-file.ts";
+import { getInt32, MIB, view } from "../base/bytes.ts";
+import { crc32c } from "../base/crc32c.ts";
+import {
+  ATTRIBUTES_AT,
+  BATCH_HEADER_BYTES,
+  baseOffsetOf,
+  batchSizeOf,
+  CRC_AT,
+  hasValidCrc,
+  magicOf,
+} from "../protocol/records/batch.ts";
 
 const WINDOW_BYTES = MIB;
+/** A larger length may be damage, and gets no memory until the checksum has borne it out. */
+const BELIEVED_BYTES = 8 * MIB;
+
+export interface BatchSource {
+  /** Returns fewer bytes only where the file ends. */
+  readAsync(into: Uint8Array, position: number): Promise<Uint8Array>;
+}
 
 /** Whether a header at `at` could begin a batch that fits in `roomBytes`. */
 export function looksLikeBatch(bytes: Uint8Array, at: number, roomBytes: number): boolean {
@@ -16,7 +31,7 @@ export function looksLikeBatch(bytes: Uint8Array, at: number, roomBytes: number)
  * position of the first batch that was not accepted.
  */
 export async function scanBatches(
-  file: SegmentFile,
+  file: BatchSource,
   from: number,
   to: number,
   visit: (bytes: Uint8Array, at: number, position: number) => boolean,
@@ -36,9 +51,21 @@ export async function scanBatches(
     }
     if (at > 0) continue;
     if (bytes.length < window.length) break;
-    window = Buffer.allocUnsafe(batchSizeOf(bytes, 0));
+    const sizeBytes = batchSizeOf(bytes, 0);
+    if (sizeBytes > BELIEVED_BYTES && !(await passesChecksum(file, position, window))) break;
+    window = Buffer.allocUnsafe(sizeBytes);
   }
   return position;
+}
+
+/** For a batch that is larger than the window, which holds its start and is then overwritten. */
+async function passesChecksum(file: BatchSource, position: number, window: Uint8Array): Promise<boolean> {
+  const [end, dueCrc] = [position + batchSizeOf(window), getInt32(window, CRC_AT)];
+  let crc = 0;
+  for (let from = position + ATTRIBUTES_AT; from < end; from += window.length) {
+    crc = crc32c(await file.readAsync(view(window, 0, Math.min(window.length, end - from)), from), crc);
+  }
+  return crc === dueCrc;
 }
 
 export interface BatchStart {
@@ -48,7 +75,7 @@ export interface BatchStart {
 
 /** The first sound batch after the damaged one at `damagedAt` whose base offset is one that `expected` allows. */
 export async function findBatchAfterDamage(
-  file: SegmentFile,
+  file: BatchSource,
   damagedAt: number,
   to: number,
   expected: (baseOffset: number) => boolean,
@@ -65,6 +92,7 @@ export async function findBatchAfterDamage(
   const window = Buffer.allocUnsafe(WINDOW_BYTES);
   for (let from = damagedAt; from < to; from += WINDOW_BYTES - BATCH_HEADER_BYTES) {
     const bytes = await file.readAsync(window, from);
+    if (bytes.length === 0) break;
     for (let at = 0; at + BATCH_HEADER_BYTES <= bytes.length; at++) {
       if (!looksLikeBatch(bytes, at, to - from - at)) continue;
       // The damaged batch's own length is tried first, since a record's value may itself look like a batch.

@@ -11,11 +11,12 @@ export class Epochs {
     this.starts = saved;
   }
 
-  /** Takes note of a batch that is now in the log. */
+  /** Takes note of a batch that is now in the log. Epochs never fall, so an earlier, higher one came from damage. */
   add(epoch: number, baseOffset: number): void {
     const { starts } = this;
-    if (starts.length > 0 && epoch <= starts[starts.length - 1]!.epoch) return;
-    starts.push({ epoch, startOffset: baseOffset });
+    if (starts.length > 0 && epoch === starts[starts.length - 1]!.epoch) return;
+    while (starts.length > 0 && starts.at(-1)!.epoch > epoch) starts.pop();
+    if (starts.at(-1)?.epoch !== epoch) starts.push({ epoch, startOffset: baseOffset });
     this.#changed = true;
   }
 

@@ -76,9 +76,17 @@ export class IndexFile {
   }
 
   save(disk: Disk, path: string): void {
-    const added = this.#range(this.#saved.count, this.count);
-    writeFile(disk, path, added, this.#saved.count * this.layout.entryBytes);
-    this.#saved = { count: this.count, crc: crc32c(added, this.#saved.crc) };
+    writeFile(disk, path, this.#range(this.#saved.count, this.count), this.#saved.count * this.layout.entryBytes);
+    this.countAsSaved();
+  }
+
+  countAsSaved(): void {
+    this.#saved = { count: this.count, crc: crc32c(this.#range(this.#saved.count, this.count), this.#saved.crc) };
+  }
+
+  /** Has the next `save` write every entry. They must all be in memory. */
+  countAsUnsaved(): void {
+    this.#saved = NOTHING_SAVED;
   }
 
   /** The saved entries, or undefined if the file does not hold them. */
@@ -100,7 +108,7 @@ export class IndexFile {
     const keptCount = rebuilt.countBelow(unsavedCount > 0 ? this.get(this.#saved.count, this.layout.key) : Infinity)!;
     this.load(rebuilt.#range(0, keptCount));
     this.count = keptCount + unsavedCount;
-    this.#saved = NOTHING_SAVED;
+    this.countAsUnsaved();
   }
 
   unload(): void {

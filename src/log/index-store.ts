@@ -8,7 +8,7 @@ export interface IndexedSegment {
   readonly baseOffset: number;
   readonly indexes: Indexes;
   /** Indexes the first `sizeBytes` of the segment anew. */
-  reindex(sizeBytes: number): Promise<Indexes>;
+  reindex(sizeBytes: number, withAborts: boolean): Promise<Indexes>;
 }
 
 /** Moves a segment's indexes between memory and their files. */
@@ -36,6 +36,24 @@ export class IndexStore {
   /** Loads the indexes if the question cannot be answered from memory. */
   ask<T>(question: (indexes: Indexes) => T | undefined): MaybePromise<T> {
     return question(this.#segment.indexes) ?? this.#loaded().then(() => this.ask(question));
+  }
+
+  /** Rebuilds the files that are missing or bad. The next `save` writes them. */
+  async restore(): Promise<void> {
+    await this.#loaded();
+    this.#needsRewrite = true;
+  }
+
+  /** Keeps `save` from writing a new segment's files, until the returned function does. */
+  postpone(sizeBytes: number): () => void {
+    const { files } = this.#segment.indexes;
+    for (const file of files) file.countAsSaved();
+    this.#coveredBytes = sizeBytes;
+    return () => {
+      for (const file of files) file.countAsUnsaved();
+      this.#needsRewrite = true;
+      this.save(sizeBytes);
+    };
   }
 
   save(sizeBytes: number): void {
@@ -69,18 +87,20 @@ export class IndexStore {
   }
 
   async #load(): Promise<void> {
-    const { files, offsets } = this.#segment.indexes;
+    const { files, aborts } = this.#segment.indexes;
     const { disk, logger } = this.#storage.host;
     const saved: (Uint8Array | undefined)[] = [];
     for (const file of files) saved.push(await file.readSaved(disk, this.#pathOf(file)));
-    if (saved.includes(undefined)) {
-      logger.info(`Rebuilding ${this.#pathOf(offsets)} and its fellow indexes, which are missing or out of date.`);
-      const rebuilt = (await this.#segment.reindex(this.#coveredBytes)).files;
-      files.forEach((file, i) => file.replaceSaved(rebuilt[i]!));
-      this.#needsRewrite = true;
-    } else {
-      files.forEach((file, i) => file.load(saved[i]!));
-    }
+    const bad = files.find((_, i) => saved[i] === undefined);
+    if (bad !== undefined) logger.info(`Rebuilding ${this.#pathOf(bad)}, which is missing or out of date.`);
+    // A sound index of aborts is kept, since it outlasts damage to a marker. The other two must match each other.
+    const keepsAborts = saved[files.indexOf(aborts)] !== undefined;
+    const rebuilt = bad && (await this.#segment.reindex(this.#coveredBytes, !keepsAborts)).files;
+    files.forEach((file, i) => {
+      if (rebuilt === undefined || (file === aborts && keepsAborts)) file.load(saved[i]!);
+      else file.replaceSaved(rebuilt[i]!);
+    });
+    this.#needsRewrite ||= bad !== undefined;
     this.#keep();
   }
 

@@ -117,6 +117,32 @@ export class Indexes {
     return count < this.offsets.count ? this.offsets.get(count, OFFSET) : Infinity;
   }
 
+  /** The position of the last batch up to that position that has an entry, or 0. */
+  listedPositionUpTo(position: number): number | undefined {
+    const count = this.offsets.countBelow(position + 1, POSITION);
+    return count && this.offsets.get(count - 1, POSITION);
+  }
+
+  /** The absolute last offset of the batch at that position, if an entry in memory lists it. */
+  lastOffsetAt(position: number, baseOffset: number): number | undefined {
+    const { offsets } = this;
+    const count = offsets.countBelow(position + 1, POSITION);
+    return count && offsets.get(count - 1, POSITION) === position
+      ? baseOffset + offsets.get(count - 1, OFFSET)
+      : undefined;
+  }
+
+  allAborts(): Abort[] | undefined {
+    const { aborts } = this;
+    if (!aborts.isWhole) return undefined;
+    return Array.from({ length: aborts.count }, (_, i) => ({
+      producerId: aborts.get(i, PRODUCER_ID),
+      firstOffset: aborts.get(i, FIRST_OFFSET),
+      markerOffset: aborts.get(i, MARKER_OFFSET),
+      stableOffset: aborts.get(i, STABLE_OFFSET),
+    }));
+  }
+
   /** Adds the aborted transactions that overlap the absolute offsets. Returns whether no later segment can have any. */
   collectAborts(fromOffset: number, toOffset: number, into: AbortedTransaction[]): boolean | undefined {
     const { aborts } = this;

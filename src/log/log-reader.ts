@@ -30,20 +30,49 @@ export class LogReader {
   read(offset: number, maxBytes: number, atLeastOne: boolean, upTo: Mark): MaybePromise<Slice> {
     const { segments } = this.#log;
     const segment = segments[this.#log.segmentIndexOf(offset)]!;
-    const endPosition = endIn(segment, upTo);
+    const { vetting } = segment;
+    const { checkCount } = vetting;
     const known = this.#knownPosition(offset, segment);
-    if (known !== undefined && known < endPosition && endPosition - known <= maxBytes && segment.damages.length === 0) {
-      return this.#slice(offset, segment, known, endPosition - known, upTo);
-    }
-    return andThen(segment.findOffset(offset, endPosition, known), (first) => {
-      if (first === undefined) {
+    return andThen(vetting.vet(offset, maxBytes, known), (vettedPosition) => {
+      const endPosition = Math.min(endIn(segment, upTo), vettedPosition);
+      let slice = this.#readIn(segment, offset, known, endPosition, maxBytes, atLeastOne, upTo);
+      if (slice instanceof Promise && vetting.checkCount === checkCount) {
+        // What had to come from the disk may have changed there.
+        vetting.distrust();
+        slice = Promise.allSettled([slice])
+          .then(() => {
+            this.#lastStart = undefined;
+            return vetting.vet(offset, maxBytes, known);
+          })
+          .then((end) => this.#readIn(segment, offset, known, Math.min(endPosition, end), maxBytes, atLeastOne, upTo));
+      }
+      return andThen(slice, (found) => {
+        if (found !== undefined) return found;
         const index = segments.indexOf(segment);
         // The segment was deleted or compacted meanwhile, and the client will ask again.
         if (index < 0) return new Slice(segment, 0, 0, false);
         const nextOffset = segments[index + 1]?.baseOffset ?? upTo.offset;
         if (nextOffset < upTo.offset) return this.read(nextOffset, maxBytes, atLeastOne, upTo);
         return new Slice(segment, 0, 0, true);
-      }
+      });
+    });
+  }
+
+  /** Returns undefined if no batch before `endPosition` reaches the offset. */
+  #readIn(
+    segment: Segment,
+    offset: number,
+    known: number | undefined,
+    endPosition: number,
+    maxBytes: number,
+    atLeastOne: boolean,
+    upTo: Mark,
+  ): MaybePromise<Slice | undefined> {
+    if (known !== undefined && known < endPosition && endPosition - known <= maxBytes && segment.damages.length === 0) {
+      return this.#slice(offset, segment, known, endPosition - known, upTo);
+    }
+    return andThen(segment.findOffset(offset, endPosition, known), (first) => {
+      if (first === undefined) return undefined;
       const { position, sizeBytes } = first;
       if (sizeBytes > maxBytes && !atLeastOne) return new Slice(segment, position, 0, false);
       const length = Math.min(Math.max(maxBytes, sizeBytes), segment.soundUntil(position, endPosition) - position);
@@ -84,6 +113,7 @@ export class LogReader {
       for (let fromOffset = startOffset; ;) {
         const place = await segment.findTime(timestampMs, fromOffset, endIn(segment, upTo));
         if (place === undefined) break;
+        await segment.vetting.vetBatchAt(place.position);
         await segment.file.warm(place.position, place.sizeBytes);
         const batch = Buffer.allocUnsafe(place.sizeBytes);
         segment.file.read(batch, 0, batch.length, place.position);

@@ -4,14 +4,25 @@
 //   sound batches after the checkpoint                  kept, and synced by the checkpoint that follows
 //   bad or missing bytes at or past the durable end     a torn tail, never acknowledged: cut, with all that follows
 //   bad or missing bytes before the durable end         damage: left in place, refused to readers, and named
-import { INT32_MAX } from "../base/bytes.ts";
-import { baseOffsetOf, batchSizeOf } from "../protocol/records/batch.ts";
-import { findBatchAfterDamage, scanBatches } from "./batch-scan.ts";
+//   a checkpointed segment without its index files      they are rebuilt
+import { INT32_MAX, setInt32 } from "../base/bytes.ts";
+import {
+  BATCH_HEADER_BYTES,
+  baseOffsetOf,
+  batchSizeOf,
+  lastOffsetOf,
+  LEADER_EPOCH_AT,
+  leaderEpochOf,
+} from "../protocol/records/batch.ts";
+import { findBatchAfterDamage, looksLikeBatch, scanBatches } from "./batch-scan.ts";
 import type { CutMarker } from "./cut-marker.ts";
+import { abortInDoubt } from "./doubt.ts";
 import { settleLeftovers } from "./leftovers.ts";
 import type { Log } from "./log.ts";
-import { segmentBaseOffsets } from "./names.ts";
+import { segmentBaseOffsets, segmentFileName } from "./names.ts";
 import type { Segment } from "./segment.ts";
+import { Survey } from "./survey.ts";
+import { describeDamage } from "./vetting.ts";
 
 /** With no checkpoint, nothing says where the durable end was, so all that has a sound batch after it counts. */
 export const DURABLE_END_UNKNOWN = Infinity;
@@ -20,19 +31,36 @@ export const DURABLE_END_UNKNOWN = Infinity;
 export async function recoverLog(log: Log, durableOffset: number, cuts: CutMarker): Promise<void> {
   const names = await settleLeftovers(log, log.directory.list());
   noteLostBytes(log);
+  const unindexed = segmentsWithoutIndexes(log, new Set(names));
   const later = segmentBaseOffsets(names).filter((baseOffset) => baseOffset > log.active.baseOffset);
   // Past a checkpoint offsets have no gaps, since compaction stays behind it.
   const follows = (offset: number): boolean =>
     durableOffset === DURABLE_END_UNKNOWN ? offset >= log.endOffset : offset === log.endOffset;
   for (;;) {
-    await scanActive(log, follows);
+    await (durableOffset === DURABLE_END_UNKNOWN ? scanWithGaps(log, later[0] ?? Infinity) : scanActive(log));
     while (later.length > 0 && later[0]! < log.endOffset) await log.directory.removeSegment(later.shift()!);
     const isWhole = sizeOnDisk(log, log.active) <= log.active.file.sizeBytes;
-    if (isWhole && later.length > 0 && follows(later[0]!)) log.roll(later.shift()!);
-    else if (log.endOffset >= durableOffset || !(await skipDamage(log, durableOffset, later))) break;
+    if (isWhole && later.length > 0 && follows(later[0]!)) {
+      if (later[0] !== log.endOffset) log.active.hasGaps = true;
+      log.roll(later.shift()!);
+    } else if (log.endOffset >= durableOffset || !(await skipDamage(log, durableOffset, later))) break;
   }
   await cutTornTail(log, later, cuts);
-  for (const segment of log.segments) reportDamage(log, segment);
+  const { storage } = log;
+  for (const { file, damages } of log.segments) {
+    for (const damage of damages) storage.host.logger.error(describeDamage(storage, file, damage));
+  }
+  for (const segment of unindexed) {
+    await segment.indexStore.restore();
+    log.markChanged();
+  }
+}
+
+function segmentsWithoutIndexes(log: Log, names: ReadonlySet<string>): Segment[] {
+  return log.segments.filter(({ baseOffset, file, indexes }) => {
+    const due = indexes.files.filter((index) => index !== indexes.aborts || index.count > 0);
+    return file.sizeBytes > 0 && due.some(({ layout }) => !names.has(segmentFileName(baseOffset, layout.suffix)));
+  });
 }
 
 function sizeOnDisk(log: Log, segment: Segment): number {
@@ -60,16 +88,58 @@ function noteLostBytes(log: Log): void {
   log.markChanged();
 }
 
-async function scanActive(log: Log, follows: (offset: number) => boolean): Promise<void> {
+async function scanActive(log: Log): Promise<void> {
   const { file } = log.active;
   const nowMs = log.storage.host.clock.nowMs();
   await scanBatches(file, file.sizeBytes, sizeOnDisk(log, log.active), (bytes, at) => {
     // The checksum does not cover the base offset.
-    if (!follows(baseOffsetOf(bytes, at))) return false;
-    log.track(bytes, at, nowMs);
-    file.found(batchSizeOf(bytes, at));
+    if (baseOffsetOf(bytes, at) !== log.endOffset) return false;
+    keep(log, bytes, at, nowMs);
     return true;
   });
+}
+
+/** For a segment that may have been compacted. It stops at the first damage. */
+async function scanWithGaps(log: Log, endOffset: number): Promise<void> {
+  const { active } = log;
+  const { baseOffset, file } = active;
+  const nowMs = log.storage.host.clock.nowMs();
+  const facts = { baseOffset, endOffset, sizeBytes: sizeOnDisk(log, active), hasGaps: true };
+  await new Survey(file, facts, { position: file.sizeBytes, offset: log.endOffset }).run({
+    batch(bytes, at, position) {
+      if (position !== file.sizeBytes) return false;
+      if (baseOffsetOf(bytes, at) !== log.endOffset) active.hasGaps = true;
+      keep(log, bytes, at, nowMs);
+      return true;
+    },
+    damage() {},
+  });
+}
+
+function keep(log: Log, bytes: Uint8Array, at: number, nowMs: number): void {
+  const { file, vetting } = log.active;
+  const lastEpoch = log.epochs.starts.at(-1)?.epoch ?? -1;
+  const isOdd = !hasLikelyEpoch(bytes, at, lastEpoch);
+  // The log's epochs stay true, and so the first read finds that the file differs from them.
+  if (isOdd) setInt32(bytes, at + LEADER_EPOCH_AT, lastEpoch);
+  log.track(bytes, at, nowMs);
+  file.found(batchSizeOf(bytes, at));
+  if (isOdd) vetting.distrust();
+}
+
+/** The checksum does not cover the leader epoch either, so a change of epoch needs the next batch to bear it out. */
+function hasLikelyEpoch(bytes: Uint8Array, at: number, lastEpoch: number): boolean {
+  const epoch = leaderEpochOf(bytes, at);
+  if (epoch === lastEpoch) return true;
+  const nextAt = at + batchSizeOf(bytes, at);
+  const hasNext =
+    nextAt + BATCH_HEADER_BYTES <= bytes.length &&
+    looksLikeBatch(bytes, nextAt, Infinity) &&
+    baseOffsetOf(bytes, nextAt) === lastOffsetOf(bytes, at) + 1;
+  if (!hasNext) return epoch > lastEpoch;
+  const nextEpoch = leaderEpochOf(bytes, nextAt);
+  // A next epoch below the last one is itself the odd one, and says nothing against a rise.
+  return nextEpoch === epoch || (epoch > lastEpoch && (nextEpoch > epoch || nextEpoch < lastEpoch));
 }
 
 /** Moves the log's end past bytes that were durable and are bad now. Returns false if nothing shows that they were. */
@@ -85,9 +155,11 @@ async function skipDamage(log: Log, durableOffset: number, later: number[]): Pro
   if (nextOffset > endOffset) {
     // A range takes at least a byte, even where the bytes are missing.
     const toPosition = resume?.position ?? Math.max(onDiskBytes, fromPosition + 1);
-    active.damages.push({ fromPosition, toPosition, nextOffset });
+    const damage = { fromPosition, toPosition, nextOffset };
+    active.damages.push(damage);
     active.file.found(toPosition - fromPosition);
     active.file.touch();
+    await abortInDoubt(log.storage.host, active.file, damage, endOffset, log.producers.transactions, active.indexes);
   }
   log.markChanged();
   log.endOffset = nextOffset;
@@ -101,7 +173,7 @@ async function cutTornTail(log: Log, later: readonly number[], cuts: CutMarker):
   const isTorn = (onDiskBytes ?? 0) > active.file.sizeBytes || later.length > 0;
   if (!isTorn && !cuts.wasInterrupted) return;
   if (isTorn) {
-    storage.host.logger.info(`${directory.name} ends at offset ${log.endOffset}; an unfinished write after it is cut.`);
+    await reportCut(log, onDiskBytes ?? 0);
     cuts.set();
     log.generation++;
   }
@@ -112,11 +184,15 @@ async function cutTornTail(log: Log, later: readonly number[], cuts: CutMarker):
   else await directory.sync();
 }
 
-function reportDamage(log: Log, segment: Segment): void {
-  for (const { fromPosition, nextOffset } of segment.damages) {
-    log.storage.host.logger.error(
-      `${segment.file.path} is damaged or missing from byte ${fromPosition}. ` +
-        `The records there are refused to readers, and the log goes on at offset ${nextOffset}.`,
-    );
-  }
+/** A power cut can leave a hole in writes that were never synced, and nothing tells that from damage to them. */
+async function reportCut({ active, directory, endOffset, storage }: Log, onDiskBytes: number): Promise<void> {
+  const { file } = active;
+  const { logger } = storage.host;
+  const after = await findBatchAfterDamage(file, file.sizeBytes, onDiskBytes, (offset) => offset > endOffset);
+  if (after === undefined)
+    return logger.info(`${directory.name} ends at offset ${endOffset}; an unfinished write after it is cut.`);
+  logger.warn(
+    `${file.path} is cut at byte ${file.sizeBytes}, which is offset ${endOffset}, where a write that was not known to ` +
+      `be synced is unreadable. The whole batches after it, from offset ${after.baseOffset}, go with it.`,
+  );
 }

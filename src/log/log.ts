@@ -95,6 +95,14 @@ export class Log {
     return Math.max(0, countBefore(segments.length, (i) => segments[i]!.baseOffset <= offset) - 1);
   }
 
+  /** Above all the offsets of the segment with that base. */
+  endOffsetOf(baseOffset: number): number {
+    const { segments } = this;
+    return (
+      segments[countBefore(segments.length, (i) => segments[i]!.baseOffset <= baseOffset)]?.baseOffset ?? this.endOffset
+    );
+  }
+
   /**
    * Queues a checked batch that carries its offset and epoch. Its bytes must stay as they are until the turn ends. The
    * broker's own batches (committed offsets, transaction state, markers) are exempt from the floor of free

@@ -43,12 +43,16 @@ export class OpenTransactions {
     const transaction = this.#byProducer.get(producerId);
     if (transaction === undefined && !isControl(bytes, at)) this.#begin({ producerId, firstOffset: offset, position });
     if (transaction === undefined || marker === undefined) return undefined;
-    this.#byProducer.delete(producerId);
-    this.#ending.push({ transaction, markerOffset: offset });
-    if (marker.committed) return undefined;
-    const [oldest] = this.#byProducer.values();
-    const { firstOffset } = transaction;
-    return { producerId, firstOffset, markerOffset: offset, stableOffset: oldest?.firstOffset ?? offset + 1 };
+    this.#end(transaction, offset);
+    return marker.committed ? undefined : this.#abortOf(transaction, offset);
+  }
+
+  /** Aborts them all, as if each had its marker at that offset. */
+  abandon(markerOffset: number): Abort[] {
+    return this.all().map((transaction) => {
+      this.#end(transaction, markerOffset);
+      return this.#abortOf(transaction, markerOffset);
+    });
   }
 
   /** Forgets the transactions whose markers are below the high watermark. */
@@ -63,6 +67,16 @@ export class OpenTransactions {
   firstUnstable(highWatermark: number): OpenTransaction | undefined {
     this.settle(highWatermark);
     return this.#unstable.values().next().value;
+  }
+
+  #end(transaction: OpenTransaction, markerOffset: number): void {
+    this.#byProducer.delete(transaction.producerId);
+    this.#ending.push({ transaction, markerOffset });
+  }
+
+  #abortOf({ producerId, firstOffset }: OpenTransaction, markerOffset: number): Abort {
+    const [oldest] = this.#byProducer.values();
+    return { producerId, firstOffset, markerOffset, stableOffset: oldest?.firstOffset ?? markerOffset + 1 };
   }
 
   #begin(transaction: OpenTransaction): void {

@@ -1,6 +1,6 @@
 // What a checkpoint stores of each log: all that start-up would otherwise have to scan the segments for.
 import { Codec } from "../protocol/codec.ts";
-import { array, int16, int32, int64, type Read, struct, uuid } from "../protocol/schema.ts";
+import { array, bool, int16, int32, int64, type Read, struct, uuid } from "../protocol/schema.ts";
 
 const indexSummary = struct({ count: int32, crc: int32 });
 
@@ -24,6 +24,8 @@ const segment = {
   baseOffset: int64,
   /** How often compaction has rewritten it. */
   revision: int32,
+  /** Whether a batch may start after where the one before it ended, as compaction leaves them. */
+  hasGaps: bool,
   sizeBytes: int32,
   /** The time that `segment.ms` counts from. */
   startedAtMs: int64,

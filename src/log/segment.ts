@@ -5,6 +5,7 @@ import { andThen, type MaybePromise } from "../base/maybe-promise.ts";
 import type { TopicSettings } from "../config/topic-settings.ts";
 import { BATCH_HEADER_BYTES, batchSizeOf, lastOffsetOf, maxTimestampOf } from "../protocol/records/batch.ts";
 import { looksLikeBatch, scanBatches } from "./batch-scan.ts";
+import { abortInDoubt } from "./doubt.ts";
 import { IndexStore } from "./index-store.ts";
 import { Indexes } from "./indexes.ts";
 import { swapFileName } from "./names.ts";
@@ -12,19 +13,17 @@ import { markerOf, OpenTransactions } from "./open-transactions.ts";
 import type { PartitionDirectory } from "./partition-directory.ts";
 import type { Damage, OpenTransaction, SavedSegment } from "./saved-state.ts";
 import { DamageError, SegmentFile } from "./segment-file.ts";
-import type { Storage } from "./storage.ts";
+import { REPAIR_ADVICE } from "./survey.ts";
+import { type VettedLog, Vetting } from "./vetting.ts";
 
 /** One read spans the default index interval. */
 const window = new Uint8Array(4 * KIB + BATCH_HEADER_BYTES);
 const WINDOWS_PER_TURN = 256;
 
 /** What a segment needs of its log. */
-export interface SegmentOwner {
-  readonly storage: Storage;
+export interface SegmentOwner extends VettedLog {
   readonly directory: PartitionDirectory;
   readonly settings: TopicSettings;
-  /** Asks the next checkpoint to save the log. */
-  markChanged(): void;
 }
 
 type NewSegment = Partial<SavedSegment> & Pick<SavedSegment, "baseOffset" | "openAtStart">;
@@ -46,11 +45,13 @@ export class Segment {
   readonly baseOffset: number;
   readonly revision: number;
   readonly openAtStart: OpenTransaction[];
+  hasGaps: boolean;
   startedAtMs: number;
   modifiedAtMs: number;
   readonly file: SegmentFile;
   readonly indexes: Indexes;
   readonly indexStore: IndexStore;
+  readonly vetting: Vetting;
   /** Ascending. */
   readonly damages: Damage[];
   readonly #owner: SegmentOwner;
@@ -62,11 +63,13 @@ export class Segment {
     this.#owner = owner;
     this.baseOffset = saved.baseOffset;
     this.revision = saved.revision ?? 0;
+    this.hasGaps = saved.hasGaps ?? false;
     this.openAtStart = saved.openAtStart;
     this.file = new SegmentFile(owner.storage, owner.directory, path, sizeBytes);
     this.indexes = new Indexes(saved.indexes);
     this.indexStore = new IndexStore(owner.storage, owner.directory, this, sizeBytes);
     this.damages = saved.damages ?? [];
+    this.vetting = new Vetting(owner, this);
     this.startedAtMs = saved.startedAtMs ?? -1;
     this.modifiedAtMs = saved.modifiedAtMs ?? -1;
   }
@@ -81,7 +84,7 @@ export class Segment {
     const first = sources[0]!;
     const { baseOffset, openAtStart, startedAtMs } = first;
     const { modifiedAtMs } = sources.at(-1)!;
-    const saved = { baseOffset, revision: first.revision + 1, openAtStart, startedAtMs, modifiedAtMs };
+    const saved = { baseOffset, revision: first.revision + 1, hasGaps: true, openAtStart, startedAtMs, modifiedAtMs };
     const segment = new Segment(first.#owner, saved, first.swapPath);
     try {
       segment.file.found(sizeBytes);
@@ -153,20 +156,21 @@ export class Segment {
     return endPosition;
   }
 
-  async reindex(sizeBytes: number): Promise<Indexes> {
+  async reindex(sizeBytes: number, withAborts: boolean): Promise<Indexes> {
     const indexes = new Indexes();
-    await this.#scanInto(indexes, sizeBytes);
+    await this.vetting.vetAll();
+    await this.#scanInto(indexes, sizeBytes, withAborts);
     this.#owner.markChanged();
     return indexes;
   }
 
   /** Writes the indexes, and returns what a checkpoint stores. */
   save(): SavedSegment {
-    const { baseOffset, revision, startedAtMs, modifiedAtMs, openAtStart, damages } = this;
+    const { baseOffset, revision, hasGaps, startedAtMs, modifiedAtMs, openAtStart, damages } = this;
     const { sizeBytes } = this.file;
     this.indexStore.save(sizeBytes);
     const indexes = this.indexes.summary();
-    return { baseOffset, revision, sizeBytes, startedAtMs, modifiedAtMs, openAtStart, indexes, damages };
+    return { baseOffset, revision, hasGaps, sizeBytes, startedAtMs, modifiedAtMs, openAtStart, indexes, damages };
   }
 
   retire(): void {
@@ -175,12 +179,19 @@ export class Segment {
   }
 
   /** Returns the position at which the scan ended. */
-  async #scanInto(indexes: Indexes, sizeBytes: number): Promise<number> {
+  async #scanInto(indexes: Indexes, sizeBytes: number, withAborts = true): Promise<number> {
     const transactions = new OpenTransactions(this.openAtStart);
     let end = 0;
-    for (const from of [0, ...this.damages.map((damage) => damage.toPosition)]) {
+    let nextOffset = this.baseOffset;
+    for (const damage of [undefined, ...this.damages.filter((it) => it.fromPosition < sizeBytes)]) {
+      const from = damage?.toPosition ?? 0;
+      if (damage !== undefined && withAborts) {
+        await abortInDoubt(this.#owner.storage.host, this.file, damage, nextOffset, transactions, indexes);
+        nextOffset = damage.nextOffset;
+      }
       end = await scanBatches(this.file, from, this.soundUntil(from, sizeBytes), (bytes, at, position) => {
         this.#addTo(indexes, bytes, at, position);
+        nextOffset = lastOffsetOf(bytes, at) + 1;
         const abort = transactions.add(bytes, at, position, markerOf(bytes, at));
         if (abort !== undefined) indexes.addAbort(abort);
         return true;
@@ -238,7 +249,10 @@ export class Segment {
   #pastDamage(position: number, search: Search): number {
     const damage = this.damages.find(({ toPosition }) => toPosition > position);
     if (damage !== undefined && damage.nextOffset <= search.offset) return damage.toPosition;
-    throw new DamageError(`${this.file.path} is damaged at byte ${position}, and the records there cannot be read.`);
+    const advice = `${REPAIR_ADVICE} on ${this.#owner.storage.path}.`;
+    throw new DamageError(
+      `${this.file.path} is damaged at byte ${position}, and the records there cannot be read. ${advice}`,
+    );
   }
 }
 

@@ -100,26 +100,41 @@ describe.each(Object.entries(PLACES))("a flipped bit in a batch's %s", (_, at) =
   );
 });
 
-// Fetches send checkpointed bytes unread. A changed base offset, which no checksum covers, goes unnoticed there.
-describe.each(["length", "length's high byte", "magic", "value"])(
+describe.each(Object.entries({ ...PLACES, "leader epoch": 15 }))(
   "after a checkpoint, a flipped bit in a %s",
-  (place) => {
-    test.each(VICTIMS)("is refused or fails its checksum, and costs at most an index interval (batch %i)", (victim) =>
+  (_, at) => {
+    test.each(VICTIMS)("is found by the first read, and costs only that batch (batch %i)", (victim) =>
       simulate(victim, async (world) => {
         const { site, batches } = await siteWithLog(world, JOURNALLED_BYTES);
         await site.end("stop");
-        const path = flip(site, batches[victim], PLACES[place]);
+        const path = flip(site, batches[victim], at);
         await site.start();
-        const outcomes = await readEach(site, batches);
-        const expected = allReadBut([victim], expect.stringMatching(/refused|checksum/));
-        for (const next of [victim + 1, victim + 2]) if (outcomes[next] === "refused") expected[next] = "refused";
-        expect(outcomes).toEqual(expected);
-        expect(site.logged("error")).toEqual(outcomes.includes("refused") ? [expect.stringContaining(path)] : []);
+        expect(await readEach(site, batches)).toEqual(allReadBut([victim]));
+        expect(site.logged("error")[0]).toMatch(new RegExp(`^${path} is damaged.*tailrace log verify --repair`));
         await expectNoOffsetReused(site, batches);
       }),
     );
   },
 );
+
+test("a flipped base offset is found in a running broker, once its bytes come from the disk", () =>
+  simulate(1, async (world) => {
+    const { site, batches } = await siteWithLog(world, DIRECT_BYTES);
+    await world.scheduler.sleep(10_000);
+    flip(site, batches[5], PLACES["base offset"]);
+    site.machine.drive.coldChance = 1;
+    expect(await readEach(site, batches)).toEqual(allReadBut([5]));
+  }));
+
+test("missing index files come back at the next start, with no reader", () =>
+  simulate(1, async (world) => {
+    const { site } = await siteWithLog(world, JOURNALLED_BYTES);
+    await site.end("stop");
+    const paths = filesEndingIn(site, "index");
+    for (const path of paths) site.machine.drive.files.put(path, undefined);
+    await site.start();
+    expect(filesEndingIn(site, "index")).toEqual(paths);
+  }));
 
 describe.each(["kill", "stop"] as const)("after a %s", (how) => {
   test.each([0, 1, -1])("a missing segment is named, and costs only its own records (segment %i)", (which) =>
