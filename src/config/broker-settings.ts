@@ -40,11 +40,24 @@ export const BROKER_TABLE = {
     "The protocol of each listener name. Only PLAINTEXT listeners can be bound.",
   ),
   "controller.listener.names": honoured(names, null, "Listeners that are meant for KRaft, and so are not bound."),
-  "log.dirs": honoured(
-    directories,
-    "./tailrace-data",
-    "Where the data is kept. Several directories are not supported yet.",
-    { alias: "log.dir" },
+  "log.dirs": honoured(directories, "./tailrace-data", "Where the data is kept: one directory, or one on each disk.", {
+    alias: "log.dir",
+  }),
+  "metadata.log.dir": honoured(
+    anyText,
+    null,
+    "Where the metadata log is kept. Unset, it stays where it is, and a new one goes in the first of log.dirs.",
+  ),
+  "log.dirs.abandoned": honoured(
+    where(names, "a list of directory ids", (ids) => ids.every((id) => /^[\w-]{22}$/.test(id))),
+    null,
+    "Data directories that are lost for good. Their partitions start again, empty, in the others.",
+  ),
+  "replica.alter.log.dirs.io.max.bytes.per.second": honoured(
+    long(0),
+    null,
+    "How fast partitions are copied between data directories, all together. Unset, there is no limit.",
+    { dynamic: true },
   ),
   "log.max.open.files": honoured(int(8), 128, "The most log files that are held open at once."),
   "log.min.free.bytes": honoured(
@@ -84,6 +97,48 @@ export const BROKER_TABLE = {
     dynamic: true,
   }),
   ...GROUP_BROKER_TABLE,
+  "transaction.max.timeout.ms": honoured(
+    int(1),
+    900_000,
+    "The longest timeout that a producer may give its transactions.",
+  ),
+  "transaction.partition.verification.enable": honoured(
+    bool,
+    true,
+    "Whether a version 1 transaction's first write to a partition is checked with its coordinator.",
+    { dynamic: true },
+  ),
+  "transactional.id.expiration.ms": honoured(int(1), 604_800_000, "How long an idle transactional id is remembered."),
+  "transaction.remove.expired.transaction.cleanup.interval.ms": honoured(
+    int(1),
+    3_600_000,
+    "How often expired transactional ids are removed.",
+  ),
+  "max.transactional.ids": honoured(
+    int(1),
+    1_000_000,
+    "The most transactional ids that a broker coordinates. An id counts once for each 256 characters.",
+  ),
+  "transaction.state.log.num.partitions": honoured(
+    int(1),
+    50,
+    "The partitions that __transaction_state is created with.",
+  ),
+  "transaction.state.log.replication.factor": honoured(
+    int(1, 32_767),
+    3,
+    "The replicas that __transaction_state is created with, where there are that many brokers.",
+  ),
+  "transaction.state.log.min.isr": honoured(
+    int(1),
+    2,
+    "The min.insync.replicas that __transaction_state is created with.",
+  ),
+  "transaction.state.log.segment.bytes": honoured(
+    int(MIB),
+    100 * MIB,
+    "The segment.bytes that __transaction_state is created with.",
+  ),
   "http.host": honoured(hostName, "127.0.0.1", "The address of the HTTP server; empty is every interface."),
   "http.port": honoured(int(-1, 65_535), 8092, "The port of the HTTP server; 0 is a free port, and -1 none."),
   "logger.level": honoured(oneOf("debug", "info", "warn", "error", "silent"), "info", "The least that is logged."),

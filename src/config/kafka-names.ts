@@ -2,6 +2,7 @@
 
 /** They tune parts that Tailrace does not have: the JVM and its threads, KRaft, ZooKeeper, old message formats. */
 export const MACHINERY_NAMES = `
+  add.partitions.to.txn.retry.backoff.max.ms add.partitions.to.txn.retry.backoff.ms
   auto.include.jmx.reporter background.threads broker.id.generation.enable config.providers
   control.plane.listener.name controller.performance.always.log.threshold.ms controller.performance.sample.period.ms
   controller.quorum.append.linger.ms controller.quorum.auto.join.enable controller.quorum.bootstrap.servers
@@ -13,7 +14,7 @@ export const MACHINERY_NAMES = `
   internal.metadata.log.segment.bytes internal.metadata.max.batch.size.in.bytes kafka.metrics.polling.interval.secs
   kafka.metrics.reporters log.dir.failure.timeout.ms log.flush.offset.checkpoint.interval.ms
   log.flush.start.offset.checkpoint.interval.ms log.initial.task.delay.ms log.message.downconversion.enable
-  log.message.format.version metadata.log.dir metadata.log.max.record.bytes.between.snapshots
+  log.message.format.version metadata.log.max.record.bytes.between.snapshots
   metadata.log.max.snapshot.interval.ms metadata.log.segment.bytes metadata.log.segment.min.bytes
   metadata.log.segment.ms metadata.max.idle.interval.ms metadata.max.retention.bytes metadata.max.retention.ms
   metric.reporters metrics.jmx.exclude metrics.jmx.include metrics.num.samples metrics.recording.level
@@ -22,6 +23,7 @@ export const MACHINERY_NAMES = `
   password.encoder.keyfactory.algorithm password.encoder.old.secret password.encoder.secret process.roles
   producer.id.expiration.check.interval.ms producer.purgatory.purge.interval.requests queued.max.requests
   request.timeout.ms reserved.broker.max.id server.max.startup.time.ms share.fetch.purgatory.purge.interval.requests
+  transaction.abort.timed.out.transaction.cleanup.interval.ms transaction.state.log.load.buffer.size
   unstable.api.versions.enable unstable.feature.versions.enable zookeeper.clientCnxnSocket zookeeper.connect
   zookeeper.connection.timeout.ms zookeeper.max.in.flight.requests zookeeper.metadata.migration.enable
   zookeeper.metadata.migration.min.batch.size zookeeper.session.timeout.ms zookeeper.set.acl
@@ -33,7 +35,6 @@ export const MACHINERY_NAMES = `
 
 /** They belong to features that are not built yet. */
 export const UNBUILT_NAMES = `
-  add.partitions.to.txn.retry.backoff.max.ms add.partitions.to.txn.retry.backoff.ms
   alter.log.dirs.replication.quota.window.num alter.log.dirs.replication.quota.window.size.seconds
   auto.leader.rebalance.enable broker.heartbeat.interval.ms broker.session.timeout.ms client.quota.callback.class
   controlled.shutdown.enable controlled.shutdown.max.retries controlled.shutdown.retry.backoff.ms
@@ -83,7 +84,7 @@ export const UNBUILT_NAMES = `
   remote.log.metadata.manager.class.path remote.log.metadata.manager.impl.prefix
   remote.log.metadata.manager.listener.name remote.log.reader.max.pending.tasks remote.log.reader.threads
   remote.log.storage.manager.class.name remote.log.storage.manager.class.path remote.log.storage.manager.impl.prefix
-  remote.log.storage.system.enable replica.alter.log.dirs.io.max.bytes.per.second replica.fetch.backoff.ms
+  remote.log.storage.system.enable replica.fetch.backoff.ms
   replica.fetch.max.bytes replica.fetch.min.bytes replica.fetch.response.max.bytes replica.fetch.wait.max.ms
   replica.high.watermark.checkpoint.interval.ms replica.lag.time.max.ms replica.selector.class
   replica.socket.receive.buffer.bytes replica.socket.timeout.ms replication.quota.window.num
@@ -94,11 +95,7 @@ export const UNBUILT_NAMES = `
   share.coordinator.state.topic.prune.interval.ms share.coordinator.state.topic.replication.factor
   share.coordinator.state.topic.segment.bytes share.coordinator.threads share.coordinator.write.timeout.ms
   socket.connection.setup.timeout.max.ms socket.connection.setup.timeout.ms telemetry.max.bytes
-  transaction.abort.timed.out.transaction.cleanup.interval.ms transaction.max.timeout.ms
-  transaction.partition.verification.enable transaction.remove.expired.transaction.cleanup.interval.ms
-  transaction.state.log.load.buffer.size transaction.state.log.min.isr transaction.state.log.num.partitions
-  transaction.state.log.replication.factor transaction.state.log.segment.bytes transaction.two.phase.commit.enable
-  transactional.id.expiration.ms unclean.leader.election.interval.ms
+  transaction.two.phase.commit.enable unclean.leader.election.interval.ms
 `;
 
 /** They configure encryption, authentication, authorization and admission policies, which are not built yet. */

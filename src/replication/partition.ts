@@ -31,6 +31,8 @@ export interface EpochEnd {
   readonly endOffset: number;
 }
 
+const BEING_MOVED = new Refusal(Errors.NOT_LEADER_OR_FOLLOWER, "The partition is being moved to another directory.");
+
 /** This broker's replica of a partition, as its leader. */
 export class Partition {
   readonly log: Log;
@@ -40,6 +42,8 @@ export class Partition {
   highWatermark: Mark;
   /** Set by the coordinator whose state the partition holds. Called as soon as a marker is appended. */
   onMarker: ((marker: Marker) => void) | undefined = undefined;
+  /** Set for the moment in which a move to another directory takes effect. Look the partition up anew after it. */
+  handover: Promise<void> | undefined = undefined;
   /** Until when failed reads go unlogged. */
   quietUntilMs = -Infinity;
   #awaitingWrite: Queue<OffsetWaiter> | undefined;
@@ -70,6 +74,7 @@ export class Partition {
   /** Appends a checked batch. A producer's retry is not appended again, and gets the first one's receipt. */
   append(batch: Uint8Array, nowMs: number, receipt: Receipt, isOurs = false): Refusal | undefined {
     const { log } = this;
+    if (this.handover !== undefined) return BEING_MOVED;
     const earlier = log.producers.check(batch);
     if (earlier instanceof Refusal) return earlier;
     const baseOffset = earlier?.baseOffset ?? log.endOffset;
@@ -83,7 +88,8 @@ export class Partition {
   }
 
   /** Ends a producer's transaction, whether or not it wrote here. From version 2 the marker raises its epoch (KIP-890). */
-  appendMarker(marker: Marker, transactionVersion: number, nowMs: number, receipt: Receipt): Refusal | undefined {
+  appendMarker(marker: Marker, transactionVersion: number, nowMs: number): Refusal | undefined {
+    const receipt = { baseOffset: -1, endOffset: -1, logAppendTimeMs: -1 };
     const refusal =
       this.log.producers.checkMarker(marker, transactionVersion) ??
       this.append(buildMarker(marker, nowMs), nowMs, receipt, true);
@@ -97,7 +103,9 @@ export class Partition {
     const open = log.producers.transactions?.firstUnstable(highWatermark.offset);
     if (open === undefined || open.firstOffset >= highWatermark.offset) return highWatermark;
     const offset = Math.max(open.firstOffset, log.startOffset);
-    return { offset, segment: log.segments[log.segmentIndexOf(offset)]!, position: open.position };
+    // Where the transaction's start has been deleted, there is nothing before it to read.
+    const position = offset === open.firstOffset ? open.position : 0;
+    return { offset, segment: log.segments[log.segmentIndexOf(offset)]!, position };
   }
 
   /** Settles the waiter once those records would survive a killed process. */
@@ -157,6 +165,7 @@ export class Partition {
     settleUpTo(this.#awaitingWrite, writtenOffset, Errors.NONE);
     if (committed === this.highWatermark) return;
     this.highWatermark = committed;
+    this.log.producers.transactions?.settle(committed.offset);
     settleUpTo(this.#awaitingCommit, committed.offset, Errors.NONE);
     this.#wakeWatchers();
   }
