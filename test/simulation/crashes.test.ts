@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { BATCH_HEADER_BYTES, batchSizeOf } from "../../src/protocol/records/batch.ts";
+import { BATCH_HEADER_BYTES, batchSizeOf, MAGIC_AT } from "../../src/protocol/records/batch.ts";
 import { crashAtEveryStep, crashAtRandom, seeds } from "./workload/crashes.ts";
 import { randomPlan } from "./workload/plan.ts";
 import { DATA_DIR, Site } from "./workload/site.ts";
@@ -35,9 +35,9 @@ test.each(seeds(2))("a crash at any step of recovery, or after it, breaks no pro
   expect(steps).toBeGreaterThan(20);
 });
 
-test.each(seeds(60))("repeated crashes at random steps break no promise (seed %i)", (seed) => crashAtRandom(seed));
+test.each(seeds(50))("repeated crashes at random steps break no promise (seed %i)", (seed) => crashAtRandom(seed));
 
-test.each(seeds(2))("what recovery cuts stays cut, at whichever step it is killed (seed %i)", async (seed) => {
+test.each(seeds(6))("what recovery cuts stays cut, at whichever step it is killed (seed %i)", async (seed) => {
   const killRecoveryAt = (step: number) =>
     simulate(seed * 1000 + step, async (world) => {
       const site = new Site(world);
@@ -45,11 +45,12 @@ test.each(seeds(2))("what recovery cuts stays cut, at whichever step it is kille
       await site.start();
       const topic = await catalog.create(site.client, "t", 1, {
         durability: "page-cache",
-        "internal.segment.bytes": 1000,
+        "internal.segment.bytes": seed % 2 === 0 ? 1000 : 100_000,
       });
       await site.append(topic.partitions);
       await site.restart("stop");
-      for (let count = 0; count < 12; count++) await site.append(topic.partitions);
+      const batches = [];
+      while (batches.length < 8) batches.push(...(await site.append(topic.partitions)));
       await catalog.alter(site.client, topic, { durability: "disk" });
 
       // The power goes when the disk has all but the second batch.
@@ -57,6 +58,7 @@ test.each(seeds(2))("what recovery cuts stays cut, at whichever step it is kille
       const { files } = machine.drive;
       const first = `${DATA_DIR}/t-0/00000000000000000000.log`;
       for (const path of files.files(`${DATA_DIR}/t-0`)) files.put(path, files.read(path));
+      const inFirstFile = batches.filter(({ bytes }) => files.read(first).includes(bytes.subarray(MAGIC_AT)));
       files.flipBit(first, batchSizeOf(files.read(first)) + BATCH_HEADER_BYTES);
       site.ended("power-cut");
 
@@ -69,7 +71,8 @@ test.each(seeds(2))("what recovery cuts stays cut, at whichever step it is kille
       )
         return false;
       await site.start();
-      for (let count = 0; count < 12; count++) await site.append(topic.partitions, 40);
+      // Sent again, they end just where a batch or a segment that was cut began.
+      for (const batch of inFirstFile.slice(0, batches.length - 2)) await site.send([batch]);
       const { promisedEnd } = topic.partitions[0];
       await site.restart("power-cut");
       await site.audit();

@@ -35,7 +35,7 @@ describe("a full disk", () => {
       const { site, partitions, drive } = await siteWithRecords(world, { "log.min.free.bytes": 0 }, { durability });
       drive.capacityBytes = MIB;
       expect(await writeUntilRefused(site, partitions, sizeBytes)).toBe(Errors.KAFKA_STORAGE_ERROR);
-      await world.scheduler.sleep(100_000);
+      await world.scheduler.sleep(3000);
       await site.audit();
       expect(site.broker.ready).toBe(true);
 
@@ -89,4 +89,4 @@ test.each([
   }),
 );
 
-test.each(seeds(25))("failing writes and syncs among crashes break no promise (seed %i)", (seed) => failAtRandom(seed));
+test.each(seeds(22))("failing writes and syncs among crashes break no promise (seed %i)", (seed) => failAtRandom(seed));

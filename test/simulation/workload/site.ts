@@ -77,11 +77,15 @@ export class Site {
     await this.start();
   }
 
-  /** Sends one new batch to each partition, in one `acks=all` request. */
-  async write(partitions: readonly Partition[], sizeBytes = 100) {
-    const batches = partitions.map((partition) =>
-      partition.newBatch(this.world.random, sizeBytes, this.machine.nowMs()),
+  /** Sends one new batch to each partition. */
+  write(partitions: readonly Partition[], sizeBytes = 100) {
+    return this.send(
+      partitions.map((partition) => partition.newBatch(this.world.random, sizeBytes, this.machine.nowMs())),
     );
+  }
+
+  /** One `acks=all` request. */
+  async send(batches: readonly Batch[]) {
     const results = await produce(this.client, ACKS_ALL, batches);
     return batches.map((batch, index) => {
       const { error, baseOffset } = results[index]!;
