@@ -13,7 +13,15 @@ import { DescribeConfigs } from "../protocol/messages/describe-configs.ts";
 import { serve } from "./handler.ts";
 import type { Services } from "./services.ts";
 
-const CONFIG_TYPES: Record<ValueKind, number> = { boolean: 1, string: 2, int: 3, long: 5, double: 6, list: 7 };
+const CONFIG_TYPES: Record<ValueKind, number> = {
+  boolean: 1,
+  string: 2,
+  int: 3,
+  short: 4,
+  long: 5,
+  double: 6,
+  list: 7,
+};
 
 /** A few bytes ask for kilobytes, so a reply describes at most this many resources more than there are topics. */
 const SPARE_DESCRIPTIONS = 100;

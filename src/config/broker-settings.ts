@@ -3,7 +3,7 @@ import { GROUP_BROKER_TABLE } from "./group-settings.ts";
 import { listenerList, protocolMap } from "./listener-syntax.ts";
 import { honoured, type Setting, type ValuesOf } from "./setting.ts";
 import { type Fallback, TOPIC_SETTINGS, type TOPIC_TABLE, type TopicSettings } from "./topic-settings.ts";
-import { anyText, bool, int, list, long, oneOf, where } from "./value-types.ts";
+import { anyText, bool, int, list, long, oneOf, short, where } from "./value-types.ts";
 
 export interface BrokerSetting extends Setting {
   /** Whether it can be altered while the broker runs. */
@@ -125,7 +125,7 @@ export const BROKER_TABLE = {
     "The partitions that __transaction_state is created with.",
   ),
   "transaction.state.log.replication.factor": honoured(
-    int(1, 32_767),
+    short(1),
     3,
     "The replicas that __transaction_state is created with, where there are that many brokers.",
   ),

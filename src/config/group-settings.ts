@@ -1,6 +1,6 @@
 import { INT32_MAX, MIB } from "../base/bytes.ts";
 import { honoured } from "./setting.ts";
-import { int, list, long, oneOf, type ValueType } from "./value-types.ts";
+import { int, list, long, oneOf, short, type ValueType } from "./value-types.ts";
 
 const assignors = list(
   "a list of uniform and range",
@@ -55,7 +55,7 @@ export const GROUP_BROKER_TABLE = {
   "offsets.retention.check.interval.ms": honoured(long(1), 600_000, "How often expired offsets are looked for."),
   "offsets.topic.num.partitions": honoured(int(1), 50, "The partitions that __consumer_offsets is created with."),
   "offsets.topic.replication.factor": honoured(
-    int(1, 32_767),
+    short(1),
     3,
     "The replicas that __consumer_offsets is created with, or one on each broker where there are fewer.",
   ),

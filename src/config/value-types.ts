@@ -1,6 +1,6 @@
 import { INT32_MAX } from "../base/bytes.ts";
 
-export type ValueKind = "boolean" | "string" | "int" | "long" | "double" | "list";
+export type ValueKind = "boolean" | "string" | "short" | "int" | "long" | "double" | "list";
 
 /** How a setting's text becomes a value. Whitespace around the text never counts. */
 export interface ValueType<T = unknown> {
@@ -39,6 +39,10 @@ function integer(kind: ValueKind, min: number | bigint, max: number | bigint, ex
 
 export function int(min = INT_MIN, max = INT32_MAX): ValueType<number> {
   return integer("int", min, max, min === INT_MIN ? "a 32-bit integer" : `an integer from ${min} to ${max}`);
+}
+
+export function short(min: number): ValueType<number> {
+  return { ...int(min, 32_767), kind: "short" };
 }
 
 export function long(min?: number): ValueType<number> {

@@ -9,7 +9,15 @@ import { HISTORY, writeAfterRestart, writeBeforeRestart } from "./history.ts";
 import { kafkaSettler } from "./kafka-settler.ts";
 import { Peer, type Side } from "./peer.ts";
 
-const CONFIG = { "node.id": 1, "broker.rack": "rack-a", "num.partitions": 2 };
+const CONFIG = {
+  "node.id": 1,
+  "broker.rack": "rack-a",
+  "num.partitions": 2,
+  // A lone Kafka cannot create its internal topics without these.
+  "offsets.topic.replication.factor": 1,
+  "transaction.state.log.replication.factor": 1,
+  "transaction.state.log.min.isr": 1,
+};
 
 const KAFKA_ONLY = {
   "controller.quorum.append.linger.ms": 0,

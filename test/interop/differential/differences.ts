@@ -23,6 +23,7 @@ const PRODUCE_ERROR = "responses/0/partitionResponses/0/error";
 const INTERNAL = "UNKNOWN_SERVER_ERROR";
 const BROKER_SETTINGS = "DescribeConfigs: brokers: every setting";
 
+/** The broker settings that Tailrace describes and Kafka does not. */
 const OWN_BROKER_SETTINGS = [
   "http.host",
   "http.port",
@@ -33,6 +34,8 @@ const OWN_BROKER_SETTINGS = [
   "logger.level",
   "max.partitions",
   "max.producers.per.partition",
+  "max.transactional.ids",
+  "replica.alter.log.dirs.io.max.bytes.per.second",
   "socket.sendfile.enable",
 ];
 
@@ -43,7 +46,7 @@ function brokerDefault(name: string, kafka: string, tailrace: string): Case {
 
 export const differences: readonly Difference[] = [
   {
-    what: "ApiVersions lists fewer APIs, and no feature flags. Group and client-metrics settings get INVALID_REQUEST, and a transactional batch gets INVALID_TXN_STATE.",
+    what: "ApiVersions lists fewer APIs and features. Group and client-metrics settings get INVALID_REQUEST.",
     why: "Only what works is advertised. See [Not built yet](#not-built-yet).",
     cases: [
       {
@@ -52,17 +55,10 @@ export const differences: readonly Difference[] = [
         kafka: A_STRUCT,
         tailrace: "absent",
       },
-      { step: "ApiVersions: the ranges: all", field: "finalizedFeaturesEpoch", kafka: /^\d+$/, tailrace: "-1" },
       {
         step: /^DescribeConfigs: other resources: (CLIENT_METRICS|GROUP)$/,
         kafka: "NONE",
         tailrace: "INVALID_REQUEST",
-      },
-      {
-        step: /no transaction: with a transactional id$/,
-        field: PRODUCE_ERROR,
-        kafka: "NOT_ENOUGH_REPLICAS",
-        tailrace: "INVALID_TXN_STATE",
       },
     ],
   },
@@ -97,8 +93,8 @@ export const differences: readonly Difference[] = [
     ],
   },
   {
-    what: "Some broker defaults differ: `listeners` is on loopback, `log.dirs` is `./tailrace-data`, `node.id` is 1, `queued.max.request.bytes` is 256 MiB, the listen backlog is 511, and the kernel sizes socket buffers. Listeners cannot be changed while it runs.",
-    why: "A broker starts with no settings at all, is not exposed by accident, and bounds its memory.",
+    what: "Some broker defaults differ: `listeners` is on loopback, `log.dirs` is `./tailrace-data`, `node.id` is 1, `group.initial.rebalance.delay.ms` is 0, `queued.max.request.bytes` is 256 MiB, the listen backlog is 511, and the kernel sizes socket buffers. Listeners cannot be changed while it runs.",
+    why: "A broker starts with no settings at all, answers at once, is not exposed by accident, and bounds its memory.",
     cases: [
       {
         step: BROKER_SETTINGS,
@@ -121,6 +117,7 @@ export const differences: readonly Difference[] = [
       },
       { step: BROKER_SETTINGS, field: /\/log\.dir\/.*ource$/, kafka: "5", tailrace: "4" },
       brokerDefault("log.dir", "/tmp/kafka-logs", "<log dir>"),
+      brokerDefault("group.initial.rebalance.delay.ms", "3000", "0"),
       brokerDefault("broker.id", "-1", "1"),
       brokerDefault("queued.max.request.bytes", "-1", "268435456"),
       brokerDefault("socket.listen.backlog.size", "50", "511"),
@@ -246,10 +243,11 @@ export const differences: readonly Difference[] = [
     ],
   },
   {
-    what: "Error replies may say more: a message where Kafka sends none, and the log start offset for every refused batch. Messages are worded differently throughout.",
+    what: "Error replies may say more: a message where Kafka sends none, and the log start offset for every refused batch. Messages are worded differently throughout, and a success has none.",
     why: "Clients act on the code, and show the message to a person.",
     cases: [
       { step: ANY_STEP, field: /errorMessage$/, kafka: "null", tailrace: "<message>" },
+      { step: /^FindCoordinator/, field: "errorMessage", kafka: "NONE", tailrace: "null" },
       { step: ANY_STEP, field: /partitionResponses\/\d\/logStartOffset$/, kafka: "-1", tailrace: "0" },
     ],
   },

@@ -74,6 +74,7 @@ export class Normaliser {
     if (field === "clusterId" && /^[\w-]{22}$/.test(value)) return this.#number("cluster", value);
     if (field === "producerId" && value >= 0) return this.#number("producer", value);
     if (field === "sessionId" && value !== 0) return this.#number("session", value);
+    if (field === "finalizedFeaturesEpoch" && value >= 0) return "<epoch>";
     if (field === "port" && value === this.#port) return "<port>";
     if (/^(total|usable)Bytes$/.test(field) && value > 0) return "<bytes>";
     if (/timestamp|TimeMs/i.test(field) && STARTED_MS <= value && value <= Date.now()) return "<now>";
