@@ -8,10 +8,11 @@ import { Servers } from "./runner/servers.ts";
 import { consume } from "./suites/consume.ts";
 import { latency } from "./suites/latency.ts";
 import { produce } from "./suites/produce.ts";
+import { scale } from "./suites/scale.ts";
 import { start } from "./suites/start.ts";
 import { tools } from "./suites/tools.ts";
 
-const { options, suites } = parseOptions([start, produce, consume, latency, tools]);
+const { options, suites } = parseOptions([start, produce, consume, latency, scale, tools]);
 
 mkdirSync(options.dataDir, { recursive: true });
 const directory = mkdtempSync(join(options.dataDir, "data-"));

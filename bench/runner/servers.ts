@@ -31,7 +31,10 @@ export interface Server {
   readonly logDir: string;
   /** From the spawn to the first Metadata reply that lists the broker. */
   readonly startMs: number;
+  /** What `Servers.start` takes to start on the same data. */
+  readonly dataDir: string;
   stop(): Promise<void>;
+  kill(): Promise<void>;
 }
 
 /** The broker processes. Each stays up to the end, so that it stays warm. */
@@ -56,19 +59,18 @@ export class Servers {
     return this.#shared.get(key)!;
   }
 
-  /** A new process on an empty folder, for the caller to stop. */
-  async start({ broker, brokerSettings }: Setup): Promise<Server> {
-    const dataDir = mkdtempSync(join(this.directory, `${broker}-`));
+  /** A new process on an empty folder or on an earlier one's, for the caller to stop. */
+  async start({ broker, brokerSettings }: Setup, dataDir = mkdtempSync(join(this.directory, `${broker}-`))): Promise<Server> {
     if (broker === "kafka") {
       const config = { ...PROMPT_DELETION, ...brokerSettings };
-      return startKafka({ dataDir, config, jvmOptions: [...STOCK_BROKER_HEAP, ...STOCK_JVM] });
+      return { ...(await startKafka({ dataDir, config, jvmOptions: [...STOCK_BROKER_HEAP, ...STOCK_JVM] })), dataDir };
     }
     const config = { ...this.#options.override, ...brokerSettings };
     const spawnedAtMs = performance.now();
     const tailrace = await spawnBroker({ dataDir, config, nodeOptions: this.#options.nodeOption });
     const { brokers } = await ask(tailrace, Metadata, { topics: [] });
     if (brokers.length === 0) throw new Error("Tailrace listens but lists no broker.");
-    void tailrace.exited.then(({ code }) => code === 0 || console.error(tailrace.output()));
+    void tailrace.exited.then(({ code, signal }) => code === 0 || signal === "SIGKILL" || console.error(tailrace.output()));
     return { ...tailrace, logDir: dataDir, startMs: performance.now() - spawnedAtMs };
   }
 

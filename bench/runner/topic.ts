@@ -30,8 +30,12 @@ export async function createTopic(server: Server, numPartitions: number, setting
   });
   checkError("CreateTopics", topics[0]!.error);
   const topic = { server, name, id: topics[0]!.topicId, partitions: [...Array(numPartitions).keys()] };
-  await until(`${name} to serve`, async () => (await endOffsets(topic)).every(({ error }) => error === Errors.NONE));
+  await untilServing(topic);
   return topic;
+}
+
+export function untilServing(topic: Topic): Promise<void> {
+  return until(`${topic.name} to serve`, async () => (await endOffsets(topic)).every(({ error }) => error === Errors.NONE));
 }
 
 /** Resolves once its files are gone. */

@@ -38,6 +38,8 @@ export class Health {
   #fail!: (error: Error) => void;
   #full: Refusal | undefined;
   #hasWarned = false;
+  /** Taken in this turn, and not yet written. */
+  #queuedBytes = 0;
   #bytesUntilCheck = 0;
   #checkedAtMs = 0;
 
@@ -58,7 +60,14 @@ export class Health {
     if (this.trouble !== undefined) return this.trouble;
     this.#bytesUntilCheck -= sizeBytes;
     if (this.#bytesUntilCheck < 0 || Math.abs(nowMs - this.#checkedAtMs) > SPACE_CHECK_MS) this.checkSpace();
-    return this.trouble ?? (mayPassFloor ? undefined : this.#full);
+    const refusal = this.trouble ?? (mayPassFloor ? undefined : this.#full);
+    if (refusal === undefined) this.#queuedBytes += sizeBytes;
+    return refusal;
+  }
+
+  /** Call when the turn's appends have been written. */
+  queueWritten(): void {
+    this.#queuedBytes = 0;
   }
 
   /** Counts other use of the disk, so that the next look at it comes sooner. */
@@ -73,7 +82,7 @@ export class Health {
     // Some network and FUSE file systems have no size to report.
     if (space.totalBytes === 0) return;
     this.floorBytes = floorOf(this.#minFreeBytes(), space);
-    this.roomBytes = space.freeBytes - this.floorBytes - this.owedBytes();
+    this.roomBytes = space.freeBytes - this.floorBytes - this.owedBytes() - 2 * this.#queuedBytes;
     // A small append is written twice, and others use the disk too, so look again well before the floor.
     this.#bytesUntilCheck = Math.max(this.roomBytes, this.floorBytes / 16) / 4;
     this.#warnOfShare(space);

@@ -82,7 +82,10 @@ export class LogStore {
     const checkpointer = (this.#checkpointer = new Checkpointer(this.storage, this.#journal));
     this.housekeeper = new Housekeeper(this.storage, checkpointer);
     this.#spaceKeeper = new SpaceKeeper(this.storage, reserve, this.#journal, checkpointer, this.housekeeper);
-    committer.onCommit = (sizeBytes) => checkpointer.appended(sizeBytes);
+    committer.onCommit = (sizeBytes) => {
+      this.health.queueWritten();
+      checkpointer.appended(sizeBytes);
+    };
     this.#writer = {
       queued: (log) => committer.queued(log),
       changed: (log) => {

@@ -120,8 +120,9 @@ export class Move {
   #check(sizeBytes: number): void {
     const { source, target } = this.copy;
     if (this.isCancelled || source.retired) throw new Error("the partition is gone");
+    target.health.spend(sizeBytes);
     const refusal =
-      source.storage.health.trouble ?? target.health.admit(sizeBytes, target.storage.host.clock.nowMs(), false);
+      source.storage.health.trouble ?? target.health.admit(0, target.storage.host.clock.nowMs(), false);
     if (refusal !== undefined) throw new Error(refusal.errorMessage!);
   }
 }

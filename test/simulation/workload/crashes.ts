@@ -17,10 +17,10 @@ export function seeds(count: number): number[] {
 }
 
 /** Crashes come at random steps. They come in runs, so that many fall in the recovery from the one before. */
-export function crashAtRandom(seed: number, skipsSync: (call: DiskCall) => boolean = () => false): Promise<void> {
+export function crashAtRandom(seed: number, skipsSync: (call: DiskCall) => boolean = () => false, planOf = randomPlan): Promise<void> {
   return simulate(seed, async (world) => {
     const { random } = world;
-    const story = new Story(world, randomPlan(random, "large"));
+    const story = new Story(world, planOf(random, "large"));
     story.site.machine.drive.skipsSync = skipsSync;
     for (let shift = 0; shift < SHIFTS; shift++) {
       const crash = (): Crash => (random.chance(0.65) ? "power-cut" : "kill");
@@ -41,10 +41,11 @@ export function crashAtRandom(seed: number, skipsSync: (call: DiskCall) => boole
 export async function crashAtEveryStep(
   seed: number,
   tell: (story: Story, crashAtStep: number | undefined) => Promise<number>,
+  planOf = randomPlan,
 ): Promise<number> {
   const run = (step?: number) =>
     simulate(seed, async (world: World) => {
-      const story = new Story(world, randomPlan(world.random, "small"));
+      const story = new Story(world, planOf(world.random, "small"));
       const steps = await tell(story, step);
       await story.finish();
       return steps;

@@ -5,10 +5,10 @@ import { Story } from "./story.ts";
 const SHIFTS = 4;
 
 /** Under load, either the disk is full now and then, or one sync fails. */
-export function failAtRandom(seed: number): Promise<void> {
+export function failAtRandom(seed: number, planOf = randomPlan): Promise<void> {
   return simulate(seed, async (world) => {
     const { random } = world;
-    const story = new Story(world, randomPlan(random, "large"));
+    const story = new Story(world, planOf(random, "large"));
     const { drive } = story.site.machine;
     const runOutOfSpace = () => {
       let isFull = false;

@@ -34,6 +34,8 @@ export function randomPlan(random: Random, size: "small" | "large") {
     tuning,
     config: { "log.max.open.files": MAX_OPEN_FILES },
     drive: { slowestCallMs: random.pick([0.1, 2, 20]), stallChance: random.pick([0, 0.02, 0.1]) },
+    /** The directories between which partitions are moved, if there are several. */
+    dataDirs: [] as string[],
     topicNames: ["a", "b", "c"].slice(0, random.integer(1, isLarge ? 3 : 2)),
     mostPartitions: isLarge ? random.pick([1, 3, 12]) : 2,
     /** One entry for each producer. */
@@ -54,4 +56,18 @@ export function randomPlan(random: Random, size: "small" | "large") {
       ...random.pick<Settings>([{}, { "internal.segment.bytes": largeBytes + KIB }, { "segment.ms": 25 }]),
     }),
   };
+}
+
+/** Likewise with several data directories, moves between them, and syncs of whole file systems. */
+export function planWithDisks(random: Random, size: "small" | "large"): Plan {
+  const plan = randomPlan(random, size);
+  const dataDirs = ["/a", "/b", "/c"].slice(0, size === "large" ? random.integer(2, 3) : 2);
+  const tuning = {
+    ...plan.tuning,
+    fileSystemSyncLogs: random.pick([1, 1, 64]),
+    leastReserveBytes: KIB,
+    moveChunkBytes: plan.largeBytes / random.pick([1, 8]),
+  };
+  const config = { ...plan.config, "log.dirs": dataDirs.join() };
+  return { ...plan, dataDirs, tuning, config };
 }

@@ -1,11 +1,16 @@
 // The requests that workloads send, over a real connection or a simulated one. Topics are named by id where they can be.
+import { AlterReplicaLogDirs } from "../../../src/protocol/messages/alter-replica-log-dirs.ts";
 import { CreateTopics } from "../../../src/protocol/messages/create-topics.ts";
 import { DeleteTopics } from "../../../src/protocol/messages/delete-topics.ts";
+import { DescribeLogDirs } from "../../../src/protocol/messages/describe-log-dirs.ts";
 import { Fetch } from "../../../src/protocol/messages/fetch.ts";
+import { FindCoordinator } from "../../../src/protocol/messages/find-coordinator.ts";
 import { IncrementalAlterConfigs } from "../../../src/protocol/messages/incremental-alter-configs.ts";
 import { InitProducerId } from "../../../src/protocol/messages/init-producer-id.ts";
 import { ListOffsets } from "../../../src/protocol/messages/list-offsets.ts";
 import { Metadata } from "../../../src/protocol/messages/metadata.ts";
+import { OffsetCommit } from "../../../src/protocol/messages/offset-commit.ts";
+import { OffsetFetch } from "../../../src/protocol/messages/offset-fetch.ts";
 import { Produce } from "../../../src/protocol/messages/produce.ts";
 import type { WireClient } from "../../support/wire-client.ts";
 
@@ -80,4 +85,29 @@ export async function fetch(client: Client, target: Target, fetchOffset: number,
 export async function listOffset(client: Client, { topic, index }: Target, timestamp: number) {
   const topics = [{ name: topic.name, partitions: [{ partitionIndex: index, timestamp }] }];
   return (await client.call(ListOffsets, 7, { replicaId: -1, topics })).topics[0]!.partitions[0]!;
+}
+
+export async function move(client: Client, { topic, index }: Target, path: string) {
+  const dirs = [{ path, topics: [{ name: topic.name, partitions: [index] }] }];
+  return (await client.call(AlterReplicaLogDirs, 2, { dirs })).results[0]!.partitions[0]!.error;
+}
+
+/** By path: the names of its partitions, with `+` after a future replica, or the error of one that is offline. */
+export async function logDirs(client: Client): Promise<Record<string, string[] | number>> {
+  const { results } = await client.call(DescribeLogDirs, 4, { topics: null });
+  const namesIn = ({ name, partitions }) =>
+    partitions.map(({ partitionIndex, isFutureKey }) => `${name}-${partitionIndex}${isFutureKey ? "+" : ""}`);
+  return Object.fromEntries(results.map(({ logDir, error, topics }) => [logDir, error || topics.flatMap(namesIn)]));
+}
+
+/** Commits for a group without members, once the coordinator has been looked up. Returns the error. */
+export async function commitOffset(client: Client, groupId: string, { topic, index }: Target, committedOffset: number) {
+  await client.call(FindCoordinator, 3, { key: groupId, keyType: 0 });
+  const topics = [{ name: topic.name, partitions: [{ partitionIndex: index, committedOffset, committedMetadata: "" }] }];
+  return (await client.call(OffsetCommit, 8, { groupId, memberId: "", topics })).topics[0]!.partitions[0]!.error;
+}
+
+export async function committedOffset(client: Client, groupId: string, { topic, index }: Target) {
+  const { topics } = await client.call(OffsetFetch, 7, { groupId, topics: [{ name: topic.name, partitionIndexes: [index] }] });
+  return topics[0]?.partitions[0]?.committedOffset;
 }

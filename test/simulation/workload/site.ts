@@ -23,21 +23,24 @@ export class Site {
   broker!: Broker;
   /** A connection to the broker that was started last. */
   client!: SimulatedClient;
-  readonly #config;
+  /** For the next start. */
+  settings: Settings;
   readonly #tuning;
   readonly #clients;
 
   constructor(world: World, overrides: Settings = {}, tuning?: Tuning) {
     this.world = world;
     this.machine = world.addMachine();
-    this.#config = loadConfig({ dataDir: DATA_DIR, port: PORT, overrides });
+    this.settings = overrides;
     this.#tuning = tuning;
     this.#clients = { address: "127.0.0.100", lifetime: new Lifetime(world.scheduler) };
   }
 
   /** Rejects with `ConnectionClosedError` if the machine crashes meanwhile. */
   async start(): Promise<void> {
-    const starting = Broker.start(this.machine.boot(), this.#config, this.#tuning);
+    const overrides = this.settings;
+    const config = loadConfig({ dataDir: "log.dirs" in overrides ? undefined : DATA_DIR, port: PORT, overrides });
+    const starting = Broker.start(this.machine.boot(), config, this.#tuning);
     const broker = await Promise.race([this.machine.crashed, starting]);
     this.client = this.connect();
     this.broker = broker!;

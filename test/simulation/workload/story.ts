@@ -7,7 +7,7 @@ import type { Random } from "../world/random.ts";
 import type { World } from "../world/world.ts";
 import type { Plan } from "./plan.ts";
 import { Producer } from "./producer.ts";
-import { type Client, fetch } from "./requests.ts";
+import { type Client, fetch, move } from "./requests.ts";
 import { Site } from "./site.ts";
 
 /** The second is how InitProducerId says "try again". */
@@ -37,6 +37,7 @@ export class Story {
     const random = (this.#random = world.random.fork());
     this.#plan = plan;
     Object.assign(site.machine.drive, plan.drive);
+    for (const path of plan.dataDirs) site.machine.drive.mount(path);
     const load = {
       partitions: () => random.shuffled(site.catalog.partitions).slice(0, random.integer(1, plan.mostPerRequest)),
       batchBytes: () => (random.chance(plan.largeChance) ? plan.largeBytes : random.magnitude(1, plan.smallBytes)),
@@ -67,6 +68,7 @@ export class Story {
       const clients = [
         ...this.#producers.map((producer) => (client: Client) => producer.run(client, this.#plan.requests)),
         (client: Client) => this.#consume(client),
+        ...(this.#plan.dataDirs.length > 0 ? [(client: Client) => this.#move(client)] : []),
         ...(sabotage ? [] : [() => this.#administer()]),
       ].map((act) => untilClosed((async () => act(site.connect()))()));
       await Promise.race(clients);
@@ -98,6 +100,21 @@ export class Story {
     return this.#sabotaged && DISK_ERRORS.includes(error);
   }
 
+  /** A read that began in the old directory is told to try again. */
+  #mayHaveMoved(error: number): boolean {
+    return this.#plan.dataDirs.length > 0 && error === Errors.NOT_LEADER_OR_FOLLOWER;
+  }
+
+  async #move(client: Client): Promise<void> {
+    for (let count = 0; count < this.#plan.requests; count++) {
+      await this.#pause();
+      const partition = this.#random.pick(this.site.catalog.partitions);
+      if (!partition) return;
+      const error = await move(client, partition, this.#random.pick(this.#plan.dataDirs));
+      assert(error === 0 || partition.topic.state !== "live" || this.#excuses(error), `A move gave error ${error}`);
+    }
+  }
+
   #expectNoErrors(firstLine: number): void {
     const [error] = this.site.logged("error", firstLine);
     assert(error === undefined, `The broker logged an error: ${error}`);
@@ -124,7 +141,7 @@ export class Story {
         const maxWaitMs = Math.ceil(random.magnitude(1, this.#plan.longestPauseMs));
         const { error, records } = await fetch(client, partition, offset, 2 ** 16, maxWaitMs);
         if (error === 0) partition.read(records!, offset);
-        else if (partition.topic.state === "live")
+        else if (partition.topic.state === "live" && !this.#mayHaveMoved(error))
           assert(this.#excuses(error), `${partition.name} lost offset ${offset}`);
       } catch (error) {
         // A reply cannot be finished once its file is deleted, or its disk has failed.

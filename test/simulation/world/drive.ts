@@ -1,4 +1,5 @@
 import { GIB } from "../../../src/base/bytes.ts";
+import { Directory } from "./directory.ts";
 import { FileSystem } from "./file-system.ts";
 
 export interface DiskCall {
@@ -42,6 +43,12 @@ export class Drive {
   readonly syncs: DiskCall[] = [];
   openDescriptors = 0;
   mostOpenDescriptors = 0;
+
+  /** Durably makes a directory under the root, as a file system of its own. */
+  mount(path: string, capacityBytes = 1024 * GIB): void {
+    this.mounts.set(path, capacityBytes);
+    if (!this.files.find(path)) this.files.swap(path, new Directory());
+  }
 
   mountOf(path: string): string {
     return [...this.mounts.keys()].find((mount) => `${path}/`.startsWith(`${mount}/`)) ?? "/";

@@ -99,9 +99,16 @@ export class FileSystem {
     const file = bytes && new File();
     file?.change(file.cached.writing(bytes!, 0));
     file?.syncUpTo(file.unsynced.mark());
-    this.link(path, file);
+    this.swap(path, file);
+  }
+
+  /** Durably gives a name to a node, as mounting does, and returns the one that had it. */
+  swap(path: string, node: Node | undefined): Node | undefined {
+    const before = this.find(path);
+    this.link(path, node);
     const parent = this.directory(dirname(path));
     parent.syncUpTo(parent.unsynced.mark());
+    return before;
   }
 
   flipBit(path: string, position: number, bit = 0): void {
