@@ -14,12 +14,11 @@ const apis: Api[] = Object.values(modules).flatMap((exports) =>
   Object.values(exports).filter((value) => value.request),
 );
 
-/** Our shorter names for fields that most messages have. */
-const RENAMED: Record<string, string> = {
-  errorCode: "error",
-  throttleTimeMs: "throttleMs",
-  topicConfigErrorCode: "topicConfigError",
-};
+/** Our fields have Kafka's names, but for shorter ones for throttle times and error codes. */
+function ourName(theirs: string): string {
+  const name = theirs[0]!.toLowerCase() + theirs.slice(1);
+  return name === "throttleTimeMs" ? "throttleMs" : name.replace(/(?<=error)Code$/i, "");
+}
 
 const ZEROES: Record<string, unknown> = { bool: false, string: "", uuid: ZERO_UUID, bytes: [], records: [] };
 
@@ -54,18 +53,17 @@ function theirFields(message: any, fields: any[], version: number): unknown[] {
   return fields
     .filter((field) => within(field.versions, version))
     .map((field) => {
-      const name = field.name[0].toLowerCase() + field.name.slice(1);
       const element = field.type.replace("[]", "");
       const inner = field.fields ?? message.commonStructs?.find((struct: any) => struct.name === element)?.fields;
       const type = inner ? theirFields(message, inner, version) : element;
       return {
-        name: RENAMED[name] ?? name,
+        name: ourName(field.name),
         type: field.type === element ? type : { arrayOf: type },
         nullable: within(field.nullableVersions, version),
         tag: within(field.taggedVersions, version) ? Number(field.tag) : undefined,
         default: theirDefault(field, inner !== undefined),
         // No schema of ours can say that one field keeps the old encoding in a flexible version.
-        flexibleVersions: field.flexibleVersions,
+        ...(field.flexibleVersions && { flexibleVersions: field.flexibleVersions }),
       };
     });
 }

@@ -26,7 +26,7 @@ public class Client {
   record Message(byte[] key, byte[] value, List<Header> headers, long timestampMs, long offset) {}
 
   static final ObjectMapper JSON = new ObjectMapper();
-  static final int MAX_COUNTED = 500_000;
+  static final int MAX_COUNTED = 2_000_000;
 
   static volatile boolean counting;
   static FutureTask<List<Long>> counter;
@@ -80,7 +80,8 @@ public class Client {
   static List<Message> consume(JsonNode request) {
     var partition = new TopicPartition(request.get("topic").asText(), 0);
     var messages = new ArrayList<Message>();
-    try (var consumer = new KafkaConsumer<>(settings(request), new ByteArrayDeserializer(), new ByteArrayDeserializer())) {
+    var bytes = new ByteArrayDeserializer();
+    try (var consumer = new KafkaConsumer<>(settings(request), bytes, bytes)) {
       consumer.assign(List.of(partition));
       consumer.seekToBeginning(List.of(partition));
       long end = consumer.endOffsets(List.of(partition)).get(partition);
