@@ -61,6 +61,8 @@ export class Turn {
     const tasks = this.#tasks[phase]!;
     if (tasks.length === 0) return;
     this.#tasks[phase] = [];
+    // Replies go newest first: a woken consumer hears of a record before its producer does.
+    if (phase === Phase.SEND) tasks.reverse();
     for (const task of tasks) task();
   }
 }

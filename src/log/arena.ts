@@ -9,6 +9,8 @@ export const CHUNK_BYTES = MIB;
  */
 export class Arena {
   readonly #chunks: (Uint8Array | undefined)[] = [];
+  /** Each chunk's `buffer`, which V8 is slow to look up. */
+  readonly #memory: (ArrayBuffer | undefined)[] = [];
   readonly #users: number[] = [];
   readonly #free: number[] = [];
 
@@ -19,7 +21,8 @@ export class Arena {
   /** Returns the address of an unused chunk, of which the caller is now the one user. */
   allocate(): number {
     const index = this.#free.pop() ?? this.#chunks.length;
-    this.#chunks[index] ??= Buffer.allocUnsafeSlow(CHUNK_BYTES);
+    const memory = (this.#memory[index] ??= Buffer.allocUnsafeSlow(CHUNK_BYTES).buffer);
+    this.#chunks[index] ??= new Uint8Array(memory);
     this.#users[index] = 1;
     return index * CHUNK_BYTES;
   }
@@ -29,7 +32,7 @@ export class Arena {
   }
 
   view(address: number, length: number): Uint8Array {
-    return new Uint8Array(this.chunkAt(address).buffer, address & (CHUNK_BYTES - 1), length);
+    return new Uint8Array(this.#memory[address >>> CHUNK_BITS]!, address & (CHUNK_BYTES - 1), length);
   }
 
   retain(address: number): void {
@@ -43,6 +46,6 @@ export class Arena {
 
   /** Gives the unused chunks' memory back. */
   trim(): void {
-    for (const index of this.#free) this.#chunks[index] = undefined;
+    for (const index of this.#free) this.#chunks[index] = this.#memory[index] = undefined;
   }
 }

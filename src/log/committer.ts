@@ -9,8 +9,8 @@ import { Commit } from "./progress.ts";
 import type { Storage } from "./storage.ts";
 
 /** Whatever the load, a few logs' held bytes are written at each tick, and failed writes are tried again. */
-const TICK_MS = 20;
-const LOGS_PER_TICK = 32;
+const TICK_MS = 10;
+const LOGS_PER_TICK = 16;
 
 /**
  * Carries each turn's appends to the disk. Small ones, of any number of logs, share one write and one sync of the
@@ -29,6 +29,8 @@ export class Committer {
   /** Logs with held bytes, by when they began to hold. */
   readonly #holding = new Queue<Log>();
   #tick: Timer | undefined;
+  /** Whether the load itself has had held bytes written since the last tick. */
+  #wroteHeld = false;
   #closed = false;
 
   constructor(storage: Storage, journal: Journal, turn: Turn) {
@@ -165,16 +167,19 @@ export class Committer {
   }
 
   /**
-   * While the arena is filling, writes as much as came in. Each log then gathers for about the same time, and no turn
-   * has to write for all of them.
+   * Writes about as much as came in, while the journal's sync runs: from logs that have gathered enough or, once the
+   * arena is nearly full, from any. Each log then gathers for about the same time, and no turn writes for all of them.
    */
   #writeHeld(appendedBytes: number): void {
     const { arena, health, tuning } = this.#storage;
-    let owedBytes = arena.usedBytes > tuning.maxArenaBytes / 2 ? appendedBytes : 0;
+    let owedBytes = appendedBytes;
     while (this.#holding.length > 0 && health.trouble === undefined) {
-      if (this.#holding.length > tuning.fewLogs && owedBytes <= 0 && arena.usedBytes <= tuning.maxArenaBytes) break;
-      owedBytes -= this.#holding.peek()!.active.file.heldBytes;
+      const { heldBytes } = this.#holding.peek()!.active.file;
+      const isWorthIt = heldBytes >= tuning.gatherBytes || arena.usedBytes > tuning.maxArenaBytes * 0.8;
+      if (!(isWorthIt && owedBytes > 0) && arena.usedBytes <= tuning.maxArenaBytes) break;
+      owedBytes -= heldBytes;
       this.#writeOldestHeld();
+      this.#wroteHeld = true;
     }
     if (this.#holding.length > 0) this.#keepTicking();
   }
@@ -206,7 +211,8 @@ export class Committer {
       this.#tick = undefined;
       this.flush();
       for (const commit of this.#stalled.splice(0)) this.#writeSegments(commit);
-      for (let left = LOGS_PER_TICK; left > 0 && this.#writeOldestHeld();) left--;
+      for (let left = this.#wroteHeld ? 0 : LOGS_PER_TICK; left > 0 && this.#writeOldestHeld();) left--;
+      this.#wroteHeld = false;
       if (this.#holding.length > 0 || !this.#journal.frames.isEmpty) this.#keepTicking();
       else health.writesCaughtUp();
     });

@@ -1,6 +1,6 @@
 // A journal file is a run of frames, and a frame a run of entries. docs/storage-format.md has the layout.
+import { crc32 } from "@node-rs/crc32";
 import { getInt32, getInt64, setInt32, setInt64, view } from "../base/bytes.ts";
-import { crc32c } from "../base/crc32c.ts";
 import type { Uuid } from "../base/uuid.ts";
 
 export const MARKER_BYTES = 8;
@@ -17,8 +17,7 @@ const SIZE_AT = 36;
 export const ENTRY_HEADER_BYTES = 40;
 
 export interface EntryOwner {
-  readonly topicIdBytes: Uint8Array;
-  readonly id: { readonly partition: number };
+  readonly id: { readonly topicId: Uuid; readonly partition: number };
   readonly generation: number;
 }
 
@@ -35,6 +34,10 @@ export interface Entry {
   readonly bytes: Uint8Array;
 }
 
+/** Entries come in runs of one topic. */
+let lastTopicId: Uuid = "";
+const lastTopicIdBytes = Buffer.alloc(PARTITION_AT);
+
 export function writeEntryHeader(
   into: Uint8Array,
   at: number,
@@ -43,12 +46,19 @@ export function writeEntryHeader(
   position: number,
   sizeBytes: number,
 ): void {
-  into.set(owner.topicIdBytes, at);
-  setInt32(into, at + PARTITION_AT, owner.id.partition);
+  const { topicId, partition } = owner.id;
+  if (topicId !== lastTopicId) lastTopicIdBytes.write((lastTopicId = topicId), "base64url");
+  for (let i = 0; i < PARTITION_AT; i++) into[at + i] = lastTopicIdBytes[i]!;
+  setInt32(into, at + PARTITION_AT, partition);
   setInt32(into, at + GENERATION_AT, owner.generation);
   setInt64(into, at + OFFSET_AT, offset);
   setInt32(into, at + POSITION_AT, position);
   setInt32(into, at + SIZE_AT, sizeBytes);
+}
+
+/** Plain CRC-32, which the library computes several times faster than Kafka's CRC-32C. */
+function checksum(bytes: Uint8Array, frameAt: number, end: number): number {
+  return crc32(view(bytes, frameAt + SEQUENCE_AT, end)) | 0;
 }
 
 /** Fills in the header of a frame whose entries are in place. */
@@ -56,7 +66,7 @@ export function sealFrame(frame: Uint8Array, marker: Uint8Array, sequence: numbe
   frame.set(marker);
   setInt64(frame, SEQUENCE_AT, sequence);
   setInt32(frame, LENGTH_AT, frame.length);
-  setInt32(frame, CRC_AT, crc32c(view(frame, SEQUENCE_AT, frame.length)));
+  setInt32(frame, CRC_AT, checksum(frame, 0, frame.length));
 }
 
 /**
@@ -68,9 +78,7 @@ export function* framesIn(file: Buffer, marker: Uint8Array): Generator<{ sequenc
   while (at >= 0 && at + FRAME_HEADER_BYTES <= file.length) {
     const end = at + getInt32(file, at + LENGTH_AT);
     const isSound =
-      end >= at + FRAME_HEADER_BYTES &&
-      end <= file.length &&
-      crc32c(view(file, at + SEQUENCE_AT, end)) === getInt32(file, at + CRC_AT);
+      end >= at + FRAME_HEADER_BYTES && end <= file.length && checksum(file, at, end) === getInt32(file, at + CRC_AT);
     if (isSound) yield { sequence: getInt64(file, at + SEQUENCE_AT), frame: file.subarray(at, end) };
     at = file.indexOf(marker, isSound ? end : at + 1);
   }

@@ -35,14 +35,14 @@ export class JournalFrames {
         const length = Math.min(batch.length - skipBytes, CHUNK_BYTES - end);
         chunk.set(length === batch.length ? batch : view(batch, skipBytes, skipBytes + length), end);
         end += length;
-        skipBytes = (skipBytes + length) % batch.length;
+        skipBytes = skipBytes + length === batch.length ? 0 : skipBytes + length;
         if (skipBytes === 0) next++;
       }
       writeEntryHeader(chunk, this.#at, owner, baseOffset, file.writtenBytes + file.heldBytes, end - start);
       file.hold(this.#chunk + start, end - start);
       this.#at = end;
     }
-    file.queued = [];
+    file.clearQueued();
   }
 
   addNote(owner: EntryOwner, durableOffset: number): void {

@@ -22,7 +22,6 @@ export interface LogWriter {
 /** One partition's records on this broker. */
 export class Log {
   readonly id: LogId;
-  readonly topicIdBytes: Uint8Array;
   readonly storage: Storage;
   readonly directory: PartitionDirectory;
   /** Ascending, and never empty. */
@@ -64,7 +63,6 @@ export class Log {
 
   constructor(storage: Storage, writer: LogWriter, id: LogId, settings: TopicSettings, saved?: SavedLog) {
     this.id = id;
-    this.topicIdBytes = Buffer.from(id.topicId, "base64url");
     this.storage = storage;
     this.#writer = writer;
     this.settings = settings;

@@ -27,7 +27,7 @@ export class SegmentFile {
   writtenBytes: number;
   syncedBytes: number;
   heldBytes = 0;
-  queued: Uint8Array[] = [];
+  readonly queued: Uint8Array[] = [];
   readonly #storage: Storage;
   readonly #directory: PartitionDirectory;
   readonly #file: CachedFile;
@@ -78,6 +78,11 @@ export class SegmentFile {
     this.#storage.arena.retain(address);
     this.#held.push(address, length);
     this.heldBytes += length;
+  }
+
+  /** Popping keeps the array's storage for the next turn. */
+  clearQueued(): void {
+    while (this.queued.length > 0) this.queued.pop();
   }
 
   /** Writes the held and queued bytes. If it throws, it can be called again. */
@@ -171,7 +176,7 @@ export class SegmentFile {
   }
 
   #dropUnwritten(): void {
-    if (this.queued.length > 0) this.queued = [];
+    this.clearQueued();
     if (this.heldBytes === 0) return;
     for (let i = 0; i < this.#held.length; i += 2) this.#storage.arena.release(this.#held[i]!);
     this.#held = [];

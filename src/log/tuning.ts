@@ -4,18 +4,20 @@ import { KIB, MIB } from "../base/bytes.ts";
 export const TUNING = {
   journalFileBytes: 16 * MIB,
   /** Past this, checkpoints are not keeping up, and appends go straight to their segments. */
-  maxJournalBytes: 2048 * MIB,
+  maxJournalBytes: 2080 * MIB,
   /** From this size, one turn's appends to a log are worth a sync of their own, and are written only once. */
   ownSyncBytes: 256 * KIB,
   /** From this size, appends that need no sync are worth a write of their own. */
   ownWriteBytes: 8 * KIB,
-  /** Up to this many logs, a write for each in every turn costs too little to hold any back. */
+  /** Up to this many logs in a turn, a write for each costs less than the journal would. */
   fewLogs: 8,
+  /** Held bytes are worth a write from this size. */
+  gatherBytes: 128 * KIB,
   /** Held bytes are written, oldest first, to keep the arena within this. */
-  maxArenaBytes: 48 * MIB,
+  maxArenaBytes: 80 * MIB,
   checkpointPeriodMs: 30_000,
   /** Recovery reads at most about this much of the segments, however large the logs are. */
-  checkpointAppendedBytes: 2048 * MIB,
+  checkpointAppendedBytes: 2080 * MIB,
   /** A checkpoint costs a sync per changed log, so the more of them there are, the longer the journal may grow. */
   checkpointJournalBytes: { least: 64 * MIB, perLog: 256 * KIB, most: 1024 * MIB },
   /** From this many changed logs, a start or a stop syncs the file system once in place of each of their files. */

@@ -13,6 +13,8 @@ export const MAX_STRING_BYTES = 0x7fff;
 export class Reader {
   readonly #bytes: Buffer;
   readonly #end: number;
+  /** V8 is slow to look this up. */
+  #memory: ArrayBufferLike | undefined;
   #at: number;
   #elementsLeft: number;
 
@@ -81,7 +83,8 @@ export class Reader {
   }
 
   records(length: number): Uint8Array {
-    return new Uint8Array(this.#bytes.buffer, this.#bytes.byteOffset + this.skip(length), length);
+    this.#memory ??= this.#bytes.buffer;
+    return new Uint8Array(this.#memory, this.#bytes.byteOffset + this.skip(length), length);
   }
 
   /** Admits an array of that length. Each element takes at least a byte. */
