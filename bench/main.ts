@@ -11,8 +11,9 @@ import { produce } from "./suites/produce.ts";
 import { scale } from "./suites/scale.ts";
 import { start } from "./suites/start.ts";
 import { tools } from "./suites/tools.ts";
+import { transactions } from "./suites/transactions.ts";
 
-const { options, suites } = parseOptions([start, produce, consume, latency, scale, tools]);
+const { options, suites } = parseOptions([start, produce, consume, latency, transactions, scale, tools]);
 
 mkdirSync(options.dataDir, { recursive: true });
 const directory = mkdtempSync(join(options.dataDir, "data-"));

@@ -2,11 +2,14 @@ import { pacer } from "../base/clock.ts";
 import { lastSequenceOf, type Producers } from "../log/producers.ts";
 import { checkTopicName } from "../metadata/topic-names.ts";
 import type { ResponseOf } from "../protocol/api.ts";
+import { Errors, Refusal } from "../protocol/errors.ts";
 import { DescribeProducers } from "../protocol/messages/describe-producers.ts";
 import { listTopics, partitionSetOf } from "../transactions/partition-set.ts";
 import { serve } from "./handler.ts";
 
 type Described = ResponseOf<typeof DescribeProducers>["topics"][number]["partitions"][number];
+
+const UNKNOWN = new Refusal(Errors.UNKNOWN_TOPIC_OR_PARTITION, "There is no such partition.");
 
 export const describeProducers = serve(DescribeProducers, async (request, { replicas, host }) => {
   const pace = pacer(host.clock);
@@ -22,7 +25,7 @@ export const describeProducers = serve(DescribeProducers, async (request, { repl
       const partition = invalid?.error ?? replicas.leader(replicas.topic(name), described.partitionIndex);
       if (typeof partition === "number") described.error = partition;
       else described.activeProducers = describe(partition.log.producers);
-      described.errorMessage = invalid?.errorMessage;
+      described.errorMessage = (described.error === UNKNOWN.error ? UNKNOWN : invalid)?.errorMessage;
       await pace();
     }
     topics.push({ name, partitions });

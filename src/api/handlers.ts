@@ -18,6 +18,7 @@ import { incrementalAlterConfigs } from "./incremental-alter-configs.ts";
 import { initProducerId } from "./init-producer-id.ts";
 import { listConfigResources } from "./list-config-resources.ts";
 import { listOffsets } from "./list-offsets.ts";
+import { listTransactions } from "./list-transactions.ts";
 import { metadata } from "./metadata.ts";
 import { offsetForLeaderEpoch } from "./offset-for-leader-epoch.ts";
 import { produce } from "./produce.ts";
@@ -46,6 +47,7 @@ const served: readonly Handler[] = [
   initProducerId,
   listConfigResources,
   listOffsets,
+  listTransactions,
   metadata,
   offsetForLeaderEpoch,
   produce,

@@ -8,7 +8,7 @@ import { Gate } from "./gate.ts";
 import { type Ending, type MachineWorld, TransactionMachine, type Transition } from "./machine.ts";
 import { sendMarkers } from "./marker-sending.ts";
 import { COMMIT_TIMEOUT_MS, writeMarkers } from "./marker-writing.ts";
-import { listTopics, type PartitionSet, partitionSetOf } from "./partition-set.ts";
+import { type PartitionSet, partitionSetOf } from "./partition-set.ts";
 import { type Addition, type AdditionResults, NO_PEERS, type Peers } from "./peers.ts";
 import { decodeRecord, encodeRecord, STATE_TOPIC, type StateRecord } from "./records.ts";
 import type { Claim, TransactionVersion } from "./state.ts";
@@ -79,8 +79,7 @@ export class Transactions {
 
   /** If one partition does not exist, none is added. */
   async addOrVerify(addition: Addition, version: TransactionVersion): Promise<AdditionResults> {
-    const partitions = partitionSetOf(addition.topics);
-    const topics = listTopics(partitions);
+    const { topics } = addition;
     const results = (errorOf: (name: string, index: number) => ErrorCode): AdditionResults =>
       topics.map(({ name, partitions: indexes }) => ({
         name,
@@ -94,7 +93,7 @@ export class Transactions {
       );
     }
     if (!addition.verifyOnly) {
-      const { error } = await this.addPartitions(addition, partitions, version);
+      const { error } = await this.addPartitions(addition, partitionSetOf(topics), version);
       return results(() => error);
     }
     let added: PartitionSet | undefined;

@@ -1,4 +1,4 @@
-<!-- The jars of the Kafka that tests and benchmarks compare with: broker, tools and Java client. -->
+<!-- The jars of the Kafka that tests and benchmarks compare with: broker, tools, Streams and Java client. -->
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
   <groupId>tailrace</groupId>
@@ -17,6 +17,11 @@
     <dependency>
       <groupId>org.apache.kafka</groupId>
       <artifactId>kafka-tools</artifactId>
+      <version>${kafka.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.kafka</groupId>
+      <artifactId>kafka-streams</artifactId>
       <version>${kafka.version}</version>
     </dependency>
     <dependency>

@@ -74,6 +74,17 @@ export const differences: readonly Difference[] = [
     ],
   },
   {
+    what: "A request that finds its producer's last transaction still ending waits up to a second for the markers. Kafka answers CONCURRENT_TRANSACTIONS at once.",
+    why: "The markers take one sync, and a client's backoff takes 20 to 100 ms.",
+    cases: [
+      {
+        step: "InitProducerId: transactional producers: during a transaction",
+        kafka: "CONCURRENT_TRANSACTIONS",
+        tailrace: "NONE",
+      },
+    ],
+  },
+  {
     what: "DescribeConfigs lists Tailrace's own settings, such as `durability`, and leaves out the broker settings that it does not act on.",
     why: "A setting that is shown does what it says.",
     cases: [

@@ -11,10 +11,12 @@ type Struct = Record<string, any>;
 
 /** The lists that Kafka fills from a hash table, by API. The order of every other list is compared. */
 const UNORDERED: Record<string, string[]> = {
+  AddPartitionsToTxn: ["resultsByTransaction", "resultsByPartition"],
   CreatePartitions: ["results"],
   CreateTopics: ["topics"],
   DeleteTopics: ["responses"],
   DescribeLogDirs: ["topics", "partitions"],
+  DescribeTransactions: ["partitions"],
   ListConfigResources: ["configResources"],
   ListOffsets: ["topics", "partitions"],
   Metadata: ["topics", "partitions"],

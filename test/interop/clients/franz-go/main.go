@@ -31,8 +31,9 @@ type request struct {
 }
 
 var commands = map[string]func(context.Context, request) (any, error){
-	"produce": produce,
-	"consume": consume,
+	"produce":  produce,
+	"consume":  consume,
+	"transact": transact,
 }
 
 var codecs = map[string]kgo.CompressionCodec{
