@@ -4,6 +4,7 @@ import { alterConfigs } from "./alter-configs.ts";
 import { alterReplicaLogDirs } from "./alter-replica-log-dirs.ts";
 import { createPartitions } from "./create-partitions.ts";
 import { createTopics } from "./create-topics.ts";
+import { deleteRecords } from "./delete-records.ts";
 import { deleteTopics } from "./delete-topics.ts";
 import { describeCluster } from "./describe-cluster.ts";
 import { describeConfigs } from "./describe-configs.ts";
@@ -33,6 +34,7 @@ const served: readonly Handler[] = [
   alterReplicaLogDirs,
   createPartitions,
   createTopics,
+  deleteRecords,
   deleteTopics,
   describeCluster,
   describeConfigs,

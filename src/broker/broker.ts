@@ -19,6 +19,7 @@ import { FetchSessions } from "../replication/fetch-sessions.ts";
 import { Replicas } from "../replication/replicas.ts";
 import { Transactions } from "../transactions/transactions.ts";
 import { Server } from "../transport/server.ts";
+import { Upkeep } from "../upkeep/upkeep.ts";
 import { Directories, pathsOf } from "./directories.ts";
 import { bindListeners, localAddress } from "./listeners.ts";
 import { joinCluster, nameCluster, openMetadata } from "./membership.ts";
@@ -91,6 +92,8 @@ export class Broker {
         host.logger.info(`Recovering: ${progress.describe() ?? "clearing up"}.`),
       );
       await replicas.start(progress, directories.abandoned).finally(() => reports.cancel());
+      const upkeep = new Upkeep(host, config, metadata, replicas);
+      shutdown.add(() => upkeep.close());
 
       const groups = startGroups({ host, config, metadata, replicas });
       shutdown.add(() => groups.close());

@@ -3,7 +3,7 @@ import { GROUP_BROKER_TABLE } from "./group-settings.ts";
 import { listenerList, protocolMap } from "./listener-syntax.ts";
 import { honoured, type Setting, type ValuesOf } from "./setting.ts";
 import { type Fallback, TOPIC_SETTINGS, type TOPIC_TABLE, type TopicSettings } from "./topic-settings.ts";
-import { anyText, bool, int, list, long, oneOf, short, where } from "./value-types.ts";
+import { anyText, bool, double, int, list, long, oneOf, short, where } from "./value-types.ts";
 
 export interface BrokerSetting extends Setting {
   /** Whether it can be altered while the broker runs. */
@@ -67,6 +67,29 @@ export const BROKER_TABLE = {
     {
       dynamic: true,
     },
+  ),
+  "log.retention.check.interval.ms": honoured(
+    long(1),
+    300_000,
+    "How often retention looks at every log. A changed policy and a nearly full disk do not wait for it.",
+  ),
+  "log.cleaner.enable": honoured(bool, true, "Whether compaction runs."),
+  "log.cleaner.threads": honoured(int(0), 1, "How many logs are compacted at once.", { dynamic: true }),
+  "log.cleaner.backoff.ms": honoured(long(0), 15_000, "How often logs are looked at for compaction.", {
+    dynamic: true,
+  }),
+  "log.cleaner.dedupe.buffer.size": honoured(
+    long(1),
+    128 * MIB,
+    "The most memory for compaction's keys, over all threads. More keys than fit take several passes.",
+    { dynamic: true },
+  ),
+  "log.cleaner.io.buffer.size": honoured(int(0), MIB / 2, "How much compaction reads at a time.", { dynamic: true }),
+  "log.cleaner.io.max.bytes.per.second": honoured(
+    where(double(0), "a positive number", (rate) => rate > 0),
+    Number.MAX_VALUE,
+    "The most that compaction reads and writes in a second, over all threads.",
+    { dynamic: true },
   ),
   "auto.create.topics.enable": honoured(bool, true, "Whether a client that asks about a missing topic creates it."),
   "num.partitions": honoured(int(1), 1, "The partitions of a topic that is created without a count."),

@@ -64,9 +64,8 @@ export const UNBUILT_NAMES = `
   group.streams.num.warmup.replicas group.streams.rack.aware.assignment.tags group.streams.session.timeout.ms
   group.streams.task.offset.interval.ms group.streams.topology.description.plugin.class inter.broker.listener.name
   leader.imbalance.check.interval.seconds leader.imbalance.per.broker.percentage leader.replication.throttled.rate
-  log.cleaner.backoff.ms log.cleaner.dedupe.buffer.size log.cleaner.enable log.cleaner.io.buffer.load.factor
-  log.cleaner.io.buffer.size log.cleaner.io.max.bytes.per.second log.cleaner.threads
-  log.message.timestamp.difference.max.ms log.retention.check.interval.ms max.connection.creation.rate
+  log.cleaner.io.buffer.load.factor
+  log.message.timestamp.difference.max.ms max.connection.creation.rate
   max.connections.per.ip max.connections.per.ip.overrides num.replica.alter.log.dirs.threads num.replica.fetchers
   offsets.commit.required.acks offsets.load.buffer.size
   offsets.topic.compression.codec

@@ -1,5 +1,5 @@
 import { GIB, MIB } from "../base/bytes.ts";
-import { honoured, partial, type Setting, type SettingTexts, stored, type ValuesOf } from "./setting.ts";
+import { honoured, type Setting, type SettingTexts, stored, type ValuesOf } from "./setting.ts";
 import { bool, double, int, list, long, oneOf, UNBOUNDED, type ValueType, where } from "./value-types.ts";
 
 /** A broker setting that gives a topic setting's default when the main one is unset, perhaps in a coarser unit. */
@@ -33,10 +33,10 @@ const replicaList = list(
 );
 
 export const TOPIC_TABLE = {
-  "cleanup.policy": partial(
+  "cleanup.policy": honoured(
     cleanupPolicies,
     "delete",
-    "Whether old records are deleted, compacted or both. Neither runs yet; compact does refuse records with no key.",
+    "Whether old records are deleted, compacted or both. Compaction refuses records with no key.",
     { broker: "log.cleanup.policy" },
   ),
   "compression.gzip.level": honoured(gzipLevel, -1, "The level at which the broker recompresses to gzip.", {
@@ -54,7 +54,7 @@ export const TOPIC_TABLE = {
   "compression.zstd.level": honoured(int(-131_072, 22), 3, "The level at which the broker recompresses to zstd.", {
     broker: "compression.zstd.level",
   }),
-  "delete.retention.ms": stored(long(0), DAY_MS, "How long compaction keeps a tombstone.", {
+  "delete.retention.ms": honoured(long(0), DAY_MS, "How long compaction keeps a tombstone.", {
     broker: "log.cleaner.delete.retention.ms",
   }),
   durability: honoured(
@@ -64,7 +64,7 @@ export const TOPIC_TABLE = {
     { broker: "log.durability" },
   ),
   "errors.deadletterqueue.group.enable": stored(bool, false, "Whether share groups may send dead letters here."),
-  "file.delete.delay.ms": stored(long(0), 60_000, "How long an expired segment's files stay on disk.", {
+  "file.delete.delay.ms": honoured(long(0), 60_000, "How long an expired segment's files stay on disk.", {
     broker: "log.segment.delete.delay.ms",
   }),
   "flush.messages": honoured(long(1), UNBOUNDED, "With page-cache durability, sync after this many records.", {
@@ -88,7 +88,7 @@ export const TOPIC_TABLE = {
   "local.retention.ms": stored(long(-2), -2, "With tiering, the age kept locally; -2 follows retention.ms.", {
     broker: "log.local.retention.ms",
   }),
-  "max.compaction.lag.ms": stored(long(1), UNBOUNDED, "The longest that a record waits for compaction.", {
+  "max.compaction.lag.ms": honoured(long(1), UNBOUNDED, "The longest that a record waits for compaction.", {
     broker: "log.cleaner.max.compaction.lag.ms",
   }),
   "max.decompressed.message.bytes": honoured(
@@ -118,10 +118,10 @@ export const TOPIC_TABLE = {
     "Whether records carry the producer's time or the broker's.",
     { broker: "log.message.timestamp.type" },
   ),
-  "min.cleanable.dirty.ratio": stored(double(0, 1), 0.5, "The uncompacted share of a log that starts compaction.", {
+  "min.cleanable.dirty.ratio": honoured(double(0, 1), 0.5, "The uncompacted share of a log that starts compaction.", {
     broker: "log.cleaner.min.cleanable.ratio",
   }),
-  "min.compaction.lag.ms": stored(long(0), 0, "How long a new record is safe from compaction.", {
+  "min.compaction.lag.ms": honoured(long(0), 0, "How long a new record is safe from compaction.", {
     broker: "log.cleaner.min.compaction.lag.ms",
   }),
   "min.insync.replicas": honoured(int(1), 1, "The fewest in-sync replicas with which acks=all is accepted.", {
@@ -143,10 +143,10 @@ export const TOPIC_TABLE = {
     false,
     "Whether old segments move to remote storage.",
   ),
-  "retention.bytes": stored(long(), -1, "The size past which a partition drops old segments; -1 is no limit.", {
+  "retention.bytes": honoured(long(), -1, "The size past which a partition drops old segments; -1 is no limit.", {
     broker: "log.retention.bytes",
   }),
-  "retention.ms": stored(long(-1), 7 * DAY_MS, "The age past which segments are dropped; -1 is no limit.", {
+  "retention.ms": honoured(long(-1), 7 * DAY_MS, "The age past which segments are dropped; -1 is no limit.", {
     broker: "log.retention.ms",
     brokerType: where(long(-1), "a positive 64-bit integer, or -1", (ms) => ms !== 0),
     fallbacks: [

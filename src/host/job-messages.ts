@@ -1,7 +1,12 @@
 // What passes between the event loop and a worker.
 import { isUint8Array } from "node:util/types";
 
+/** Whether a worker runs short jobs, or the steps of one long job after another. */
+export type WorkerRole = "short" | "long";
+
 export interface JobRequest {
+  readonly kind: "run" | "begin" | "step" | "end";
+  /** Of the job, or of the step. */
   readonly name: string;
   readonly input: unknown;
 }

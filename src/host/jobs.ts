@@ -1,8 +1,8 @@
 import { createRequire } from "node:module";
 import { availableParallelism } from "node:os";
 import { Worker } from "node:worker_threads";
-import type { Job, Jobs } from "../base/jobs.ts";
-import { type JobReply, type JobRequest, type Parcel, parcel } from "./job-messages.ts";
+import type { Jobs } from "../base/jobs.ts";
+import { type JobReply, type JobRequest, type Parcel, parcel, type WorkerRole } from "./job-messages.ts";
 
 const MAX_WORKERS = 4;
 /** Ending a worker is what gives back its heap, and the memory that a large batch made it take. */
@@ -23,26 +23,58 @@ interface Task {
 
 /** Runs jobs on worker threads, which start when they are first needed. */
 export function workerJobs(options: WorkerOptions = {}): Jobs {
-  return new WorkerPool(options);
+  const short = new WorkerPool(options, "short");
+  /** Each has one worker, and is held by at most one session. */
+  const long: WorkerPool[] = [];
+  let closed = false;
+  return {
+    run: ({ name }, input) => short.ask({ kind: "run", name, input }),
+
+    async begin({ name }, input) {
+      if (closed) throw stopped();
+      if (long.every((pool) => pool.isHeld)) long.push(new WorkerPool({ ...options, maxWorkers: 1 }, "long"));
+      const pool = long.find((it) => !it.isHeld)!;
+      const end = (): void => {
+        pool.isHeld = false;
+        // A worker that has died has nothing left to let go of.
+        pool.ask({ kind: "end", name, input: undefined }).catch(() => {});
+      };
+      pool.isHeld = true;
+      await pool.ask({ kind: "begin", name, input }).catch((error: unknown) => {
+        end();
+        throw error;
+      });
+      return { step: (step, ...inputs) => pool.ask({ kind: "step", name: step, input: inputs[0] }), end };
+    },
+
+    async close() {
+      closed = true;
+      await Promise.all([short, ...long].map((pool) => pool.close()));
+    },
+  };
 }
 
 /** A worker has one task at a time, so a crash costs only that one. Each is busy, idle, or on its way out. */
-class WorkerPool implements Jobs {
+class WorkerPool {
+  /** While set, an idle worker has state to keep, and does not time out. */
+  isHeld = false;
   readonly #options: WorkerOptions;
+  readonly #role: WorkerRole;
   readonly #waiting: Task[] = [];
   readonly #workers = new Set<Worker>();
   readonly #busy = new Map<Worker, Task>();
   readonly #idle = new Map<Worker, NodeJS.Timeout>();
   #closed = false;
 
-  constructor(options: WorkerOptions) {
+  constructor(options: WorkerOptions, role: WorkerRole) {
     this.#options = options;
+    this.#role = role;
   }
 
-  run<Input, Output>(job: Job<Input, Output>, input: Input): Promise<Output> {
+  ask<Output>(request: JobRequest): Promise<Output> {
     return new Promise((resolve, reject) => {
       if (this.#closed) throw stopped();
-      this.#waiting.push({ request: parcel({ name: job.name, input }), resolve, reject });
+      this.#waiting.push({ request: parcel(request), resolve, reject });
       this.#dispatch();
     });
   }
@@ -72,7 +104,7 @@ class WorkerPool implements Jobs {
   #start(): Worker {
     const entry = this.#options.entry ?? createRequire(import.meta.url).resolve("#worker");
     // Flags such as --input-type and --eval are about the main script, and would stop a worker from starting.
-    const worker = new Worker(entry, { execArgv: [] });
+    const worker = new Worker(entry, { execArgv: [], workerData: this.#role });
     worker.on("message", (reply: JobReply) => this.#finish(worker, reply));
     worker.on("error", (failure) => void this.#retire(worker, failure));
     worker.on("exit", (code) => {
@@ -96,7 +128,7 @@ class WorkerPool implements Jobs {
 
   /** An idle worker does not keep the process alive. */
   #rest(worker: Worker): void {
-    const timer = setTimeout(() => void this.#retire(worker), this.#options.idleMs ?? IDLE_MS);
+    const timer = setTimeout(() => this.isHeld || void this.#retire(worker), this.#options.idleMs ?? IDLE_MS);
     this.#idle.set(worker, timer.unref());
     worker.unref();
   }

@@ -1,20 +1,57 @@
-import { parentPort } from "node:worker_threads";
+import { constants, getPriority, setPriority } from "node:os";
+import { parentPort, workerData } from "node:worker_threads";
 import { assert } from "../base/errors.ts";
-import type { Job } from "../base/jobs.ts";
-import { type JobReply, type JobRequest, parcel } from "./job-messages.ts";
+import type { Job, LongJob } from "../base/jobs.ts";
+import { realDisk } from "./disk.ts";
+import { type JobReply, type JobRequest, parcel, type WorkerRole } from "./job-messages.ts";
+
+/** A thread this much nicer gets about a tenth of a core that it shares with the event loop. */
+const NICER_BY = 10;
+
+type Steps = Record<string, (input: unknown) => unknown>;
 
 /** Makes this worker thread answer requests for these jobs, one at a time. */
-export function serveJobs(jobs: readonly Job<unknown, unknown>[]): void {
+export function serveJobs(
+  jobs: readonly Job<unknown, unknown>[],
+  longJobs: readonly LongJob<unknown, unknown>[] = [],
+): void {
   const port = parentPort;
   assert(port !== null, "jobs are served by a worker thread");
-  port.on("message", ({ name, input }: JobRequest) => {
+  if ((workerData as WorkerRole) === "long") giveWay();
+  let steps: Steps | undefined;
+
+  const answer = ({ kind, name, input }: JobRequest): unknown => {
+    if (kind === "run") return named(jobs, name).run(input);
+    if (kind === "step") {
+      assert(steps !== undefined, "a step is taken on the thread where its job began");
+      return steps[name]!(input);
+    }
+    steps = kind === "begin" ? (named(longJobs, name).start(input, realDisk) as Steps) : undefined;
+    return undefined;
+  };
+
+  port.on("message", (request: JobRequest) => {
     try {
-      const job = jobs.find((candidate) => candidate.name === name);
-      assert(job !== undefined, `the worker knows the job ${name}`);
-      const { message, transfer } = parcel<JobReply>({ output: job.run(input) });
+      const { message, transfer } = parcel<JobReply>({ output: answer(request) });
       port.postMessage(message, transfer);
     } catch (failure) {
       port.postMessage({ failure } satisfies JobReply);
     }
   });
+}
+
+function named<T extends { readonly name: string }>(jobs: readonly T[], name: string): T {
+  const job = jobs.find((candidate) => candidate.name === name);
+  assert(job !== undefined, `the worker knows the job ${name}`);
+  return job;
+}
+
+/** Only on Linux does each thread have a priority of its own. */
+function giveWay(): void {
+  if (process.platform !== "linux") return;
+  try {
+    setPriority(Math.min(getPriority() + NICER_BY, constants.priority.PRIORITY_LOW));
+  } catch {
+    // A sandbox may forbid it, and the work is the same without.
+  }
 }

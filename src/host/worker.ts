@@ -1,6 +1,7 @@
 // A worker thread's entry point. Every job that the broker runs is listed here.
 import { admitJob } from "../protocol/records/admit.ts";
 import { searchJob } from "../protocol/records/search.ts";
+import { compactionJob } from "../upkeep/pass.ts";
 import { serveJobs } from "./serve-jobs.ts";
 
-serveJobs([admitJob, searchJob]);
+serveJobs([admitJob, searchJob], [compactionJob]);

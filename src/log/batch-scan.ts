@@ -26,36 +26,58 @@ export function looksLikeBatch(bytes: Uint8Array, at: number, roomBytes: number)
   return magicOf(bytes, at) === 2 && sizeBytes >= BATCH_HEADER_BYTES && sizeBytes <= roomBytes;
 }
 
+/** Returns whether it accepts the batch at `at`, which lies at `position` of its file. */
+export type BatchVisitor = (bytes: Uint8Array, at: number, position: number) => boolean;
+
+/** A scan without its I/O: until it has ended, read from `position`, and pass the bytes to `take`. */
+export class BatchScan {
+  /** Of the first batch that has not been accepted. */
+  position: number;
+  readonly #to: number;
+  readonly #visit: BatchVisitor;
+  #isStuck = false;
+
+  constructor(from: number, to: number, visit: BatchVisitor) {
+    this.position = from;
+    this.#to = to;
+    this.#visit = visit;
+  }
+
+  get hasEnded(): boolean {
+    return this.#isStuck || this.#to - this.position < BATCH_HEADER_BYTES;
+  }
+
+  /** Returns the size of the next batch if a read of `askedBytes` cannot hold it, and otherwise 0. */
+  take(bytes: Uint8Array, askedBytes: number): number {
+    let at = 0;
+    while (!this.hasEnded && at + BATCH_HEADER_BYTES <= bytes.length) {
+      const sizeBytes = batchSizeOf(bytes, at);
+      const isPlausible = looksLikeBatch(bytes, at, this.#to - this.position);
+      if (isPlausible && at + sizeBytes > bytes.length) break;
+      this.#isStuck = !(isPlausible && hasValidCrc(bytes, at) && this.#visit(bytes, at, this.position));
+      if (this.#isStuck) return 0;
+      at += sizeBytes;
+      this.position += sizeBytes;
+    }
+    if (at > 0) return 0;
+    this.#isStuck = bytes.length < askedBytes;
+    return this.#isStuck ? 0 : batchSizeOf(bytes, 0);
+  }
+}
+
 /**
  * Visits each whole, correctly checksummed batch between two positions, while `visit` returns true. Returns the
  * position of the first batch that was not accepted.
  */
-export async function scanBatches(
-  file: BatchSource,
-  from: number,
-  to: number,
-  visit: (bytes: Uint8Array, at: number, position: number) => boolean,
-): Promise<number> {
-  let position = from;
+export async function scanBatches(file: BatchSource, from: number, to: number, visit: BatchVisitor): Promise<number> {
+  const scan = new BatchScan(from, to, visit);
   let window = Buffer.allocUnsafe(Math.max(0, Math.min(WINDOW_BYTES, to - from)));
-  while (to - position >= BATCH_HEADER_BYTES) {
-    const bytes = await file.readAsync(window, position);
-    let at = 0;
-    while (position < to && at + BATCH_HEADER_BYTES <= bytes.length) {
-      if (!looksLikeBatch(bytes, at, to - position)) return position;
-      const sizeBytes = batchSizeOf(bytes, at);
-      if (at + sizeBytes > bytes.length) break;
-      if (!hasValidCrc(bytes, at) || !visit(bytes, at, position)) return position;
-      at += sizeBytes;
-      position += sizeBytes;
-    }
-    if (at > 0) continue;
-    if (bytes.length < window.length) break;
-    const sizeBytes = batchSizeOf(bytes, 0);
-    if (sizeBytes > BELIEVED_BYTES && !(await passesChecksum(file, position, window))) break;
-    window = Buffer.allocUnsafe(sizeBytes);
+  while (!scan.hasEnded) {
+    const neededBytes = scan.take(await file.readAsync(window, scan.position), window.length);
+    if (neededBytes > BELIEVED_BYTES && !(await passesChecksum(file, scan.position, window))) break;
+    if (neededBytes > 0) window = Buffer.allocUnsafe(neededBytes);
   }
-  return position;
+  return scan.position;
 }
 
 /** For a batch that is larger than the window, which holds its start and is then overwritten. */

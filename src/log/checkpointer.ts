@@ -15,6 +15,9 @@ const Scope = {
   ALL: 2,
 } as const;
 
+/** Tidies a log's files. Start-up does the same for one that fails or never runs. */
+type Action = () => void;
+
 const RETRY_MS = 1000;
 const IDLE_JOURNAL_FILES = 2;
 
@@ -29,9 +32,9 @@ export class Checkpointer {
   #timer: Timer | undefined;
   #appendedBytes = 0;
   /** The logs that someone waits to have saved, and what is to be done then. */
-  readonly #asked = new Map<Log, (() => void)[]>();
+  readonly #asked = new Map<Log, Action[]>();
   /** Those actions, once their log is saved and only the file is left to write. */
-  readonly #due: (() => void)[] = [];
+  readonly #due: [Log, Action][] = [];
   #scope: number = Scope.ASKED;
   #firstSequence = 0;
   #retryAtMs = 0;
@@ -84,10 +87,9 @@ export class Checkpointer {
     return this.#runs.run();
   }
 
-  /** Saves one log. `then` is called once that is durable, even if this run fails and a later one does it. */
-  persist(log: Log, then: () => void): Promise<void> {
-    const action = (): void => (log.retired ? undefined : then());
-    this.#asked.set(log, [...(this.#asked.get(log) ?? []), action]);
+  /** Saves one log. The actions follow once that is durable, even if this run fails and a later one does it. */
+  persist(log: Log, actions: readonly Action[]): Promise<void> {
+    this.#asked.set(log, [...(this.#asked.get(log) ?? []), ...actions]);
     log.markChanged();
     return this.#runs.run();
   }
@@ -124,15 +126,22 @@ export class Checkpointer {
     const firstSequence = scope === Scope.ASKED ? this.#firstSequence : this.#journal.rotate();
     const pace = pacer(host.clock);
     await forEachLimited([...(scope === Scope.ASKED ? this.#asked.keys() : this.#changed)], 2, async (log) => {
-      if (scope !== Scope.JOURNAL || log.reliesOnJournal || this.#asked.has(log)) return this.#save(log);
+      if (scope !== Scope.JOURNAL || log.reliesOnJournal || this.#asked.has(log)) await this.#save(log);
       // What it promised was to survive a kill, and the page cache does that.
-      if (log.isHolding && !log.retired) log.writeOut();
+      else if (log.isHolding && !log.retired) log.writeOut();
       return pace();
     });
     await writeCheckpoint(host.disk, path, firstSequence, this.#encoded.values(), this.#storage);
     this.#firstSequence = firstSequence;
     this.#journal.freeBefore(firstSequence);
-    for (const action of this.#due.splice(0)) action();
+    for (const [log, action] of this.#due.splice(0)) {
+      try {
+        if (!log.retired) action();
+      } catch (error) {
+        log.housekeeper.warn(`Old files of ${log.directory.name} stay until the next start (${messageOf(error)}).`);
+      }
+      await pace();
+    }
   }
 
   async #save(log: Log): Promise<void> {
@@ -140,7 +149,7 @@ export class Checkpointer {
     if (log.retired) return;
     const encoded = encodeSavedLog(log.save());
     const { reliesOnJournal } = log;
-    const actionCount = this.#asked.get(log)?.length ?? 0;
+    const asked = this.#asked.get(log);
     log.isChanged = log.reliesOnJournal = false;
     this.#changed.delete(log);
     try {
@@ -152,8 +161,11 @@ export class Checkpointer {
     }
     if (log.retired) return;
     this.#encoded.set(log, encoded);
-    const actions = this.#asked.get(log) ?? [];
-    this.#due.push(...actions.splice(0, actionCount));
-    if (actions.length === 0) this.#asked.delete(log);
+    if (asked === undefined) return;
+    // Each `persist` makes a new list, so the same one means that nobody has asked since.
+    const now = this.#asked.get(log)!;
+    if (now === asked) this.#asked.delete(log);
+    else this.#asked.set(log, now.slice(asked.length));
+    for (const action of asked) this.#due.push([log, action]);
   }
 }

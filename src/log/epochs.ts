@@ -16,7 +16,17 @@ export class Epochs {
     const { starts } = this;
     if (starts.length > 0 && epoch === starts[starts.length - 1]!.epoch) return;
     while (starts.length > 0 && starts.at(-1)!.epoch > epoch) starts.pop();
+    // One that starts here has had all its records deleted.
+    if (starts.at(-1)?.startOffset === baseOffset) starts.pop();
     if (starts.at(-1)?.epoch !== epoch) starts.push({ epoch, startOffset: baseOffset });
+    this.#changed = true;
+  }
+
+  /** Follows the log's start offset. */
+  startAt(startOffset: number): void {
+    const index = this.starts.findLastIndex((start) => start.startOffset <= startOffset);
+    if (index < 0) return;
+    this.starts.splice(0, index + 1, { epoch: this.starts[index]!.epoch, startOffset });
     this.#changed = true;
   }
 

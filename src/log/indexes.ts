@@ -25,6 +25,7 @@ const abortEntry = new Uint8Array(ABORTS.entryBytes);
 export interface AbortedTransaction {
   readonly producerId: number;
   readonly firstOffset: number;
+  readonly markerOffset: number;
 }
 
 /**
@@ -53,6 +54,11 @@ export class Indexes {
 
   get files(): IndexFile[] {
     return [this.offsets, this.times, this.aborts];
+  }
+
+  /** Of the larger of the two that `segment.index.bytes` limits. */
+  get sizeBytes(): number {
+    return Math.max(this.offsets.count * OFFSETS.entryBytes, this.times.count * TIMES.entryBytes);
   }
 
   add(position: number, lastOffset: number, maxTimestampMs: number, intervalBytes: number): void {
@@ -150,7 +156,9 @@ export class Indexes {
     if (first === undefined) return undefined;
     for (let i = first; i < aborts.count; i++) {
       const firstOffset = aborts.get(i, FIRST_OFFSET);
-      if (firstOffset < toOffset) into.push({ producerId: aborts.get(i, PRODUCER_ID), firstOffset });
+      if (firstOffset < toOffset) {
+        into.push({ producerId: aborts.get(i, PRODUCER_ID), firstOffset, markerOffset: aborts.get(i, MARKER_OFFSET) });
+      }
       if (aborts.get(i, STABLE_OFFSET) >= toOffset) return true;
     }
     return false;

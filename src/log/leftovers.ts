@@ -7,24 +7,28 @@ import { segmentFileName, swapFileName } from "./names.ts";
  * of segments. Returns the names that are left.
  */
 export async function settleLeftovers(log: Log, names: readonly string[]): Promise<string[]> {
-  const { disk } = log.storage.host;
-  const { directory, segments, active } = log;
+  const { directory, segments, active, storage } = log;
   const byBaseOffset = new Map(segments.map((segment) => [segment.baseOffset, segment]));
-  const kept: string[] = [];
+  const kept = new Set<string>();
+  let isCheckpointDurable = false;
   for (const name of names) {
     const baseOffset = /^\d{20}\./.test(name) ? Number(name.slice(0, 20)) : Infinity;
     const segment = byBaseOffset.get(baseOffset);
+    const isTransient = baseOffset < Infinity && /\.(swap|deleted)$/.test(name);
+    if (!isTransient && (segment !== undefined || baseOffset > active.baseOffset)) {
+      kept.add(name);
+      continue;
+    }
+    // A killed process may have put the checkpoint in place without syncing its name.
+    if (!isCheckpointDurable) await storage.syncName(storage.nameMade());
+    isCheckpointDurable = true;
     const path = join(directory.path, name);
     if (segment !== undefined && name === swapFileName(baseOffset, segment.revision)) {
-      disk.rename(path, segment.file.path);
-      kept.push(segmentFileName(baseOffset, ".log"));
-    } else if (baseOffset < Infinity && /\.(swap|deleted)$/.test(name)) {
-      await disk.remove(path);
-    } else if (segment === undefined && baseOffset < active.baseOffset) {
-      await disk.remove(path);
+      storage.host.disk.rename(path, segment.file.path);
+      kept.add(segmentFileName(baseOffset, ".log"));
     } else {
-      kept.push(name);
+      await storage.host.disk.remove(path);
     }
   }
-  return [...new Set(kept)];
+  return [...kept];
 }

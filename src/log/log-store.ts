@@ -87,6 +87,7 @@ export class LogStore {
       checkpointer.appended(sizeBytes);
     };
     this.#writer = {
+      housekeeper: this.housekeeper,
       queued: (log) => committer.queued(log),
       changed: (log) => {
         checkpointer.changed(log);
@@ -145,7 +146,7 @@ export class LogStore {
 
   /** Resolves once a restart would find the log as it is now. */
   persist(log: Log): Promise<void> {
-    return this.#checkpointer.persist(log, () => {});
+    return this.#checkpointer.persist(log, []);
   }
 
   /** Saves every log, after which nothing is left of those that are no longer here. */

@@ -4,6 +4,7 @@ import type { TopicSettings } from "../config/topic-settings.ts";
 import { Errors, Refusal } from "../protocol/errors.ts";
 import { baseOffsetOf, lastOffsetOf, leaderEpochOf } from "../protocol/records/batch.ts";
 import { Epochs } from "./epochs.ts";
+import type { Housekeeper } from "./housekeeper.ts";
 import { type LogId, PartitionDirectory } from "./partition-directory.ts";
 import { Producers } from "./producers.ts";
 import { type Mark, Progress } from "./progress.ts";
@@ -13,6 +14,7 @@ import type { Storage } from "./storage.ts";
 
 /** Who carries a log's changes to the disk. */
 export interface LogWriter {
+  readonly housekeeper: Housekeeper;
   /** The log has its first queued bytes of this turn. */
   queued(log: Log): void;
   /** The log differs from its last checkpoint. */
@@ -23,6 +25,7 @@ export interface LogWriter {
 export class Log {
   readonly id: LogId;
   readonly storage: Storage;
+  readonly housekeeper: Housekeeper;
   readonly directory: PartitionDirectory;
   /** Ascending, and never empty. */
   readonly segments: Segment[];
@@ -35,6 +38,10 @@ export class Log {
   /** It may lie inside the first segment, after DeleteRecords. */
   startOffset: number;
   endOffset: number;
+  /** Compaction has left one record for each key before this. */
+  cleanOffset: number;
+  /** When the last of the tombstones and markers that compaction has kept may go, or -1. */
+  deletesDueAtMs: number;
   progress: Progress<Log>;
   /** Raised whenever the log is cut, so that journal entries from before the cut are not replayed. */
   generation: number;
@@ -65,6 +72,7 @@ export class Log {
     this.id = id;
     this.storage = storage;
     this.#writer = writer;
+    this.housekeeper = writer.housekeeper;
     this.settings = settings;
     this.directory = new PartitionDirectory(storage, id);
     this.segments = (saved?.segments ?? [{ baseOffset: 0, openAtStart: [] }]).map((it) => new Segment(this, it));
@@ -74,6 +82,8 @@ export class Log {
     this.active = this.segments.at(-1)!;
     this.#unwrittenFrom = this.#unsyncedFrom = this.active.baseOffset;
     this.startOffset = saved?.startOffset ?? 0;
+    this.cleanOffset = saved?.cleanOffset ?? 0;
+    this.deletesDueAtMs = saved?.deletesDueAtMs ?? -1;
     this.endOffset = this.commitAskedOffset = this.syncAskedOffset = saved?.endOffset ?? 0;
     this.progress = new Progress(this.end());
   }
@@ -99,6 +109,11 @@ export class Log {
     return (
       segments[countBefore(segments.length, (i) => segments[i]!.baseOffset <= baseOffset)]?.baseOffset ?? this.endOffset
     );
+  }
+
+  /** False once retention or compaction has taken the segment out. */
+  has(segment: Segment): boolean {
+    return this.segments[this.segmentIndexOf(segment.baseOffset)] === segment;
   }
 
   /**
@@ -183,6 +198,8 @@ export class Log {
       generation: this.generation,
       startOffset: this.startOffset,
       endOffset: this.endOffset,
+      cleanOffset: this.cleanOffset,
+      deletesDueAtMs: this.deletesDueAtMs,
       segments: this.segments.map((segment) => segment.save()),
       epochs: this.epochs.starts,
       producers: this.producers.all(),
@@ -207,7 +224,10 @@ export class Log {
   async #syncSegments(): Promise<void> {
     const unwrittenFrom = this.#unwrittenFrom;
     try {
-      for (const segment of this.segments.slice(this.segmentIndexOf(this.#unsyncedFrom))) await segment.file.sync();
+      // Until a checkpoint has dropped an obsolete segment, recovery passes through it to reach the later ones.
+      for (const { file } of [...this.obsolete, ...this.segments.slice(this.segmentIndexOf(this.#unsyncedFrom))]) {
+        if (file.syncedBytes < file.writtenBytes) await file.sync();
+      }
       if (!this.retired) await this.directory.sync();
     } catch (error) {
       if (!this.retired) throw error;

@@ -59,6 +59,8 @@ const log = {
   generation: int32,
   startOffset: int64,
   endOffset: int64,
+  cleanOffset: int64,
+  deletesDueAtMs: int64,
   segments: array(segment),
   epochs: array(epoch),
   producers: array(producer),

@@ -1,14 +1,12 @@
-import { join } from "node:path";
 import { INT32_MAX, KIB } from "../base/bytes.ts";
 import { yieldTurn } from "../base/clock.ts";
 import { andThen, type MaybePromise } from "../base/maybe-promise.ts";
 import type { TopicSettings } from "../config/topic-settings.ts";
 import { BATCH_HEADER_BYTES, batchSizeOf, lastOffsetOf, maxTimestampOf } from "../protocol/records/batch.ts";
-import { looksLikeBatch, scanBatches } from "./batch-scan.ts";
+import { type BatchVisitor, looksLikeBatch, scanBatches } from "./batch-scan.ts";
 import { abortInDoubt } from "./doubt.ts";
 import { IndexStore } from "./index-store.ts";
 import { Indexes } from "./indexes.ts";
-import { swapFileName } from "./names.ts";
 import { markerOf, OpenTransactions } from "./open-transactions.ts";
 import type { PartitionDirectory } from "./partition-directory.ts";
 import type { Damage, OpenTransaction, SavedSegment } from "./saved-state.ts";
@@ -74,28 +72,9 @@ export class Segment {
     this.modifiedAtMs = saved.modifiedAtMs ?? -1;
   }
 
-  /** Where compaction writes what is to take the place of segments that start with this one. */
-  get swapPath(): string {
-    return join(this.#owner.directory.path, swapFileName(this.baseOffset, this.revision + 1));
-  }
-
-  /** Checks, indexes and syncs what compaction has written at the first source's `swapPath`. */
-  static async compacted(sources: readonly Segment[], sizeBytes: number): Promise<Segment> {
-    const first = sources[0]!;
-    const { baseOffset, openAtStart, startedAtMs } = first;
-    const { modifiedAtMs } = sources.at(-1)!;
-    const saved = { baseOffset, revision: first.revision + 1, hasGaps: true, openAtStart, startedAtMs, modifiedAtMs };
-    const segment = new Segment(first.#owner, saved, first.swapPath);
-    try {
-      segment.file.found(sizeBytes);
-      const scannedBytes = await segment.#scanInto(segment.indexes, sizeBytes);
-      if (scannedBytes < sizeBytes) throw new DamageError(`${segment.file.path} is damaged at byte ${scannedBytes}.`);
-      await first.#owner.storage.syncSlots.run(() => segment.file.sync());
-      return segment;
-    } catch (error) {
-      segment.retire();
-      throw error;
-    }
+  /** What its age goes by: its greatest timestamp or, if no record has one, its last append. */
+  get newestAtMs(): number {
+    return this.indexes.maxTimestampMs >= 0 ? this.indexes.maxTimestampMs : this.modifiedAtMs;
   }
 
   /** Whether the batch must start a new segment. Age goes by the records' own times where they have them. */
@@ -158,10 +137,34 @@ export class Segment {
 
   async reindex(sizeBytes: number, withAborts: boolean): Promise<Indexes> {
     const indexes = new Indexes();
+    const transactions = new OpenTransactions(this.openAtStart);
+    const index = this.indexer(indexes, transactions);
+    let nextOffset = this.baseOffset;
     await this.vetting.vetAll();
-    await this.#scanInto(indexes, sizeBytes, withAborts);
+    for (const damage of [undefined, ...this.damages.filter((it) => it.fromPosition < sizeBytes)]) {
+      const from = damage?.toPosition ?? 0;
+      if (damage !== undefined && withAborts) {
+        await abortInDoubt(this.#owner.storage.host, this.file, damage, nextOffset, transactions, indexes);
+        nextOffset = damage.nextOffset;
+      }
+      await scanBatches(this.file, from, this.soundUntil(from, sizeBytes), (bytes, at, position) => {
+        nextOffset = lastOffsetOf(bytes, at) + 1;
+        return index(bytes, at, position);
+      });
+    }
+    indexes.indexMaxTimestamp();
     this.#owner.markChanged();
     return indexes;
+  }
+
+  /** Fills empty indexes from a scan that begins at the first batch. */
+  indexer(indexes: Indexes, transactions = new OpenTransactions(this.openAtStart)): BatchVisitor {
+    return (bytes, at, position) => {
+      this.#addTo(indexes, bytes, at, position);
+      const abort = transactions.add(bytes, at, position, markerOf(bytes, at));
+      if (abort !== undefined) indexes.addAbort(abort);
+      return true;
+    };
   }
 
   /** Writes the indexes, and returns what a checkpoint stores. */
@@ -176,29 +179,6 @@ export class Segment {
   retire(): void {
     this.file.retire();
     this.indexStore.retire();
-  }
-
-  /** Returns the position at which the scan ended. */
-  async #scanInto(indexes: Indexes, sizeBytes: number, withAborts = true): Promise<number> {
-    const transactions = new OpenTransactions(this.openAtStart);
-    let end = 0;
-    let nextOffset = this.baseOffset;
-    for (const damage of [undefined, ...this.damages.filter((it) => it.fromPosition < sizeBytes)]) {
-      const from = damage?.toPosition ?? 0;
-      if (damage !== undefined && withAborts) {
-        await abortInDoubt(this.#owner.storage.host, this.file, damage, nextOffset, transactions, indexes);
-        nextOffset = damage.nextOffset;
-      }
-      end = await scanBatches(this.file, from, this.soundUntil(from, sizeBytes), (bytes, at, position) => {
-        this.#addTo(indexes, bytes, at, position);
-        nextOffset = lastOffsetOf(bytes, at) + 1;
-        const abort = transactions.add(bytes, at, position, markerOf(bytes, at));
-        if (abort !== undefined) indexes.addAbort(abort);
-        return true;
-      });
-    }
-    indexes.indexMaxTimestamp();
-    return end;
   }
 
   #addTo(indexes: Indexes, bytes: Uint8Array, at: number, position: number): void {

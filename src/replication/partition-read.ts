@@ -1,6 +1,7 @@
 import { NO_BYTES } from "../base/bytes.ts";
 import { messageOf } from "../base/errors.ts";
 import { andThen, type MaybePromise } from "../base/maybe-promise.ts";
+import { FileGoneError } from "../log/descriptors.ts";
 import type { AbortedTransaction } from "../log/indexes.ts";
 import { DamageError } from "../log/segment-file.ts";
 import type { Slice } from "../log/slice.ts";
@@ -88,10 +89,14 @@ export class PartitionRead {
     this.isCaughtUp = fetchOffset >= upTo.offset;
     this.hasMore = !this.isCaughtUp;
     if (this.isCaughtUp || (maxBytes <= 0 && !atLeastOne)) return;
-    const failed = (error: unknown): void => this.fail(readFailure(partition, error));
+    // Retention or compaction may take the segment out during a wait, and the log's aborts then no longer describe it.
+    const again = (): MaybePromise<void> => this.from(partition, maxBytes, atLeastOne, readsCommitted);
+    const failed = (error: unknown): MaybePromise<void> =>
+      error instanceof FileGoneError && !log.retired ? again() : this.fail(readFailure(partition, error));
     try {
       const { reader } = partition;
       const done = andThen(reader.read(fetchOffset, maxBytes, atLeastOne, upTo), (slice) => {
+        if (!log.has(slice.segment)) return again();
         if (!readsCommitted) return this.#carry(slice, null);
         return andThen(reader.abortsIn(slice, fetchOffset, upTo), (aborts) => this.#carry(slice, aborts));
       });

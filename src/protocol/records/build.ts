@@ -84,7 +84,7 @@ function writePayload(writer: Writer, payload: Payload): void {
 }
 
 /** A zigzag varint: the sign is the lowest bit. It is kept apart, so that all 53 bits of a number stay exact. */
-function writeSigned(writer: Writer, value: number): void {
+export function writeSigned(writer: Writer, value: number): void {
   const magnitude = value < 0 ? -value - 1 : value;
   let byte = (magnitude % 64) * 2 + (value < 0 ? 1 : 0);
   for (let rest = Math.floor(magnitude / 64); rest > 0; rest = Math.floor(rest / 128)) {

@@ -58,7 +58,7 @@ export class Machine {
       disk,
       clock: simulatedClock(lifetime, this.#random.fork(), () => this.nowMs()),
       network: this.#network.seenFrom({ address: this.address, lifetime, disk }),
-      jobs: simulatedJobs(lifetime, this.#random.fork()),
+      jobs: simulatedJobs(lifetime, this.#random.fork(), disk),
       logger: { debug: logAt("debug"), info: logAt("info"), warn: logAt("warn"), error: logAt("error") },
       randomBytes: (sizeBytes) => entropy.bytes(sizeBytes),
     };

@@ -1,0 +1,167 @@
+import { GIB } from "../base/bytes.ts";
+
+export type KeyHash = (bytes: Uint8Array, start: number, end: number) => number;
+
+/** An entry is its record's offset, less that of the first record; the key's length; and the key, padded to a word. */
+const ENTRY_HEAD_WORDS = 2;
+/** A slot is a key's hash, and one more than the word at which its entry starts. */
+const SLOT_WORDS = 2;
+const MAX_LOAD = 0.75;
+const FIRST_SLOTS = 256;
+const FIRST_ENTRY_WORDS = 1024;
+/** Keeps every index, and every difference of offsets, within 31 bits. */
+const MAX_BUDGET_BYTES = 2 * GIB;
+
+/**
+ * The newest offset of each key in a stretch of a log. It holds the keys themselves, so a collision of hashes costs
+ * only time. It starts small, and grows to its budget: a quarter for slots, a sixteenth for a bit per offset, and the
+ * rest for entries.
+ */
+export class KeyMap {
+  readonly #hash: KeyHash;
+  readonly #maxSlots: number;
+  readonly #maxEntryWords: number;
+  readonly #maxSpan: number;
+  #slots = new Int32Array(0);
+  #words = new Int32Array(0);
+  /** The same memory as `#words`. */
+  #bytes = new Uint8Array(0);
+  #usedWords = 0;
+  #count = 0;
+  #firstOffset = 0;
+  #span = 0;
+  #newest = new Uint8Array(0);
+
+  constructor(budgetBytes: number, hash: KeyHash) {
+    const bytes = Math.min(budgetBytes, MAX_BUDGET_BYTES);
+    this.#hash = hash;
+    this.#maxSlots = Math.max(2, 2 ** Math.floor(Math.log2(bytes / 4 / (4 * SLOT_WORDS))));
+    this.#maxSpan = Math.floor(bytes / 16) * 8;
+    this.#maxEntryWords = Math.floor((bytes - this.#maxSlots * 4 * SLOT_WORDS - this.#maxSpan / 8) / 4);
+    this.#resizeSlots(Math.min(FIRST_SLOTS, this.#maxSlots));
+  }
+
+  get memoryBytes(): number {
+    return this.#slots.byteLength + this.#words.byteLength + this.#newest.byteLength;
+  }
+
+  /** Offsets ascend. Returns false if there is no room, which there always is for the first key. */
+  put(bytes: Uint8Array, start: number, end: number, offset: number): boolean {
+    if (this.#count === 0) this.#firstOffset = offset;
+    else if (offset - this.#firstOffset >= this.#maxSpan) return false;
+    const hash = this.#hash(bytes, start, end);
+    const found = this.#slots[this.#slotOf(hash, bytes, start, end) + 1]!;
+    const entry = found > 0 ? found - 1 : this.#add(hash, bytes, start, end);
+    if (entry < 0) return false;
+    const delta = (offset - this.#firstOffset) | 0;
+    this.#words[entry] = delta;
+    this.#span = delta + 1;
+    return true;
+  }
+
+  has(bytes: Uint8Array, start: number, end: number): boolean {
+    return this.#slots[this.#slotOf(this.#hash(bytes, start, end), bytes, start, end) + 1]! > 0;
+  }
+
+  /** Ends the puts. The records that were put can then be judged by their offsets, with no look at their keys. */
+  seal(): void {
+    const words = this.#words;
+    const newest = (this.#newest = new Uint8Array((this.#span + 7) >> 3));
+    for (let entry = 0; entry < this.#usedWords; entry += entryWords(words[entry + 1]!)) {
+      newest[words[entry]! >> 3]! |= 1 << (words[entry]! & 7);
+    }
+  }
+
+  /** Whether a record at that offset was put, and none with its key after it. */
+  isNewest(offset: number): boolean {
+    const delta = offset - this.#firstOffset;
+    return delta >= 0 && delta < this.#span && (this.#newest[delta >> 3]! & (1 << (delta & 7))) !== 0;
+  }
+
+  /** The slot that has the key, or the free one where it belongs. */
+  #slotOf(hash: number, bytes: Uint8Array, start: number, end: number): number {
+    const slots = this.#slots;
+    const mask = slots.length - SLOT_WORDS;
+    for (let slot = (hash << 1) & mask; ; slot = (slot + SLOT_WORDS) & mask) {
+      const found = slots[slot + 1]!;
+      if (found === 0 || (slots[slot] === hash && this.#holds(found - 1, bytes, start, end))) return slot;
+    }
+  }
+
+  #holds(entry: number, bytes: Uint8Array, start: number, end: number): boolean {
+    if (this.#words[entry + 1] !== end - start) return false;
+    const own = this.#bytes;
+    for (let i = start, at = 4 * (entry + ENTRY_HEAD_WORDS); i < end; i++, at++) if (own[at] !== bytes[i]) return false;
+    return true;
+  }
+
+  /** Returns the new entry, or -1. */
+  #add(hash: number, bytes: Uint8Array, start: number, end: number): number {
+    const entry = this.#usedWords;
+    const usedWords = entry + entryWords(end - start);
+    const slotCount = this.#slots.length / SLOT_WORDS;
+    if (this.#count > 0 && usedWords > this.#maxEntryWords) return -1;
+    if (this.#count + 1 > slotCount * MAX_LOAD) {
+      if (slotCount === this.#maxSlots) return -1;
+      this.#resizeSlots(slotCount * 2);
+    }
+    if (usedWords > this.#words.length) this.#growEntries(usedWords);
+    const own = this.#bytes;
+    for (let i = start, at = 4 * (entry + ENTRY_HEAD_WORDS); i < end; i++, at++) own[at] = bytes[i]!;
+    this.#words[entry + 1] = end - start;
+    this.#place(hash, entry + 1);
+    this.#usedWords = usedWords;
+    this.#count++;
+    return entry;
+  }
+
+  #place(hash: number, reference: number): void {
+    const slots = this.#slots;
+    const mask = slots.length - SLOT_WORDS;
+    let slot = (hash << 1) & mask;
+    while (slots[slot + 1] !== 0) slot = (slot + SLOT_WORDS) & mask;
+    slots[slot] = hash;
+    slots[slot + 1] = reference;
+  }
+
+  #resizeSlots(count: number): void {
+    const old = this.#slots;
+    this.#slots = new Int32Array(count * SLOT_WORDS);
+    for (let slot = 0; slot < old.length; slot += SLOT_WORDS) {
+      if (old[slot + 1] !== 0) this.#place(old[slot]!, old[slot + 1]!);
+    }
+  }
+
+  #growEntries(neededWords: number): void {
+    const doubled = Math.max(FIRST_ENTRY_WORDS, this.#words.length * 2);
+    const words = new Int32Array(Math.max(neededWords, Math.min(doubled, this.#maxEntryWords)));
+    words.set(this.#words);
+    this.#words = words;
+    this.#bytes = new Uint8Array(words.buffer);
+  }
+}
+
+function entryWords(keyBytes: number): number {
+  return ENTRY_HEAD_WORDS + ((keyBytes + 3) >> 2);
+}
+
+/** With a seed that producers do not know, they cannot choose keys that collide. */
+export function seededHash(seed: number): KeyHash {
+  return (bytes, start, end) => {
+    let hash = seed ^ (end - start);
+    let at = start;
+    for (; at + 4 <= end; at += 4) {
+      hash = mix(hash ^ (bytes[at]! | (bytes[at + 1]! << 8) | (bytes[at + 2]! << 16) | (bytes[at + 3]! << 24)));
+    }
+    let rest = 0;
+    for (; at < end; at++) rest = (rest << 8) | bytes[at]!;
+    return mix(hash ^ rest);
+  };
+}
+
+/** The last step of MurmurHash3. */
+function mix(value: number): number {
+  let hash = Math.imul(value ^ (value >>> 16), 0x85ebca6b | 0);
+  hash = Math.imul(hash ^ (hash >>> 13), 0xc2b2ae35 | 0);
+  return hash ^ (hash >>> 16);
+}

@@ -1,0 +1,41 @@
+import type { Disk } from "../base/disk.ts";
+
+export interface Target {
+  readonly path: string;
+  readonly position: number;
+  readonly roomBytes: number;
+}
+
+/** Gathers batches for the end of a file, with no copy. Their bytes must stay as they are until the next `flush`. */
+export class Output {
+  writtenBytes = 0;
+  readonly #disk: Disk;
+  readonly #target: Target;
+  #batches: Uint8Array[] = [];
+  #addedBytes = 0;
+
+  constructor(disk: Disk, target: Target) {
+    this.#disk = disk;
+    this.#target = target;
+  }
+
+  /** Returns false if there is no room for it. */
+  add(batch: Uint8Array): boolean {
+    if (this.#addedBytes + batch.length > this.#target.roomBytes) return false;
+    this.#batches.push(batch);
+    this.#addedBytes += batch.length;
+    return true;
+  }
+
+  flush(): void {
+    if (this.#batches.length === 0) return;
+    const fd = this.#disk.open(this.#target.path, "existing");
+    try {
+      this.#disk.write(fd, this.#batches, this.#target.position + this.writtenBytes);
+    } finally {
+      this.#disk.close(fd);
+    }
+    this.#batches = [];
+    this.writtenBytes = this.#addedBytes;
+  }
+}

@@ -1,0 +1,68 @@
+// Which part of a log may be compacted, and whether it is time.
+import type { Log } from "../log/log.ts";
+import type { Segment } from "../log/segment.ts";
+import type { Partition } from "../replication/partition.ts";
+import { isCompacted } from "./policy.ts";
+
+export interface Plan {
+  /** The base offset of the first segment that is left alone. */
+  readonly endOffset: number;
+  /** The dirty share of what lies before that, plus one if a time limit has passed. */
+  readonly urgency: number;
+}
+
+/**
+ * Tombstones and markers from this offset on are neither given a horizon nor removed. A replica that missed one would
+ * keep a deleted key, or an undecided transaction, for ever: so with followers this must be the least that any has.
+ */
+export function deletesReplicatedBefore(partition: Partition): number {
+  return partition.highWatermark.offset;
+}
+
+export function dirtyOffsetOf(log: Log): number {
+  return Math.max(log.cleanOffset, log.startOffset);
+}
+
+/** Closes an active segment that would otherwise keep a record from compaction for longer than allowed (KIP-354). */
+export function rollIfOverdue(log: Log, nowMs: number): void {
+  if (!isCompacted(log.settings) || log.active.file.sizeBytes === 0 || !isOverdue(log, log.active, nowMs)) return;
+  log.roll(log.endOffset);
+  log.markChanged();
+}
+
+/** Undefined unless the log is due. */
+export function planFor(partition: Partition, nowMs: number): Plan | undefined {
+  const { log } = partition;
+  const { segments, settings } = log;
+  if (segments.length === 1 || !isCompacted(settings) || log.retired || log.storage.health.offline) return undefined;
+  const decidedOffset = Math.min(partition.lastStable().offset, damagedFrom(log));
+  const minLagMs = settings["min.compaction.lag.ms"];
+  const dirtyOffset = dirtyOffsetOf(log);
+  let count = 0;
+  let totalBytes = 0;
+  let dirtyBytes = 0;
+  let isLate = log.deletesDueAtMs >= 0 && log.deletesDueAtMs <= nowMs;
+  for (; count < segments.length - 1 && segments[count + 1]!.baseOffset <= decidedOffset; count++) {
+    const segment = segments[count]!;
+    if (segments[count + 1]!.baseOffset > dirtyOffset) {
+      if (minLagMs > 0 && nowMs - segment.newestAtMs < minLagMs) break;
+      dirtyBytes += segment.file.sizeBytes;
+      isLate ||= isOverdue(log, segment, nowMs);
+    }
+    totalBytes += segment.file.sizeBytes;
+  }
+  const dirtyRatio = dirtyBytes / totalBytes;
+  if (totalBytes === 0 || !(isLate || dirtyRatio > settings["min.cleanable.dirty.ratio"])) return undefined;
+  return { endOffset: segments[count]!.baseOffset, urgency: dirtyRatio + Number(isLate) };
+}
+
+/** A timestamp from the future does not put it off. */
+function isOverdue({ settings }: Log, { startedAtMs, modifiedAtMs }: Segment, nowMs: number): boolean {
+  return nowMs - Math.min(startedAtMs, modifiedAtMs) > settings["max.compaction.lag.ms"];
+}
+
+/** Known damage stays where it is. It may have swallowed the marker of any transaction that reaches into its segment. */
+function damagedFrom({ segments }: Log): number {
+  const damaged = segments.find((segment) => segment.damages.length > 0);
+  return damaged?.openAtStart[0]?.firstOffset ?? damaged?.baseOffset ?? Infinity;
+}

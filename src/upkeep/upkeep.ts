@@ -1,0 +1,106 @@
+import { every, pacer, type Timer } from "../base/clock.ts";
+import { GroupedTask } from "../base/concurrency.ts";
+import type { Host } from "../base/host.ts";
+import type { LiveConfig } from "../config/live-config.ts";
+import type { Housekeeper } from "../log/housekeeper.ts";
+import type { ClusterMetadata } from "../metadata/cluster-metadata.ts";
+import type { Partition } from "../replication/partition.ts";
+import type { HostedTopic, Replicas } from "../replication/replicas.ts";
+import { Cleaner } from "./cleaner.ts";
+import { policyKey } from "./policy.ts";
+import { retainedFrom, trim } from "./retention.ts";
+
+const TICK_MS = 1000;
+/** A broker that is restarted more often than it checks must still delete. */
+const FIRST_CHECK_MS = 30_000;
+
+/** Decides when retention and compaction look at the logs, and when their leavings are removed. */
+export class Upkeep {
+  readonly #host: Host;
+  readonly #replicas: Replicas;
+  readonly #cleaner: Cleaner;
+  readonly #timer: Timer;
+  readonly #intervalMs: number;
+  /** Of the topics that have changed since the start. */
+  readonly #policies = new WeakMap<HostedTopic, string>();
+  readonly #unchecked = new Set<Partition>();
+  readonly #checks = new GroupedTask(() => this.#check());
+  #checkAtMs: number;
+  #closed = false;
+
+  /** The replicas must have started, so that they hear of new settings first. */
+  constructor(host: Host, config: LiveConfig, metadata: ClusterMetadata, replicas: Replicas) {
+    this.#host = host;
+    this.#replicas = replicas;
+    this.#cleaner = new Cleaner(host, config, () => this.#partitions());
+    this.#intervalMs = config.broker["log.retention.check.interval.ms"];
+    this.#checkAtMs = host.clock.elapsedMs() + Math.min(this.#intervalMs, FIRST_CHECK_MS);
+    this.#timer = every(host.clock, Math.min(this.#intervalMs, TICK_MS), () => this.#tick());
+    metadata.subscribe(({ topicIds, brokerConfigs }) => {
+      this.#follow(brokerConfigs ? replicas.topics() : [...topicIds].flatMap((id) => replicas.topic("", id) ?? []));
+      if (brokerConfigs) this.#cleaner.wake();
+    });
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    this.#timer.cancel();
+    await this.#cleaner.close();
+    await this.#checks.idle();
+  }
+
+  #follow(topics: Iterable<HostedTopic>): void {
+    if (this.#closed) return;
+    for (const topic of topics) {
+      const partitions = topic.partitions.filter((partition) => partition !== undefined);
+      const policy = partitions.length > 0 ? policyKey(partitions[0]!.log.settings) : "";
+      if (policy === this.#policies.get(topic)) continue;
+      this.#policies.set(topic, policy);
+      for (const partition of partitions) if (partition.log.endOffset > 0) this.#unchecked.add(partition);
+    }
+    if (this.#unchecked.size === 0) return;
+    void this.#checks.run();
+    this.#cleaner.wake();
+  }
+
+  #tick(): void {
+    const nowMs = this.#host.clock.elapsedMs();
+    const isDue = nowMs >= this.#checkAtMs;
+    if (isDue) this.#checkAtMs = nowMs + this.#intervalMs;
+    const isShort = new Map<Housekeeper, boolean>();
+    for (const partition of this.#partitions()) {
+      const { housekeeper } = partition.log;
+      if (!isShort.has(housekeeper)) isShort.set(housekeeper, housekeeper.isShortOfRoom());
+      if (isDue || isShort.get(housekeeper)) this.#unchecked.add(partition);
+    }
+    for (const [housekeeper, all] of isShort) void housekeeper.sweep(all);
+    if (this.#unchecked.size > 0) void this.#checks.run();
+  }
+
+  /** No trim is waited for before all have begun, so that they share checkpoints. */
+  async #check(): Promise<void> {
+    const { clock, logger } = this.#host;
+    const pace = pacer(clock);
+    const trims = [];
+    for (const partition of this.#unchecked) {
+      if (this.#closed) break;
+      this.#unchecked.delete(partition);
+      const { log } = partition;
+      const startOffset = retainedFrom(partition, clock.nowMs());
+      if (startOffset > log.startOffset && !log.storage.health.offline) {
+        logger.debug(`Retention deletes the records of ${log.directory.name} before offset ${startOffset}.`);
+        trims.push(trim(log, startOffset));
+      }
+      await pace();
+    }
+    await Promise.all(trims);
+  }
+
+  #partitions(): Partition[] {
+    const all = [];
+    for (const { partitions } of this.#replicas.topics()) {
+      for (const partition of partitions) if (partition !== undefined) all.push(partition);
+    }
+    return all;
+  }
+}
