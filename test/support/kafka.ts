@@ -117,7 +117,9 @@ export async function startKafka(options: KafkaOptions = {}) {
     /** From the start of the broker's JVM to its first useful reply. Formatting the folder is not counted. */
     startMs: performance.now() - spawnedAtMs,
     /** SIGKILL. */
-    kill: async (): Promise<void> => void (await child.end("SIGKILL")),
+    async kill(): Promise<void> {
+      await child.end("SIGKILL");
+    },
     /** A clean stop, unless the data is about to be thrown away. */
     async stop(): Promise<void> {
       await child.end(options.dataDir ? "SIGTERM" : "SIGKILL");
