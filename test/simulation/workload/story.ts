@@ -100,9 +100,9 @@ export class Story {
     return this.#sabotaged && DISK_ERRORS.includes(error);
   }
 
-  /** A read that began in the old directory is told to try again. */
-  #mayHaveMoved(error: number): boolean {
-    return this.#plan.dataDirs.length > 0 && error === Errors.NOT_LEADER_OR_FOLLOWER;
+  /** A read that began in a directory that the log has left, or that has gone offline, is told to try again. */
+  #isToldToRetry(error: number): boolean {
+    return error === Errors.NOT_LEADER_OR_FOLLOWER && (this.#plan.dataDirs.length > 0 || !this.site.broker.ready);
   }
 
   async #move(client: Client): Promise<void> {
@@ -141,8 +141,8 @@ export class Story {
         const maxWaitMs = Math.ceil(random.magnitude(1, this.#plan.longestPauseMs));
         const { error, records } = await fetch(client, partition, offset, 2 ** 16, maxWaitMs);
         if (error === 0) partition.read(records!, offset);
-        else if (partition.topic.state === "live" && !this.#mayHaveMoved(error))
-          assert(this.#excuses(error), `${partition.name} lost offset ${offset}`);
+        else if (partition.topic.state === "live" && !this.#isToldToRetry(error))
+          assert(this.#excuses(error), `${partition.name} lost offset ${offset} to error ${error}`);
       } catch (error) {
         // A reply cannot be finished once its file is deleted, or its disk has failed.
         if (error instanceof ConnectionClosedError && (partition.topic.state !== "live" || this.#sabotaged)) return;
