@@ -1,8 +1,9 @@
 import { applyEdits, changesBetween, checkEdits, type Edit } from "../config/alter.ts";
 import { BROKER_SETTINGS } from "../config/broker-settings.ts";
 import { checkDynamic, unenforcedBrokerSettings } from "../config/check.ts";
+import { checkGroup, GROUP_SETTINGS } from "../config/group-configs.ts";
 import { NO_SETTINGS } from "../config/layers.ts";
-import { checkBrokerName, ResourceType, unservedResourceType } from "../config/resources.ts";
+import { checkBrokerName, NO_GROUP_ID, ResourceType, unservedResourceType } from "../config/resources.ts";
 import type { SettingTexts } from "../config/setting.ts";
 import { TOPIC_SETTINGS } from "../config/topic-settings.ts";
 import type { MetadataImage } from "../metadata/image.ts";
@@ -81,6 +82,15 @@ function decide(alteration: Alteration, mode: Mode, image: MetadataImage, { conf
       resource: { kind: "topic", id: topic.id },
       changes: changesBetween(topic.configs, after),
     };
+  }
+
+  if (resourceType === ResourceType.GROUP) {
+    if (name === "") return NO_GROUP_ID;
+    const before = image.groupConfigs(name);
+    const after = applyEdits(base(before), edits, GROUP_SETTINGS);
+    if (after instanceof Refusal) return after;
+    const resource = { kind: "group", groupId: name } as const;
+    return checkGroup(config.broker, after) ?? { type: "configs", resource, changes: changesBetween(before, after) };
   }
 
   if (resourceType !== ResourceType.BROKER) return unservedResourceType(resourceType);

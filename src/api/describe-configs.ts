@@ -5,7 +5,14 @@ import {
   type Description,
   fromMainSynonym,
 } from "../config/describe.ts";
-import { checkBrokerName, isResourceType, ResourceType, unservedResourceType } from "../config/resources.ts";
+import { describeGroup } from "../config/group-configs.ts";
+import {
+  checkBrokerName,
+  isResourceType,
+  NO_GROUP_ID,
+  ResourceType,
+  unservedResourceType,
+} from "../config/resources.ts";
 import type { ValueKind } from "../config/value-types.ts";
 import { checkTopicName, NO_SUCH_TOPIC } from "../metadata/topic-names.ts";
 import { Errors, Refusal } from "../protocol/errors.ts";
@@ -39,7 +46,7 @@ export const describeConfigs = serve(DescribeConfigs, (request, services) => {
       if (all instanceof Refusal) {
         return { resourceType, resourceName, error: all.error, errorMessage: all.errorMessage, configs: [] };
       }
-      allowance--;
+      if (resourceType !== ResourceType.GROUP) allowance--;
       const keys = new Set(configurationKeys);
       const wanted = keys.size === 0 ? all : all.filter(({ name }) => keys.has(name));
       const configs = wanted.map(({ name, value, readOnly, source, isSensitive, synonyms, kind, documentation }) => ({
@@ -69,6 +76,8 @@ function describe(type: number, name: string, { config, metadata, nodeId }: Serv
       return checkBrokerName(name, nodeId) ?? describeBroker(config.layers);
     case ResourceType.BROKER_LOGGER:
       return checkBrokerName(name, nodeId) ?? describeLoggers(config.broker["logger.level"]);
+    case ResourceType.GROUP:
+      return name === "" ? NO_GROUP_ID : describeGroup(config.layers, metadata.image.groupConfigs(name));
     default:
       return unservedResourceType(type);
   }

@@ -1,5 +1,6 @@
 import { partitionFor } from "../coordination/coordinator.ts";
 import type { TopicImage } from "../metadata/image.ts";
+import type { ResponseOf } from "../protocol/api.ts";
 import { Errors, Refusal } from "../protocol/errors.ts";
 import { FindCoordinator } from "../protocol/messages/find-coordinator.ts";
 import { brokersSeenFrom } from "./cluster-view.ts";
@@ -8,13 +9,15 @@ import type { Services } from "./services.ts";
 
 const KeyType = { GROUP: 0, TRANSACTION: 1, SHARE: 2 } as const;
 
+type Location = NonNullable<ResponseOf<typeof FindCoordinator>["coordinators"]>[number];
+
 const NOWHERE = { nodeId: -1, host: "", port: -1 };
 const NO_LEADER = new Refusal(Errors.COORDINATOR_NOT_AVAILABLE, "The coordinator's partition has no leader.");
 
 export const findCoordinator = serve(FindCoordinator, async (request, services, { version, origin }) => {
   const topic = await topicFor(request.keyType, services);
   const brokers = brokersSeenFrom(services.metadata.image, origin);
-  const locate = (key: string) => {
+  const locate = (key: string): Location => {
     if (topic instanceof Refusal) return { key, ...NOWHERE, error: topic.error, errorMessage: topic.errorMessage };
     const { leader } = topic.partitions[partitionFor(key, topic.partitions.length)]!;
     const broker = brokers.find(({ nodeId }) => nodeId === leader);

@@ -18,6 +18,7 @@ export const listConfigResources = serve(ListConfigResources, ({ resourceTypes }
       : [];
   return {
     configResources: [
+      ...listed(ResourceType.GROUP, metadata.image.configuredGroups()),
       ...listed(ResourceType.BROKER_LOGGER, brokers.keys()),
       ...listed(ResourceType.BROKER, brokers.keys()),
       ...listed(ResourceType.TOPIC, topicsByName.keys()),

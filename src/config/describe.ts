@@ -18,7 +18,7 @@ export interface Description {
   readonly documentation: string;
 }
 
-function description(facts: Omit<Description, "source" | "isSensitive">): Description {
+export function description(facts: Omit<Description, "source" | "isSensitive">): Description {
   return { ...facts, source: facts.synonyms[0]?.source ?? Source.DEFAULT, isSensitive: false };
 }
 

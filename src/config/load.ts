@@ -1,5 +1,6 @@
 import { resolve, sep } from "node:path";
 import { BROKER_SETTINGS, type BrokerSettings } from "./broker-settings.ts";
+import { heartbeatProblem } from "./group-configs.ts";
 import { type Layers, NO_SETTINGS, resolveBroker } from "./layers.ts";
 import { PORT } from "./listener-syntax.ts";
 import { listenersToBind, withPort } from "./listeners.ts";
@@ -50,6 +51,8 @@ export function loadConfig({ file, env = {}, overrides = {}, port, dataDir }: Co
   const refuse = (setting: keyof BrokerSettings, problem: string): never => {
     throw invalidConfig(merged.assignments.get(setting)?.origin, problem);
   };
+  const heartbeats = heartbeatProblem(broker);
+  if (heartbeats !== undefined) refuse("group.consumer.heartbeat.interval.ms", heartbeats);
   // `dataDir` is one path even if it holds a comma.
   const paths = dataDir === undefined ? broker["log.dirs"].filter(Boolean) : [dataDir];
   const dataDirs = [...new Set(paths.map((path) => resolve(path)))];

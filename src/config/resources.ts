@@ -7,6 +7,8 @@ export const ResourceType = { TOPIC: 2, BROKER: 4, BROKER_LOGGER: 8, CLIENT_METR
 
 const KNOWN_TYPES: ReadonlySet<number> = new Set(Object.values(ResourceType));
 
+export const NO_GROUP_ID = new Refusal(Errors.INVALID_REQUEST, "Defaults for all groups are set on the brokers.");
+
 export function isResourceType(type: number): boolean {
   return KNOWN_TYPES.has(type);
 }

@@ -31,6 +31,8 @@ export class Coordinator<Record, M extends Machine<Record>> {
   readonly #world: CoordinatorWorld;
   readonly #kind: CoordinatorKind<Record, M>;
   readonly #shards = new Map<number, Shard<Record, M>>();
+  /** Shards load one at a time, which leaves the event loop to others. One that is asked for does not queue. */
+  #loads = Promise.resolve();
   #reload: Timer | undefined;
   #closed = false;
 
@@ -102,7 +104,9 @@ export class Coordinator<Record, M extends Machine<Record>> {
     for (const index of hosted?.partitions.keys() ?? []) {
       const partition = replicas.leader(hosted, index);
       if (typeof partition === "number" || this.#shards.has(index)) continue;
-      this.#shards.set(index, new Shard(host, this.#kind, partition, () => this.#reloadSoon()));
+      const shard = new Shard(host, this.#kind, partition, () => this.#reloadSoon());
+      this.#shards.set(index, shard);
+      this.#loads = this.#loads.then(() => shard.load());
     }
   }
 

@@ -7,7 +7,10 @@ export interface TransactionOwner {
   readonly producerEpoch: number;
 }
 
-/** What an operation has decided. The records go into one batch, so all of them last or none. */
+/**
+ * What an operation has decided. The records go into one batch, so all of them last or none. Only tombstones that
+ * are too many for one batch are split, so that whatever has grown can be removed.
+ */
 export interface Decision<Record, Result = void> {
   readonly records?: readonly Record[];
   /** The records count only if this transaction commits. */
@@ -42,7 +45,7 @@ export interface MachineContext<Record> {
   /** The partition's leader epoch. */
   readonly coordinatorEpoch: number;
   nowMs(): number;
-  /** Runs the task as an operation after the delay, in place of any timer with the same key. */
+  /** Runs the task as an operation after the delay, in place of any timer with the same key; and again if its records are refused. */
   setTimer(key: string, delayMs: number, task: () => readonly Record[] | undefined): void;
   cancelTimer(key: string): void;
   /**

@@ -27,6 +27,7 @@ export class Shard<Record, M extends Machine<Record>> implements MachineContext<
   #state: "loading" | "serving" | "closed" = "loading";
   /** Operations that came while it loaded. They wait here, which spares their clients a retry and its back-off. */
   #early: (() => void)[] = [];
+  #loading: Promise<void> | undefined;
   #effects: Effect[] = [];
 
   /** `onBroken` asks for a new shard, because the machine may hold what the log does not. */
@@ -38,10 +39,16 @@ export class Shard<Record, M extends Machine<Record>> implements MachineContext<
     this.partitionIndex = partition.log.id.partition;
     this.coordinatorEpoch = partition.state.leaderEpoch;
     this.#machine = kind.create(this);
+  }
+
+  /** Starts to load, unless an operation has had it start already. Resolves when that is over, either way. */
+  load(): Promise<void> {
     const isWanted = (): boolean => this.#state === "loading";
-    load(partition, kind, this.#machine, isWanted, () => this.#serve()).catch((error: unknown) => {
-      if (isWanted()) this.#break(`could not be loaded (${messageOf(error)})`);
-    });
+    return (this.#loading ??= load(this.partition, this.#kind, this.#machine, isWanted, () => this.#serve()).catch(
+      (error: unknown) => {
+        if (isWanted()) this.#break(`could not be loaded (${messageOf(error)})`);
+      },
+    ));
   }
 
   get isClosed(): boolean {
@@ -50,8 +57,16 @@ export class Shard<Record, M extends Machine<Record>> implements MachineContext<
 
   /** `done` gets the result once all that the operation saw or wrote is committed, and otherwise only an error. */
   run<T>(operation: (machine: M) => Decision<Record, T>, done: (error: ErrorCode, result?: T) => void): void {
-    if (this.#state === "loading") return void this.#early.push(() => this.run(operation, done));
-    if (this.#state === "closed") return done(Errors.NOT_COORDINATOR);
+    if (this.#state === "serving") this.#perform(operation, done);
+    else if (this.#state === "closed") done(Errors.NOT_COORDINATOR);
+    else {
+      this.#early.push(() => this.run(operation, done));
+      void this.load();
+    }
+  }
+
+  /** Returns whether the operation's records were appended. */
+  #perform<T>(operation: (machine: M) => Decision<Record, T>, done: (error: ErrorCode, result?: T) => void): boolean {
     let decision: Decision<Record, T> | undefined;
     let error: ErrorCode;
     try {
@@ -68,9 +83,10 @@ export class Shard<Record, M extends Machine<Record>> implements MachineContext<
       done(forClient, decision?.result);
       for (const effect of effects) effect(forClient);
     };
-    if (error !== Errors.NONE) return settle(error);
     const deadlineMs = this.nowMs() + this.#kind.commitTimeoutMs();
-    this.partition.whenCommitted({ endOffset: this.partition.log.endOffset, deadlineMs, settle });
+    if (error !== Errors.NONE) settle(error);
+    else this.partition.whenCommitted({ endOffset: this.partition.log.endOffset, deadlineMs, settle });
+    return error === Errors.NONE;
   }
 
   close(): void {
@@ -92,9 +108,10 @@ export class Shard<Record, M extends Machine<Record>> implements MachineContext<
     this.#timers.get(key)?.cancel();
     const timer = this.#host.clock.after(delayMs, () => {
       this.#timers.delete(key);
-      // A timer has no client to try again for it, so it waits for the disk to take writes.
-      if (this.partition.log.storage.health.trouble !== undefined) return this.setTimer(key, RETRY_MS, task);
-      this.run(() => ({ records: task(), result: undefined }), ignore);
+      // A timer has no client to try again for it, so it waits until the partition takes writes.
+      const isWritable = this.partition.log.storage.health.trouble === undefined;
+      const isDone = isWritable && this.#perform(() => ({ records: task(), result: undefined }), ignore);
+      if (!isDone && !this.#timers.has(key)) this.setTimer(key, RETRY_MS, task);
     });
     this.#timers.set(key, timer);
   }
@@ -121,7 +138,13 @@ export class Shard<Record, M extends Machine<Record>> implements MachineContext<
     const timestampMs = this.nowMs();
     const stored = records.map((record) => this.#kind.encode(record));
     const batch = buildBatch(stored, { timestampMs, transactional: transaction !== undefined, ...transaction });
-    if (batch.length > partition.log.settings["max.message.bytes"]) return Errors.MESSAGE_TOO_LARGE;
+    if (batch.length > partition.log.settings["max.message.bytes"]) {
+      if (records.length === 1 || stored.some(({ value }) => value !== null)) return this.#tooLarge(batch.length);
+      const half = records.length >> 1;
+      const write = (part: readonly Record[]): ErrorCode =>
+        this.#write({ records: part, transaction, result: undefined });
+      return write(records.slice(0, half)) || write(records.slice(half));
+    }
     if (!partition.hasMinInSync) return Errors.NOT_ENOUGH_REPLICAS;
     const receipt: Receipt = { baseOffset: -1, endOffset: -1, logAppendTimeMs: -1 };
     const refusal = partition.append(batch, timestampMs, receipt, true);
@@ -131,6 +154,14 @@ export class Shard<Record, M extends Machine<Record>> implements MachineContext<
       this.#machine.apply(record, { offset: receipt.baseOffset + i, timestampMs, producerId });
     });
     return Errors.NONE;
+  }
+
+  #tooLarge(sizeBytes: number): ErrorCode {
+    const { name } = this.partition.log.directory;
+    this.#host.logger.warn(
+      `The coordinator on ${name} refused a change of ${sizeBytes} bytes, which is over the topic's max.message.bytes.`,
+    );
+    return Errors.MESSAGE_TOO_LARGE;
   }
 
   #break(what: string): void {

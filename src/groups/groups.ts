@@ -1,13 +1,32 @@
+import { randomUuid } from "../base/uuid.ts";
+import { NO_SETTINGS } from "../config/layers.ts";
 import { Coordinator, type CoordinatorWorld } from "../coordination/coordinator.ts";
-import type { Machine } from "../coordination/machine.ts";
+import { decodeRecord, encodeRecord } from "./encoding.ts";
+import { GroupMachine } from "./machine.ts";
+import type { GroupRecord } from "./records.ts";
+import { sweepDeletedTopics } from "./removal.ts";
+import type { Surroundings } from "./world.ts";
 
 export const OFFSETS_TOPIC = "__consumer_offsets";
 
-export type Groups = Coordinator<never, Machine<never>>;
+export type Groups = Coordinator<GroupRecord, GroupMachine>;
 
+/** Runs a group machine on each partition of __consumer_offsets that this broker leads. */
 export function startGroups(world: CoordinatorWorld): Groups {
-  const { config } = world;
-  return new Coordinator<never, Machine<never>>(world, {
+  const { host, config, metadata } = world;
+  const { image } = metadata;
+  let topicsVersion = 0;
+  const surroundings: Surroundings = {
+    image,
+    logger: host.logger,
+    settings: () => config.broker,
+    topicsVersion: () => topicsVersion,
+    maxBatchBytes: () =>
+      config.topic(image.topicsByName.get(OFFSETS_TOPIC)?.configs ?? NO_SETTINGS)["max.message.bytes"],
+    elapsedMs: () => host.clock.elapsedMs(),
+    newId: () => randomUuid(host),
+  };
+  const groups = new Coordinator<GroupRecord, GroupMachine>(world, {
     topic: OFFSETS_TOPIC,
     topicShape: () => ({
       partitions: config.broker["offsets.topic.num.partitions"],
@@ -19,8 +38,17 @@ export function startGroups(world: CoordinatorWorld): Groups {
       ]),
     }),
     commitTimeoutMs: () => config.broker["offsets.commit.timeout.ms"],
-    create: () => ({ apply() {}, loaded() {}, unload() {} }),
-    encode: (record) => record,
-    decode: () => undefined,
+    create: (context) => new GroupMachine(surroundings, context),
+    encode: encodeRecord,
+    decode: decodeRecord,
   });
+
+  let { partitionCount } = image;
+  metadata.subscribe(({ topicIds }) => {
+    const hasDeleted = [...topicIds].some((id) => !image.topicsById.has(id));
+    if (hasDeleted || partitionCount !== image.partitionCount) topicsVersion++;
+    partitionCount = image.partitionCount;
+    if (hasDeleted) void groups.runOnAll((machine) => ({ result: sweepDeletedTopics(machine) }));
+  });
+  return groups;
 }

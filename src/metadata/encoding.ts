@@ -92,6 +92,11 @@ function fromBitmap(first: number, bitmap: Uint8Array): number[] {
   for (let bit = 0; bit < bitmap.length * 8; bit++) if ((bitmap[bit >> 3]! >> (bit & 7)) & 1) indexes.push(first + bit);
   return indexes;
 }
+const writeGroupConfigs = stored(9, { groupId: string, settings }, ({ groupId, settings }) => ({
+  type: "configs",
+  resource: { kind: "group", groupId },
+  changes: settings.map(({ name, value }) => [name, value]),
+}));
 
 function writeRecord(writer: Writer, record: MetadataRecord): void {
   switch (record.type) {
@@ -110,6 +115,7 @@ function writeRecord(writer: Writer, record: MetadataRecord): void {
     case "configs": {
       const { resource } = record;
       const settings = record.changes.map(([name, value]) => ({ name, value }));
+      if (resource.kind === "group") return writeGroupConfigs(writer, { groupId: resource.groupId, settings });
       return resource.kind === "topic"
         ? writeTopicConfigs(writer, { id: resource.id, settings })
         : writeBrokerConfigs(writer, { nodeId: resource.nodeId ?? ALL_BROKERS, settings });

@@ -30,6 +30,9 @@ export interface MetadataImage {
   readonly directories: Pick<ReplicaDirectories, "of" | "counts">;
   /** The settings stored for one broker or, with null, for all. */
   brokerConfigs(nodeId: number | null): Configs;
+  groupConfigs(groupId: string): Configs;
+  /** The groups that have settings of their own, whether or not they exist. */
+  configuredGroups(): Iterable<string>;
   /** The name of a topic that is the same but for '.' against '_'. */
   collidingName(name: string): string | undefined;
 }
@@ -52,11 +55,20 @@ export class WritableImage implements MetadataImage {
   nextProducerId = 0;
   readonly directories = new ReplicaDirectories();
   readonly #brokerConfigs = new Map<number | null, Configs>();
+  readonly #groupConfigs = new Map<string, Configs>();
   /** As in Kafka, topics that one request creates may collide with each other. */
   readonly #namesByCollisionKey = new Map<string, Set<string>>();
 
   brokerConfigs(nodeId: number | null): Configs {
     return this.#brokerConfigs.get(nodeId) ?? NO_CONFIGS;
+  }
+
+  groupConfigs(groupId: string): Configs {
+    return this.#groupConfigs.get(groupId) ?? NO_CONFIGS;
+  }
+
+  configuredGroups(): Iterable<string> {
+    return this.#groupConfigs.keys();
   }
 
   collidingName(name: string): string | undefined {
@@ -70,7 +82,7 @@ export class WritableImage implements MetadataImage {
     for (const record of records) {
       const topicId = this.#applyOne(record);
       if (topicId !== undefined) delta.topicIds.add(topicId);
-      else if (record.type === "configs") delta.brokerConfigs = true;
+      else if (record.type === "configs" && record.resource.kind === "broker") delta.brokerConfigs = true;
     }
     return delta;
   }
@@ -82,6 +94,9 @@ export class WritableImage implements MetadataImage {
     for (const broker of this.brokers.values()) yield { type: "broker", broker };
     for (const [nodeId, configs] of this.#brokerConfigs) {
       yield { type: "configs", resource: { kind: "broker", nodeId }, changes: [...configs] };
+    }
+    for (const [groupId, configs] of this.#groupConfigs) {
+      yield { type: "configs", resource: { kind: "group", groupId }, changes: [...configs] };
     }
     for (const topic of this.topicsById.values()) yield* recordsOfTopic(topic);
     yield* this.directories.snapshot();
@@ -124,6 +139,12 @@ export class WritableImage implements MetadataImage {
         const { resource, changes } = record;
         if (resource.kind === "broker") {
           this.#brokerConfigs.set(resource.nodeId, withChanges(this.brokerConfigs(resource.nodeId), changes));
+          return undefined;
+        }
+        if (resource.kind === "group") {
+          const configs = withChanges(this.groupConfigs(resource.groupId), changes);
+          if (configs.size === 0) this.#groupConfigs.delete(resource.groupId);
+          else this.#groupConfigs.set(resource.groupId, configs);
           return undefined;
         }
         const { id, name, configs, partitions } = this.#topic(resource.id);

@@ -44,7 +44,10 @@ export interface PartitionRun {
 }
 
 /** A broker resource with a null id holds the defaults of all brokers. */
-export type ConfigResource = { kind: "topic"; id: Uuid } | { kind: "broker"; nodeId: number | null };
+export type ConfigResource =
+  | { kind: "topic"; id: Uuid }
+  | { kind: "broker"; nodeId: number | null }
+  | { kind: "group"; groupId: string };
 
 /** One fact about the cluster. A record states an outcome, so applying it decides nothing. */
 export type MetadataRecord =

@@ -75,7 +75,12 @@ export class Reader {
 
   string(length: number): string {
     if (length > MAX_STRING_BYTES) throw new MalformedError(`a string is longer than ${MAX_STRING_BYTES} bytes`);
-    return length === 0 ? "" : strings.decode(this.#bytes, this.skip(length), length);
+    const text = length === 0 ? "" : strings.decode(this.#bytes, this.skip(length), length);
+    // A byte that is not UTF-8 comes back as three, and whatever is read must be fit to be stored or sent back.
+    if (length * 3 > MAX_STRING_BYTES && Buffer.byteLength(text) > MAX_STRING_BYTES) {
+      throw new MalformedError("a long string is not UTF-8");
+    }
+    return text;
   }
 
   bytes(length: number): Buffer {

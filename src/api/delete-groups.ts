@@ -1,0 +1,13 @@
+import { deleteGroup } from "../groups/removal.ts";
+import { DeleteGroups } from "../protocol/messages/delete-groups.ts";
+import { onGroup } from "./group-calls.ts";
+import { serve } from "./handler.ts";
+
+export const deleteGroups = serve(DeleteGroups, async ({ groupsNames }, services) => ({
+  results: await Promise.all(
+    Array.from(new Set(groupsNames), async (groupId) => ({
+      groupId,
+      error: await onGroup(services, groupId, (machine) => deleteGroup(machine, groupId)),
+    })),
+  ),
+}));

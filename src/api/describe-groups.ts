@@ -1,0 +1,24 @@
+import { type ClassicDescription, describeClassic } from "../groups/describe.ts";
+import { Errors } from "../protocol/errors.ts";
+import { DescribeGroups } from "../protocol/messages/describe-groups.ts";
+import { GROUP_OPERATIONS } from "./authorized-operations.ts";
+import { onGroup } from "./group-calls.ts";
+import { serve } from "./handler.ts";
+
+const BLANK = { groupState: "", protocolType: "", protocolData: "", members: [] };
+const NOT_FOUND = { error: Errors.GROUP_ID_NOT_FOUND, errorMessage: "No classic group has this id." };
+
+export const describeGroups = serve(DescribeGroups, async (request, services, { version }) => {
+  const authorizedOperations = request.includeAuthorizedOperations ? GROUP_OPERATIONS : undefined;
+  const describe = async (groupId: string): Promise<ClassicDescription> => {
+    const found = await onGroup(services, groupId, (machine) => {
+      const group = machine.group(groupId);
+      return { result: group?.type === "classic" ? describeClassic(group) : undefined };
+    });
+    if (typeof found === "number") return { groupId, ...BLANK, error: found };
+    if (found !== undefined) return { ...found, authorizedOperations };
+    // KIP-1043: before version 6, a missing group is no error.
+    return { groupId, ...BLANK, groupState: "Dead", ...(version < 6 ? { authorizedOperations } : NOT_FOUND) };
+  };
+  return { groups: await Promise.all(Array.from(new Set(request.groups), describe)) };
+});

@@ -1,0 +1,159 @@
+// The steps by which members of either protocol enter, move within and leave a consumer group.
+import { isDeepStrictEqual } from "node:util";
+import { type ErrorCode, Errors, Refusal } from "../../protocol/errors.ts";
+import type { MemberName } from "../classic/member.ts";
+import { downgradeIfDue } from "../migration/convert.ts";
+import type { PartitionList } from "../partitions.ts";
+import { type Profile, Progress } from "../records.ts";
+import { type GroupWorld, memberDid, timerKey } from "../world.ts";
+import { decide, type Draft } from "./draft.ts";
+import { type ConsumerGroup, Epoch, type Member } from "./group.ts";
+import { reconcile } from "./reconcile.ts";
+import { assignIfDue, matchPatterns, raiseEpochIfDue, settingOf } from "./targets.ts";
+
+const UNKNOWN_MEMBER = new Refusal(Errors.UNKNOWN_MEMBER_ID, "The group has no such member.");
+const FENCED_INSTANCE = new Refusal(Errors.FENCED_INSTANCE_ID, "Another member has this instance id.");
+
+export function identify(group: ConsumerGroup, { memberId, groupInstanceId }: MemberName): Member | Refusal {
+  const member = groupInstanceId === null ? group.member(memberId) : group.staticMember(groupInstanceId);
+  if (member === undefined) return UNKNOWN_MEMBER;
+  return member.memberId === memberId ? member : FENCED_INSTANCE;
+}
+
+/** For a member that is not in the group yet, and replaces none. */
+export function checkRoom(world: GroupWorld, group: ConsumerGroup): Refusal | undefined {
+  const maxSize = world.settings()["group.consumer.max.size"];
+  if (group.profiles.size < maxSize) return undefined;
+  return new Refusal(
+    Errors.GROUP_MAX_SIZE_REACHED,
+    `The group has ${maxSize} members, which is group.consumer.max.size.`,
+  );
+}
+
+/** Whether a request in that epoch is the member's latest, or else the error for its protocol. */
+export function checkEpoch({ profile, holdings }: Member, epoch: number): ErrorCode {
+  if (epoch === holdings.epoch) return Errors.NONE;
+  return profile.classic === null ? Errors.STALE_MEMBER_EPOCH : Errors.ILLEGAL_GENERATION;
+}
+
+/** A static member comes back under a new id, and finds its partitions as it left them. */
+export function takeOver({ group, write }: Draft, before: Member, memberId: string): void {
+  const key = { groupId: group.id, memberId };
+  const target = group.targets.get(before.memberId);
+  for (const tombstone of group.memberTombstones(before.memberId)) write(tombstone);
+  write({ type: "profile", ...key, value: before.profile });
+  if (target !== undefined) write({ type: "target", ...key, value: target });
+  write({ type: "holdings", ...key, value: { ...before.holdings, epoch: Epoch.JOIN, previousEpoch: Epoch.JOIN } });
+}
+
+export interface Report {
+  readonly memberId: string;
+  readonly profile: Profile;
+  readonly owned: PartitionList | null;
+  readonly reason?: string | null;
+}
+
+/**
+ * Takes in what a member reports, and moves the group and the member on. `isUnsettled` says that the member is
+ * likely to get more soon. A classic member has no later heartbeat to carry that, so it never waits for an interval.
+ */
+export function advance(draft: Draft, { memberId, profile, owned, reason }: Report): Member & { isUnsettled: boolean } {
+  const { world, group, write } = draft;
+  const key = { groupId: group.id, memberId };
+  const before = group.profiles.get(memberId);
+  const hasResubscribed = before !== profile && !(before && sameSubscription(before, profile));
+  if (before !== profile && !isDeepStrictEqual(before, profile)) write({ type: "profile", ...key, value: profile });
+  if (hasResubscribed)
+    draft.rebalanceReason ??= memberDid(memberId, before ? "changed its subscription" : "joined", reason);
+
+  const hasMatched = followTopics(draft);
+  // Until the patterns are matched, an assignment would take their topics away.
+  if (hasMatched || group.patternCounts.size === group.matches.size) {
+    assignIfDue(draft, profile.classic === null ? settingOf(world, group.id, "assignment.interval.ms") : 0);
+  }
+  const member = group.member(memberId)!;
+  const holdings = reconcile(world, group, member, owned, hasResubscribed && hasMatched);
+  if (holdings !== member.holdings) {
+    write({ type: "holdings", ...key, value: holdings });
+    watchRevocation(world, group.id, { ...member, holdings });
+  }
+  renewSession(world, group.id, member);
+  const isUnsettled = !hasMatched || holdings.progress === Progress.WAITING || group.target.epoch < group.current.epoch;
+  return { memberId, profile, holdings, isUnsettled };
+}
+
+function sameSubscription(a: Profile, b: Profile): boolean {
+  const hasSameTopics = (a.pattern || "") === (b.pattern || "") && isDeepStrictEqual(a.topicNames, b.topicNames);
+  return hasSameTopics && (a.assignor === b.assignor || a.classic !== null || b.classic !== null);
+}
+
+/** Raises the epoch if need be. Returns false if patterns are still being matched, which then goes on by itself. */
+export function followTopics(draft: Draft): boolean {
+  const hasMatched = matchPatterns(draft);
+  raiseEpochIfDue(draft);
+  if (!hasMatched) later(draft.world, draft.group.id, "patterns", "", 0, followTopics);
+  return hasMatched;
+}
+
+export function removeMembers(draft: Draft, memberIds: readonly string[], reason: string): void {
+  for (const memberId of memberIds) {
+    for (const tombstone of draft.group.memberTombstones(memberId)) draft.write(tombstone);
+    draft.group.awaited.delete(memberId);
+  }
+  draft.rebalanceReason = reason;
+  if (!downgradeIfDue(draft, reason)) followTopics(draft);
+}
+
+/** Timers are never cancelled, since the decision to do so might not be stored. Each checks that it still applies. */
+function later(
+  world: GroupWorld,
+  groupId: string,
+  purpose: string,
+  memberId: string,
+  delayMs: number,
+  steps: (draft: Draft) => unknown,
+): void {
+  world.context.setTimer(timerKey(purpose, groupId, memberId), delayMs, () => {
+    const group = world.consumerGroups.get(groupId);
+    return group && decide(world, group, steps).records;
+  });
+}
+
+export function renewSession(world: GroupWorld, groupId: string, { memberId, profile }: Member): void {
+  const timeoutMs = profile.classic?.sessionTimeoutMs ?? settingOf(world, groupId, "session.timeout.ms");
+  later(world, groupId, "session", memberId, timeoutMs, (draft) => {
+    if (draft.group.profiles.has(memberId))
+      removeMembers(draft, [memberId], memberDid(memberId, `was silent for ${timeoutMs} ms`));
+  });
+}
+
+/** Removes the member if it is still late once its rebalance timeout has passed. */
+export function setDeadline(
+  world: GroupWorld,
+  groupId: string,
+  { memberId, profile }: Member,
+  duty: string,
+  isLate: (group: ConsumerGroup) => boolean,
+): void {
+  later(world, groupId, "deadline", memberId, profile.rebalanceTimeoutMs, (draft) => {
+    if (!draft.group.profiles.has(memberId) || !isLate(draft.group)) return;
+    removeMembers(draft, [memberId], memberDid(memberId, `did not ${duty} within ${profile.rebalanceTimeoutMs} ms`));
+  });
+}
+
+export function watchRevocation(world: GroupWorld, groupId: string, member: Member): void {
+  const { memberId, profile, holdings } = member;
+  if (holdings.revoking.size === 0 || profile.classic !== null) return;
+  setDeadline(world, groupId, member, "give up partitions", (group) => {
+    const now = group.holdings.get(memberId);
+    return now?.epoch === holdings.epoch && now.revoking.size > 0;
+  });
+}
+
+/** Starts the timers of members that were read from records. */
+export function resume(world: GroupWorld, group: ConsumerGroup): void {
+  for (const member of group.members()) {
+    renewSession(world, group.id, member);
+    watchRevocation(world, group.id, member);
+  }
+}

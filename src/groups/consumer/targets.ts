@@ -1,0 +1,104 @@
+// When a consumer group's epoch rises, and how the members' targets follow it.
+import { isDeepStrictEqual } from "node:util";
+import { crc32c } from "../../base/crc32c.ts";
+import { entryOf } from "../../base/maps.ts";
+import { groupSetting } from "../../config/group-configs.ts";
+import type { Assignor, Subscriber, Topic } from "../assignors/assignor.ts";
+import { assignRanges } from "../assignors/range.ts";
+import { assignUniformly } from "../assignors/uniform.ts";
+import { mostVoted } from "../classic/member.ts";
+import { NOTHING, samePartitions } from "../partitions.ts";
+import type { GroupWorld } from "../world.ts";
+import type { Draft } from "./draft.ts";
+import type { ConsumerGroup } from "./group.ts";
+import { PatternScan } from "./pattern-scan.ts";
+
+const ASSIGNORS: Readonly<Record<string, Assignor>> = { uniform: assignUniformly, range: assignRanges };
+const SCAN_SLICE_MS = 2;
+
+export function settingOf(world: GroupWorld, groupId: string, stem: Parameters<typeof groupSetting>[2]): number {
+  return groupSetting(world.settings(), world.image.groupConfigs(groupId), stem);
+}
+
+/** The assignor that most members ask for, of those on offer. */
+export function assignorOf(world: GroupWorld, group: ConsumerGroup): string {
+  const offered = world.settings()["group.consumer.assignors"];
+  const votes = offered.map((name): [string, number] => [name, group.assignorVotes.get(name) ?? 0]);
+  return mostVoted(new Map(votes))!;
+}
+
+/** Brings the patterns' topics up to date, as far as a slice of time allows. Returns whether it got through. */
+export function matchPatterns({ world, group, write }: Draft): boolean {
+  const groupId = group.id;
+  for (const pattern of group.scans.keys()) if (!group.patternCounts.has(pattern)) group.scans.delete(pattern);
+  for (const pattern of group.matches.keys()) {
+    if (!group.patternCounts.has(pattern)) write({ type: "pattern", groupId, pattern, value: null });
+  }
+  let untilMs: number | undefined;
+  for (const pattern of group.patternCounts.keys()) {
+    const scan = entryOf(group.scans, pattern, () => new PatternScan(pattern));
+    const topicNames = scan.advance(world, (untilMs ??= world.elapsedMs() + SCAN_SLICE_MS));
+    if (topicNames === undefined) return false;
+    if (isDeepStrictEqual(topicNames, group.matches.get(pattern)?.topicNames)) continue;
+    write({ type: "pattern", groupId, pattern, value: { topicNames, matchedAtMs: world.context.nowMs() } });
+  }
+  return true;
+}
+
+/** Raises the epoch if a step gave a reason to, or if the subscribed topics are not as they were. */
+export function raiseEpochIfDue(draft: Draft): void {
+  const { world, group } = draft;
+  const metadataHash = hashOfTopics(world, group);
+  const hasChanged = metadataHash !== group.current.metadataHash;
+  const rebalanceReason =
+    draft.rebalanceReason ?? (hasChanged ? "a topic that it reads was created, grown or deleted" : undefined);
+  if (rebalanceReason === undefined) return;
+  const value = {
+    epoch: group.current.epoch + 1,
+    metadataHash,
+    rebalanceReason,
+    rebalancedAtMs: world.context.nowMs(),
+  };
+  draft.write({ type: "epoch", groupId: group.id, value });
+  draft.rebalanceReason = undefined;
+}
+
+function hashOfTopics(world: GroupWorld, group: ConsumerGroup): number {
+  const topicsVersion = world.topicsVersion();
+  if (group.hashed?.topicsVersion === topicsVersion) return group.hashed.hash;
+  let hash = 0;
+  for (const name of group.subscribedTopics()) {
+    const topic = world.image.topicsByName.get(name);
+    if (topic !== undefined) hash += crc32c(Buffer.from(`${topic.partitions.length} ${topic.id}`)) >>> 0;
+  }
+  group.hashed = { topicsVersion, hash };
+  return hash;
+}
+
+/** Works out targets for the current epoch, unless it did so less than `intervalMs` ago (KIP-1263). */
+export function assignIfDue({ world, group, write }: Draft, intervalMs: number): void {
+  const { epoch } = group.current;
+  const nowMs = world.context.nowMs();
+  if (epoch <= group.target.epoch || Math.abs(nowMs - group.target.assignedAtMs) < intervalMs) return;
+  const members = subscribersOf(world, group);
+  ASSIGNORS[assignorOf(world, group)]!(members).forEach((value, i) => {
+    const { memberId, current } = members[i]!;
+    if (group.targets.has(memberId) && samePartitions(current, value)) return;
+    write({ type: "target", groupId: group.id, memberId, value });
+  });
+  write({ type: "target-epoch", groupId: group.id, value: { epoch, assignedAtMs: nowMs } });
+}
+
+function subscribersOf({ image }: GroupWorld, group: ConsumerGroup): Subscriber[] {
+  const known = new Map<string, Topic>();
+  const topicNamed = (name: string): Topic | [] => {
+    const topic = image.topicsByName.get(name);
+    return topic ? entryOf(known, name, () => ({ id: topic.id, partitionCount: topic.partitions.length })) : [];
+  };
+  const subscriptions = new Map<string, Topic[]>();
+  return Array.from(group.profiles, ([memberId, profile]) => {
+    const key = JSON.stringify([profile.pattern || "", profile.topicNames]);
+    const topics = entryOf(subscriptions, key, () => [...group.topicsOf(profile)].flatMap(topicNamed));
+    return { memberId, instanceId: profile.instanceId, topics, current: group.targets.get(memberId) ?? NOTHING };
+  });
+}
