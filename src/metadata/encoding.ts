@@ -92,7 +92,7 @@ function fromBitmap(first: number, bitmap: Uint8Array): number[] {
   for (let bit = 0; bit < bitmap.length * 8; bit++) if ((bitmap[bit >> 3]! >> (bit & 7)) & 1) indexes.push(first + bit);
   return indexes;
 }
-const writeGroupConfigs = stored(9, { groupId: string, settings }, ({ groupId, settings }) => ({
+const writeGroupConfigs = stored(10, { groupId: string, settings }, ({ groupId, settings }) => ({
   type: "configs",
   resource: { kind: "group", groupId },
   changes: settings.map(({ name, value }) => [name, value]),
