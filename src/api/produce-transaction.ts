@@ -24,6 +24,7 @@ const NO_ID = new Refusal(
   Errors.TRANSACTIONAL_ID_AUTHORIZATION_FAILED,
   "A transactional batch needs a transactional id.",
 );
+const NO_PRODUCER_ID = new Refusal(Errors.INVALID_PRODUCER_ID_MAPPING, "A transactional batch needs a producer id.");
 const TWO_PRODUCERS = new Refusal(Errors.INVALID_PRODUCER_ID_MAPPING, "A request holds one producer's batches alone.");
 
 export const WITHOUT_TRANSACTION: TransactionCheck = () => NO_ID;
@@ -50,6 +51,7 @@ export function enterTransaction(
     }
   }
   if (claim === undefined) return () => NOT_IN_TRANSACTION;
+  if (claim.producerId < 0) return () => NO_PRODUCER_ID;
   return andThen(transactions.gate.enterRecords(claim, version, sequences), (passes): TransactionCheck => {
     const byPartition = new Map(passes.map((pass) => [pass.partition, pass]));
     return (partition, batch) => {

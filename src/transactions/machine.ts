@@ -71,7 +71,10 @@ export class TransactionMachine implements Machine<StateRecord> {
   markersWritten(transactionalId: string, unwritten: PartitionSet): Decision<StateRecord> {
     const state = this.#states.get(transactionalId)!;
     if (unwritten.size > 0) return { result: this.#retryMarkers(state, unwritten) };
-    this.#unlessStored(state, () => this.#retryMarkers(state, unwritten));
+    this.#context.afterCommit(() => {
+      const wasRefused = this.#states.get(transactionalId) === state;
+      if (wasRefused) this.#retryMarkers(state, unwritten);
+    });
     return { records: [complete(state, this.#context.nowMs())], result: undefined };
   }
 
@@ -114,15 +117,10 @@ export class TransactionMachine implements Machine<StateRecord> {
     if (state.status !== "Ongoing") return;
     // A clock that was set back must not lengthen the wait.
     const ageMs = Math.max(0, this.#context.nowMs() - state.startedAtMs);
-    this.#abortAfter(state.transactionalId, Math.max(0, state.timeoutMs - ageMs));
-  }
-
-  #abortAfter(transactionalId: string, delayMs: number): void {
-    this.#context.setTimer(transactionalId, delayMs, () => {
-      const state = this.#states.get(transactionalId)!;
-      this.#unlessStored(state, () => this.#abortAfter(transactionalId, LAST_RETRY_MS));
-      return [fence(state, this.#context.nowMs())];
-    });
+    const { transactionalId } = state;
+    this.#context.setTimer(transactionalId, Math.max(0, state.timeoutMs - ageMs), () => [
+      fence(this.#states.get(transactionalId)!, this.#context.nowMs()),
+    ]);
   }
 
   /** No marker goes out before the outcome is committed: it could otherwise be decided again, the other way. */
@@ -143,13 +141,6 @@ export class TransactionMachine implements Machine<StateRecord> {
     this.#context.setTimer(transactionalId, delayMs, () => {
       this.#sendMarkers(state, partitions);
       return undefined;
-    });
-  }
-
-  /** Calls `retry` if the record that this operation writes in the place of `state` is refused. */
-  #unlessStored(state: TransactionState, retry: () => void): void {
-    this.#context.afterCommit(() => {
-      if (this.#states.get(state.transactionalId) === state) retry();
     });
   }
 

@@ -3,7 +3,6 @@ import { Coordinator, type CoordinatorWorld } from "../coordination/coordinator.
 import type { CoordinatorKind } from "../coordination/machine.ts";
 import type { ProducerIds } from "../metadata/producer-ids.ts";
 import { type ErrorCode, Errors } from "../protocol/errors.ts";
-import { MAX_STRING_BYTES } from "../protocol/reader.ts";
 import { Gate } from "./gate.ts";
 import { type Ending, type MachineWorld, TransactionMachine, type Transition } from "./machine.ts";
 import { sendMarkers } from "./marker-sending.ts";
@@ -61,7 +60,6 @@ export class Transactions {
 
   async initProducer(claim: Claim, timeoutMs: number): Promise<Step> {
     const { config, host } = this.#world;
-    if (Buffer.byteLength(claim.transactionalId) > MAX_STRING_BYTES) return { error: Errors.INVALID_REQUEST };
     if (timeoutMs <= 0 || timeoutMs > config.broker["transaction.max.timeout.ms"]) {
       return { error: Errors.INVALID_TRANSACTION_TIMEOUT };
     }
@@ -166,7 +164,6 @@ function coordinatorKind(world: MachineWorld): CoordinatorKind<StateRecord, Tran
       const configs = {
         "cleanup.policy": "compact",
         "compression.type": "uncompressed",
-        "unclean.leader.election.enable": "false",
         "min.insync.replicas": String(settings["transaction.state.log.min.isr"]),
         "segment.bytes": String(settings["transaction.state.log.segment.bytes"]),
         // Whatever the broker's defaults, an outcome must not be lost, nor refused for the size of its record.

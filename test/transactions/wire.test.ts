@@ -127,6 +127,7 @@ test("a delayed EndTxn or marker of version 2 cannot end a later transaction", a
 test("without verification a transaction can hang, and a marker from outside aborts it", async () => {
   const { client } = await setUp({ "transaction.partition.verification.enable": false });
   const producer = await Producer.start(client, "id", 1);
+  expect(await producer.produce("nobody's", [A], { producerId: -1 })).toBe(Errors.INVALID_PRODUCER_ID_MAPPING);
   expect(await producer.produce("hung", [A])).toBe(Errors.NONE);
   const { topics } = await client.call(DescribeProducers, 0, { topics: [{ name: "t", partitionIndexes: [0] }] });
   const [hung] = topics[0]!.partitions[0]!.activeProducers;
