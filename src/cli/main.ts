@@ -5,6 +5,7 @@ import { StartError } from "../base/errors.ts";
 import { BROKER_TABLE } from "../config/broker-settings.ts";
 import { PORT } from "../config/listener-syntax.ts";
 import type { ValueType } from "../config/value-types.ts";
+import { addLogCommands } from "./log-commands.ts";
 import { settingsHelp } from "./settings-help.ts";
 import type { StartOptions } from "./start.ts";
 
@@ -58,5 +59,7 @@ program
       process.exitCode = 1;
     }
   });
+
+addLogCommands(program);
 
 void program.parseAsync();

@@ -88,7 +88,12 @@ export function asStartError(path: string, cause: unknown): StartError {
   });
 }
 
-async function readIdentity(host: Host, directory: string, nodeId: number): Promise<Identity | undefined> {
+/** Without a node's id, any node's directory will do. */
+export async function readIdentity(
+  host: Pick<Host, "disk">,
+  directory: string,
+  nodeId?: number,
+): Promise<Identity | undefined> {
   const path = identityPath(directory);
   const bytes = await readFile(host.disk, path);
   if (bytes === undefined) return undefined;
@@ -103,7 +108,7 @@ async function readIdentity(host: Host, directory: string, nodeId: number): Prom
     throw new WrongDirectoryError("DATA_DIR_UNUSABLE", `The data directory ${directory} has ${versions}.`);
   }
   if (!isWhole(identity)) throw new StartError("DATA_DIR_UNUSABLE", `${path} is damaged; restore it from a backup.`);
-  if (identity.nodeId !== nodeId) {
+  if (nodeId !== undefined && identity.nodeId !== nodeId) {
     const message = `The data directory ${directory} belongs to node ${identity.nodeId}, but node.id is ${nodeId}.`;
     throw new WrongDirectoryError("DATA_DIR_UNUSABLE", message);
   }

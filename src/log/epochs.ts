@@ -1,3 +1,11 @@
+import {
+  BATCH_HEADER_BYTES,
+  baseOffsetOf,
+  batchSizeOf,
+  lastOffsetOf,
+  leaderEpochOf,
+} from "../protocol/records/batch.ts";
+import { looksLikeBatch } from "./batch-scan.ts";
 import type { PartitionDirectory } from "./partition-directory.ts";
 import type { EpochStart } from "./saved-state.ts";
 
@@ -56,4 +64,19 @@ export class Epochs {
     directory.writeDerived("leader-epoch-checkpoint", `${lines.join("\n")}\n`);
     this.#changed = false;
   }
+}
+
+/** The checksum does not cover the leader epoch, so a change of epoch needs the next batch to bear it out. */
+export function hasLikelyEpoch(bytes: Uint8Array, at: number, lastEpoch: number): boolean {
+  const epoch = leaderEpochOf(bytes, at);
+  if (epoch === lastEpoch) return true;
+  const nextAt = at + batchSizeOf(bytes, at);
+  const hasNext =
+    nextAt + BATCH_HEADER_BYTES <= bytes.length &&
+    looksLikeBatch(bytes, nextAt, Infinity) &&
+    baseOffsetOf(bytes, nextAt) === lastOffsetOf(bytes, at) + 1;
+  if (!hasNext) return epoch > lastEpoch;
+  const nextEpoch = leaderEpochOf(bytes, nextAt);
+  // A next epoch below the last one is itself the odd one, and says nothing against a rise.
+  return nextEpoch === epoch || (epoch > lastEpoch && (nextEpoch > epoch || nextEpoch < lastEpoch));
 }

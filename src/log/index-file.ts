@@ -20,6 +20,10 @@ export interface Column {
   readonly bytes: 4 | 8;
 }
 
+export function valueIn(entries: Uint8Array, entryAt: number, { at, bytes }: Column): number {
+  return bytes === 4 ? getInt32(entries, entryAt + at) : getInt64(entries, entryAt + at);
+}
+
 export interface IndexLayout {
   readonly suffix: SegmentSuffix;
   readonly entryBytes: number;
@@ -43,6 +47,10 @@ export class IndexFile {
 
   get saved(): IndexSummary {
     return this.#saved;
+  }
+
+  get savedBytes(): number {
+    return this.#saved.count * this.layout.entryBytes;
   }
 
   get isWhole(): boolean {
@@ -71,12 +79,11 @@ export class IndexFile {
   }
 
   get(entry: number, column: Column): number {
-    const at = this.#at(entry) + column.at;
-    return column.bytes === 4 ? getInt32(this.#entries, at) : getInt64(this.#entries, at);
+    return valueIn(this.#entries, this.#at(entry), column);
   }
 
   save(disk: Disk, path: string): void {
-    writeFile(disk, path, this.#range(this.#saved.count, this.count), this.#saved.count * this.layout.entryBytes);
+    writeFile(disk, path, this.#range(this.#saved.count, this.count), this.savedBytes);
     this.countAsSaved();
   }
 
@@ -91,10 +98,12 @@ export class IndexFile {
 
   /** The saved entries, or undefined if the file does not hold them. */
   async readSaved(disk: Disk, path: string): Promise<Uint8Array | undefined> {
-    const sizeBytes = this.#saved.count * this.layout.entryBytes;
-    if (sizeBytes === 0) return NO_BYTES;
-    const bytes = (await readFile(disk, path))?.subarray(0, sizeBytes);
-    return bytes?.length === sizeBytes && crc32c(bytes) === this.#saved.crc ? bytes : undefined;
+    return this.savedBytes === 0 ? NO_BYTES : this.savedEntriesIn((await readFile(disk, path)) ?? NO_BYTES);
+  }
+
+  savedEntriesIn(file: Uint8Array): Uint8Array | undefined {
+    const bytes = file.subarray(0, this.savedBytes);
+    return bytes.length === this.savedBytes && crc32c(bytes) === this.#saved.crc ? bytes : undefined;
   }
 
   load(savedEntries: Uint8Array): void {

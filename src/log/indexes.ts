@@ -18,6 +18,21 @@ const MARKER_OFFSET: Column = { at: 18, bytes: 8 };
 const STABLE_OFFSET: Column = { at: 26, bytes: 8 };
 const ABORTS: IndexLayout = { suffix: ".txnindex", entryBytes: 34, key: MARKER_OFFSET };
 
+/** Each kind of index with its columns' names, for printing. `offset` is relative to the segment's base. */
+export const INDEX_COLUMNS: readonly { layout: IndexLayout; columns: Record<string, Column> }[] = [
+  { layout: OFFSETS, columns: { offset: OFFSET, position: POSITION } },
+  { layout: TIMES, columns: { timestampMs: TIMESTAMP, offset: TIMESTAMP_OFFSET } },
+  {
+    layout: ABORTS,
+    columns: {
+      producerId: PRODUCER_ID,
+      firstOffset: FIRST_OFFSET,
+      markerOffset: MARKER_OFFSET,
+      stableOffset: STABLE_OFFSET,
+    },
+  },
+];
+
 const offsetEntry = new Uint8Array(OFFSETS.entryBytes);
 const timeEntry = new Uint8Array(TIMES.entryBytes);
 const abortEntry = new Uint8Array(ABORTS.entryBytes);

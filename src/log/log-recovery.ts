@@ -1,27 +1,23 @@
 // What start-up does with a log's files, after the journal has been replayed into them:
 //
-//   Found                                               Done
-//   sound batches after the checkpoint                  kept, and synced by the checkpoint that follows
-//   bad or missing bytes at or past the durable end     a torn tail, never acknowledged: cut, with all that follows
-//   bad or missing bytes before the durable end         damage: left in place, refused to readers, and named
-//   a checkpointed segment without its index files      they are rebuilt
+//   Found                                             Done
+//   sound batches after the checkpoint                kept, and synced by the checkpoint that follows
+//   bad or missing bytes before the durable end       damage: left in place, refused to readers, and named
+//   later bad bytes that no crash can explain         the same, if more of the log follows them
+//   any other bad or missing bytes                    a torn tail, never synced: cut, with all that follows
+//   a checkpointed segment without its index files    they are rebuilt
 import { INT32_MAX, setInt32 } from "../base/bytes.ts";
-import {
-  BATCH_HEADER_BYTES,
-  baseOffsetOf,
-  batchSizeOf,
-  lastOffsetOf,
-  LEADER_EPOCH_AT,
-  leaderEpochOf,
-} from "../protocol/records/batch.ts";
-import { findBatchAfterDamage, looksLikeBatch, scanBatches } from "./batch-scan.ts";
+import { baseOffsetOf, batchSizeOf, LEADER_EPOCH_AT } from "../protocol/records/batch.ts";
+import { type BatchStart, findBatchAfterDamage, scanBatches } from "./batch-scan.ts";
 import type { CutMarker } from "./cut-marker.ts";
 import { abortInDoubt } from "./doubt.ts";
+import { hasLikelyEpoch } from "./epochs.ts";
 import { settleLeftovers } from "./leftovers.ts";
 import type { Log } from "./log.ts";
 import { segmentBaseOffsets, segmentFileName } from "./names.ts";
 import type { Segment } from "./segment.ts";
 import { Survey } from "./survey.ts";
+import { mayBeTorn } from "./torn-write.ts";
 import { describeDamage } from "./vetting.ts";
 
 /** With no checkpoint, nothing says where the durable end was, so all that has a sound batch after it counts. */
@@ -43,7 +39,10 @@ export async function recoverLog(log: Log, durableOffset: number, cuts: CutMarke
     if (isWhole && later.length > 0 && follows(later[0]!)) {
       if (later[0] !== log.endOffset) log.active.hasGaps = true;
       log.roll(later.shift()!);
-    } else if (log.endOffset >= durableOffset || !(await skipDamage(log, durableOffset, later))) break;
+      continue;
+    }
+    const bound = log.endOffset < durableOffset ? durableOffset : await pastChangedBytes(log, later[0]);
+    if (bound === undefined || !(await skipDamage(log, bound, later))) break;
   }
   await cutTornTail(log, later, cuts);
   const { storage } = log;
@@ -127,19 +126,20 @@ function keep(log: Log, bytes: Uint8Array, at: number, nowMs: number): void {
   if (isOdd) vetting.distrust();
 }
 
-/** The checksum does not cover the leader epoch either, so a change of epoch needs the next batch to bear it out. */
-function hasLikelyEpoch(bytes: Uint8Array, at: number, lastEpoch: number): boolean {
-  const epoch = leaderEpochOf(bytes, at);
-  if (epoch === lastEpoch) return true;
-  const nextAt = at + batchSizeOf(bytes, at);
-  const hasNext =
-    nextAt + BATCH_HEADER_BYTES <= bytes.length &&
-    looksLikeBatch(bytes, nextAt, Infinity) &&
-    baseOffsetOf(bytes, nextAt) === lastOffsetOf(bytes, at) + 1;
-  if (!hasNext) return epoch > lastEpoch;
-  const nextEpoch = leaderEpochOf(bytes, nextAt);
-  // A next epoch below the last one is itself the odd one, and says nothing against a rise.
-  return nextEpoch === epoch || (epoch > lastEpoch && (nextEpoch > epoch || nextEpoch < lastEpoch));
+/** Where the log goes on, if it stops at bytes that no crash can explain. */
+async function pastChangedBytes(log: Log, nextBaseOffset: number | undefined): Promise<number | undefined> {
+  const { file } = log.active;
+  const onDiskBytes = sizeOnDisk(log, log.active);
+  if (onDiskBytes <= file.sizeBytes) return undefined;
+  const resume = await batchAfterEnd(log, onDiskBytes);
+  const nextOffset = resume?.baseOffset ?? nextBaseOffset;
+  if (nextOffset === undefined || nextOffset <= log.endOffset) return undefined;
+  return (await mayBeTorn(file, file.sizeBytes, resume?.position ?? onDiskBytes, onDiskBytes)) ? undefined : nextOffset;
+}
+
+function batchAfterEnd({ active: { file }, endOffset }: Log, onDiskBytes: number): Promise<BatchStart | undefined> {
+  const expected = (offset: number): boolean => offset > endOffset && offset <= endOffset + INT32_MAX;
+  return findBatchAfterDamage(file, file.sizeBytes, onDiskBytes, expected);
 }
 
 /** Moves the log's end past bytes that were durable and are bad now. Returns false if nothing shows that they were. */
@@ -185,10 +185,11 @@ async function cutTornTail(log: Log, later: readonly number[], cuts: CutMarker):
 }
 
 /** A power cut can leave a hole in writes that were never synced, and nothing tells that from damage to them. */
-async function reportCut({ active, directory, endOffset, storage }: Log, onDiskBytes: number): Promise<void> {
+async function reportCut(log: Log, onDiskBytes: number): Promise<void> {
+  const { active, directory, endOffset, storage } = log;
   const { file } = active;
   const { logger } = storage.host;
-  const after = await findBatchAfterDamage(file, file.sizeBytes, onDiskBytes, (offset) => offset > endOffset);
+  const after = await batchAfterEnd(log, onDiskBytes);
   if (after === undefined)
     return logger.info(`${directory.name} ends at offset ${endOffset}; an unfinished write after it is cut.`);
   logger.warn(

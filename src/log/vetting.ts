@@ -101,6 +101,19 @@ export class Vetting {
     await this.#check(0, this.#boundaryAt(0), Infinity, 0);
   }
 
+  facts(): SegmentFacts {
+    const { baseOffset, hasGaps, file, indexes } = this.#segment;
+    const { epochs } = this.#log;
+    return {
+      baseOffset,
+      hasGaps,
+      sizeBytes: file.writtenBytes + file.heldBytes,
+      endOffset: file.queued.length > 0 ? baseOffsetOf(file.queued[0]!) : this.#log.endOffsetOf(baseOffset),
+      lastOffsetAt: (position) => indexes.lastOffsetAt(position, baseOffset),
+      epochAt: (offset) => epochs.epochAt(offset),
+    };
+  }
+
   #boundaryAt(position: number): Boundary {
     return position === 0 ? { position, offset: this.#segment.baseOffset } : { position };
   }
@@ -108,7 +121,7 @@ export class Vetting {
   /** Goes from `start` to `wantedBytes` past the batch that holds the offset. The run began at `from`. */
   async #check(from: number, start: Boundary, offset: number, wantedBytes: number): Promise<number> {
     const { file, damages } = this.#segment;
-    const facts = this.#facts();
+    const facts = this.facts();
     const trustedFrom = this.#trustedFrom;
     this.checkCount++;
     let survey = new Survey(sourceOf(file), facts, start);
@@ -139,19 +152,6 @@ export class Vetting {
     if (this.#trustedFrom === trustedFrom) this.#trustedFrom = Math.min(from, trustedFrom);
     this.#checked = undefined;
     return Infinity;
-  }
-
-  #facts(): SegmentFacts {
-    const { baseOffset, hasGaps, file, indexes } = this.#segment;
-    const { epochs } = this.#log;
-    return {
-      baseOffset,
-      hasGaps,
-      sizeBytes: file.writtenBytes + file.heldBytes,
-      endOffset: file.queued.length > 0 ? baseOffsetOf(file.queued[0]!) : this.#log.endOffsetOf(baseOffset),
-      lastOffsetAt: (position) => indexes.lastOffsetAt(position, baseOffset),
-      epochAt: (offset) => epochs.epochAt(offset),
-    };
   }
 
   /** Known ranges that it overlaps become part of it. */

@@ -3,6 +3,7 @@ import { KIB } from "../../src/base/bytes.ts";
 import { TUNING } from "../../src/log/tuning.ts";
 import { Errors } from "../../src/protocol/errors.ts";
 import { BATCH_HEADER_BYTES, hasValidCrc, MAGIC_AT } from "../../src/protocol/records/batch.ts";
+import { damageFound, runRepair } from "./workload/inspector.ts";
 import { type Batch, endOf, splitBatches } from "./workload/ledger.ts";
 import { fetch } from "./workload/requests.ts";
 import { DATA_DIR, Site } from "./workload/site.ts";
@@ -14,8 +15,8 @@ const DIRECT_BYTES = 2 * KIB;
 const tuning = { ...TUNING, ownSyncBytes: DIRECT_BYTES };
 
 /** One partition of twelve batches, in three or more segments. */
-async function siteWithLog(world, batchBytes: number) {
-  const site = new Site(world, {}, tuning);
+async function siteWithLog(world, batchBytes: number, overrides = {}) {
+  const site = new Site(world, overrides, tuning);
   await site.start();
   const settings = { "internal.segment.bytes": 4 * (batchBytes + 150), "index.interval.bytes": batchBytes * 2 };
   const { partitions } = await site.catalog.create(site.client, "t", 1, settings);
@@ -116,6 +117,44 @@ describe.each(Object.entries({ ...PLACES, "leader epoch": 15 }))(
     );
   },
 );
+
+test.each([1, 3, 9])(
+  "a flipped bit in records that were never synced does not take those after it (batch %i)",
+  (victim) =>
+    simulate(victim, async (world) => {
+      const { site, batches } = await siteWithLog(world, 9 * KIB, { "log.durability": "page-cache" });
+      await site.end("kill");
+      const path = flip(site, batches[victim], PLACES.value);
+      expect(await damageFound(site)).toMatchObject([{ path, range: { fromOffset: batches[victim].offset } }]);
+      await site.start();
+      expect(await readEach(site, batches)).toEqual(allReadBut([victim]));
+      await expectNoOffsetReused(site, batches);
+    }),
+);
+
+test("a sector that the disk cannot read is damage to the check, which goes on", () =>
+  simulate(1, async (world) => {
+    const { site, batches } = await siteWithLog(world, JOURNALLED_BYTES);
+    await site.end("stop");
+    const [first] = filesEndingIn(site, ".log");
+    site.machine.drive.fault = ({ kind, path }) => (kind === "read" && path === first ? "EIO" : undefined);
+    expect(await damageFound(site)).toMatchObject([
+      { path: first, range: { fromOffset: 0, nextOffset: batches[4].offset } },
+    ]);
+  }));
+
+test("a partition whose directory is gone is named, and repaired without reusing an offset", () =>
+  simulate(1, async (world) => {
+    const { site, batches } = await siteWithLog(world, JOURNALLED_BYTES);
+    await site.end("stop");
+    const paths = filesEndingIn(site, ".log");
+    site.machine.drive.files.put(`${DATA_DIR}/t-0`, undefined);
+    expect((await damageFound(site)).map(({ path }) => path)).toEqual(paths);
+    await runRepair(site);
+    expect(await damageFound(site)).toEqual([]);
+    await site.start();
+    await expectNoOffsetReused(site, batches);
+  }));
 
 test("a flipped base offset is found in a running broker, once its bytes come from the disk", () =>
   simulate(1, async (world) => {

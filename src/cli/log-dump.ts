@@ -1,0 +1,116 @@
+import { isUtf8 } from "node:buffer";
+import { promisify } from "node:util";
+import { KIB } from "../base/bytes.ts";
+import { systemCode } from "../base/errors.ts";
+import { dump, type DumpItem } from "../log/inspection/dump.ts";
+import * as header from "../protocol/records/batch.ts";
+import { markerIn } from "../protocol/records/marker.ts";
+import { type DecodedRecord, readBatch } from "../protocol/records/read.ts";
+import { MalformedError } from "../protocol/reader.ts";
+import { describeRange, printable, readingDisk, runCommand } from "./log-output.ts";
+
+export interface DumpFlags {
+  readonly records?: boolean;
+  readonly from?: number;
+  readonly json?: boolean;
+}
+
+/** One line of output. Fields that are undefined are left out. */
+interface Line {
+  readonly type: "file" | "batch" | "record" | "entry" | "damage";
+  readonly [field: string]: unknown;
+}
+
+const WRITE_CHARACTERS = 64 * KIB;
+
+export function dumpLogs(paths: readonly string[], flags: DumpFlags): Promise<number> {
+  const options = { fromOffset: flags.from ?? 0, withRecords: flags.records === true };
+  const write = promisify<string, void>(process.stdout.write.bind(process.stdout));
+  let status = 0;
+  const print = async (items: readonly DumpItem[]): Promise<void> => {
+    let text = "";
+    for (const item of items) {
+      for (const line of linesOf(item, flags)) {
+        if (line.type === "damage") status = 1;
+        text += `${printable(flags.json ? JSON.stringify(line) : asText(line, item))}\n`;
+        if (text.length < WRITE_CHARACTERS) continue;
+        await write(text);
+        text = "";
+      }
+    }
+    await write(text);
+  };
+  return runCommand(async () => {
+    try {
+      for (const path of paths) await dump(readingDisk, path, options, print);
+    } catch (error) {
+      if (systemCode(error) !== "EPIPE") throw error;
+    }
+    return status;
+  });
+}
+
+function* linesOf(item: DumpItem, flags: DumpFlags): Generator<Line> {
+  switch (item.kind) {
+    case "file":
+      return yield { type: "file", path: item.path, sizeBytes: item.sizeBytes };
+    case "entry":
+      return yield { type: "entry", ...item.entry };
+    case "damage":
+      return yield { type: "damage", path: item.path, ...item.range };
+    case "batch":
+      try {
+        const { bytes, position } = item;
+        yield batchLine(bytes, position);
+        for (const record of flags.records && !header.isControl(bytes) ? readBatch(bytes).records : []) {
+          if (record.offset >= (flags.from ?? 0)) yield recordLine(record);
+        }
+      } catch (error) {
+        if (!(error instanceof MalformedError)) throw error;
+        yield { type: "damage", fromPosition: item.position, reason: error.message };
+      }
+  }
+}
+
+function batchLine(batch: Uint8Array, position: number): Line {
+  const marker = header.isControl(batch) ? markerIn(batch) : undefined;
+  const producer = {
+    producerId: header.producerIdOf(batch),
+    producerEpoch: header.producerEpochOf(batch),
+    baseSequence: header.baseSequenceOf(batch),
+  };
+  return {
+    type: "batch",
+    baseOffset: header.baseOffsetOf(batch),
+    lastOffset: header.lastOffsetOf(batch),
+    recordCount: header.recordCountOf(batch),
+    position,
+    sizeBytes: header.batchSizeOf(batch),
+    leaderEpoch: header.leaderEpochOf(batch),
+    compression: header.compressionOf(batch),
+    maxTimestampMs: header.maxTimestampOf(batch),
+    logAppendTime: header.isLogAppendTime(batch) || undefined,
+    ...(producer.producerId >= 0 ? producer : {}),
+    transactional: header.isTransactional(batch) || undefined,
+    control: header.isControl(batch) || undefined,
+    marker: marker && (marker.committed ? "commit" : "abort"),
+    coordinatorEpoch: marker?.coordinatorEpoch,
+  };
+}
+
+function recordLine({ offset, timestampMs, key, value, headers }: DecodedRecord): Line {
+  const shown = headers.map((it) => ({ key: it.key, value: payloadOf(it.value) }));
+  return { type: "record", offset, timestampMs, key: payloadOf(key), value: payloadOf(value), headers: shown };
+}
+
+function payloadOf(bytes: Buffer | null): string | { base64: string } | null {
+  return bytes && (isUtf8(bytes) ? bytes.toString() : { base64: bytes.toString("base64") });
+}
+
+function asText({ type, ...fields }: Line, item: DumpItem): string {
+  if (item.kind === "damage") return `DAMAGE ${item.path}: ${describeRange(item.range)}: ${item.range.reason}.`;
+  const pairs = Object.entries(fields)
+    .filter(([, value]) => value !== undefined && !(Array.isArray(value) && value.length === 0))
+    .map(([name, value]) => `${name}=${JSON.stringify(value)}`);
+  return `${type === "record" ? "  " : ""}${type} ${pairs.join(" ")}`;
+}

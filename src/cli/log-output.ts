@@ -1,0 +1,41 @@
+// What the `log` commands share: a disk that cannot write, and output that is safe for a terminal.
+import { openSync } from "node:fs";
+import type { Disk } from "../base/disk.ts";
+import { messageOf, StartError, systemCode } from "../base/errors.ts";
+import { realDisk } from "../host/disk.ts";
+import { InspectionError } from "../log/inspection/finding.ts";
+import type { BadRange } from "../log/survey.ts";
+import { FAILED } from "./log-commands.ts";
+
+/** It also works for a user who may only read the files, and on a read-only mount. */
+export const readingDisk: Disk = { ...realDisk, open: (path) => openSync(path, "r") };
+
+/** Escapes control and format characters as JSON does, so that a line of JSON stays one. */
+export function printable(line: string): string {
+  return line.replace(/[\p{C}\p{Zl}\p{Zp}]/gu, (character) =>
+    character
+      .split("")
+      .map((unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`)
+      .join(""),
+  );
+}
+
+export function describeRange({ fromPosition, toPosition, fromOffset, nextOffset }: BadRange): string {
+  const bytes = toPosition > fromPosition ? `bytes ${fromPosition} to ${toPosition - 1}` : `byte ${fromPosition}`;
+  if (nextOffset === Infinity) return `${bytes}, offsets from ${fromOffset}`;
+  if (nextOffset - fromOffset === 1) return `${bytes}, offset ${fromOffset}`;
+  return nextOffset > fromOffset ? `${bytes}, offsets ${fromOffset} to ${nextOffset - 1}` : bytes;
+}
+
+/** Returns the command's exit status. A failure that is no bug of ours gets one plain sentence. */
+export async function runCommand(command: () => Promise<number>): Promise<number> {
+  // A failed write is reported to its own callback.
+  process.stdout.on("error", () => {});
+  try {
+    return await command();
+  } catch (error) {
+    const isPlain = error instanceof InspectionError || error instanceof StartError || systemCode(error) !== undefined;
+    process.stderr.write(`${isPlain ? printable(messageOf(error)) : String((error as Error).stack)}\n`);
+    return FAILED;
+  }
+}
