@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { BATCH_HEADER_BYTES, batchSizeOf, MAGIC_AT } from "../../src/protocol/records/batch.ts";
+import { batchSizeOf, MAGIC_AT } from "../../src/protocol/records/batch.ts";
 import { crashAtEveryStep, crashAtRandom, seeds } from "./workload/crashes.ts";
 import { randomPlan } from "./workload/plan.ts";
 import { DATA_DIR, Site } from "./workload/site.ts";
@@ -59,7 +59,8 @@ test.each(seeds(6))("what recovery cuts stays cut, at whichever step it is kille
       const first = `${DATA_DIR}/t-0/00000000000000000000.log`;
       for (const path of files.files(`${DATA_DIR}/t-0`)) files.put(path, files.read(path));
       const inFirstFile = batches.filter(({ bytes }) => files.read(first).includes(bytes.subarray(MAGIC_AT)));
-      files.flipBit(first, batchSizeOf(files.read(first)) + BATCH_HEADER_BYTES);
+      const secondAt = batchSizeOf(files.read(first));
+      files.put(first, files.read(first).fill(0, secondAt, secondAt + batches[0].bytes.length));
       site.ended("power-cut");
 
       machine.crashAtStep(step, "kill");

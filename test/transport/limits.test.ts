@@ -1,0 +1,92 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { expect, test } from "vitest";
+import { KIB, MIB } from "../../src/base/bytes.ts";
+import { ApiVersions } from "../../src/protocol/messages/api-versions.ts";
+import { Fetch } from "../../src/protocol/messages/fetch.ts";
+import { buildBatch } from "../../src/protocol/records/build.ts";
+import { MAX_HOGGING_MS } from "../../src/transport/limits.ts";
+import { Site } from "../simulation/workload/site.ts";
+import { simulate } from "../simulation/world/world.ts";
+import { append, FETCH_VERSION, fetchBody, read } from "../support/records.ts";
+import { embedded, fill, isLinux, processFigure, sizePrefix, small, spawned } from "./rig.ts";
+
+const residentBytes = (pid: number) => processFigure(pid, "status", "VmRSS") * KIB;
+
+const isOpen = (client) =>
+  client.call(ApiVersions, 0, {}).then(
+    () => true,
+    () => false,
+  );
+
+test.runIf(isLinux)("senders that stall in large frames hold only queued.max.request.bytes", async () => {
+  const { broker, client, connect } = await spawned({ "queued.max.request.bytes": 16 * MIB });
+  await fill(client, "t", 2);
+  const before = residentBytes(broker.pid);
+  const mostOfIt = Buffer.alloc(5 * MIB, 1);
+  for (let count = 0; count < 200; count++) {
+    const sender = await connect();
+    sender.sendRaw(sizePrefix(count < 40 ? 6 * MIB : 100 * MIB));
+    if (count < 40) sender.sendRaw(mostOfIt);
+  }
+  await sleep(300);
+  await fill(client, "t", 2);
+  expect(await append(await connect(), "t", small("served"))).toBe(4);
+  expect(residentBytes(broker.pid) - before).toBeLessThan(50 * MIB);
+});
+
+test.runIf(isLinux).each([true, false])("readers that never read hold no records (sendfile %s)", async (sendfile) => {
+  const { broker, client, connect } = await spawned({ "socket.sendfile.enable": sendfile });
+  await fill(client, "t", 48);
+  const before = residentBytes(broker.pid);
+  for (let count = 0; count < 30; count++) {
+    const reader = await connect();
+    reader.socket.pause();
+    for (let again = 0; again < 20; again++) reader.send(Fetch, FETCH_VERSION, fetchBody("t"));
+  }
+  expect((await read(client, "t")).records!.length).toBeGreaterThan(12 * MIB);
+  await sleep(200);
+  expect(await append(client, "t", small("served"))).toBe(48);
+  expect(residentBytes(broker.pid) - before).toBeLessThan(50 * MIB);
+});
+
+test("a large request waits while queued.max.request.bytes is used up, until the stalled senders are closed", () =>
+  simulate(1, async (world) => {
+    const site = new Site(world, { "queued.max.request.bytes": MIB });
+    await site.start();
+    await site.catalog.create(site.client, "t", 1);
+    const staller = site.connect();
+    staller.socket.write(Buffer.concat([sizePrefix(2 * MIB), Buffer.alloc(100 * KIB)]));
+    await world.scheduler.sleep(1000);
+    const large = append(site.connect(), "t", buildBatch([{ value: Buffer.alloc(500 * KIB) }]));
+    await world.scheduler.sleep(MAX_HOGGING_MS / 2);
+    expect(await append(site.client, "t", small("first"))).toBe(0);
+    expect(await large).toBe(1);
+    expect(await isOpen(staller)).toBe(false);
+  }));
+
+test("max.connections refuses a connection until another has closed", async () => {
+  const { client, connect } = await embedded({ config: { "max.connections": 2 } });
+  const second = await connect();
+  expect(await isOpen(second)).toBe(true);
+  expect(await isOpen(await connect())).toBe(false);
+  await second.close();
+  await expect.poll(async () => isOpen(await connect()), { timeout: 10_000 }).toBe(true);
+  expect(await isOpen(client)).toBe(true);
+});
+
+test("connections.max.idle.ms closes silent and stalled connections, but no busy one or long poll", () =>
+  simulate(1, async (world) => {
+    const site = new Site(world, { "connections.max.idle.ms": 5000 });
+    await site.start();
+    await site.catalog.create(site.client, "t", 1);
+    const [silent, stalled, early, polling] = Array.from({ length: 4 }, () => site.connect());
+    stalled.socket.write(sizePrefix(100));
+    const poll = read(polling, "t", { maxWaitMs: 12_000 });
+    for (let round = 0; round < 3; round++) {
+      await world.scheduler.sleep(4000);
+      expect(await isOpen(site.client)).toBe(true);
+      if (round === 0) expect(await isOpen(early)).toBe(true);
+    }
+    expect((await poll).error).toBe(0);
+    for (const client of [silent, stalled, early]) expect(await isOpen(client)).toBe(false);
+  }));
