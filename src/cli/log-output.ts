@@ -34,7 +34,8 @@ export async function runCommand(command: () => Promise<number>): Promise<number
   try {
     return await command();
   } catch (error) {
-    const isPlain = error instanceof InspectionError || error instanceof StartError || systemCode(error) !== undefined;
+    const isPlain =
+      error instanceof InspectionError || error instanceof StartError || /^E[A-Z]+$/.test(systemCode(error) ?? "");
     process.stderr.write(`${isPlain ? printable(messageOf(error)) : String((error as Error).stack)}\n`);
     return FAILED;
   }

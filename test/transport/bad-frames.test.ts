@@ -61,7 +61,7 @@ test("an unknown version of ApiVersions and a bad checksum get Kafka's errors, a
   const { client } = await embedded();
   client.sendRaw(framed(header("0012 7fff"), hex("00")));
   expect(decodeResponse(ApiVersions, 0, await client.nextFrame()).error).toBe(Errors.UNSUPPORTED_VERSION);
-  const changed = small("value").fill(1, 65, 66);
+  const changed = small("value").fill(1, 68, 69);
   const { responses } = await client.call(Produce, PRODUCE_VERSION, produceBody("t", changed));
   expect(responses[0].partitionResponses[0].error).toBe(Errors.CORRUPT_MESSAGE);
   expect(await append(client, "t", small("value"))).toBe(0);
