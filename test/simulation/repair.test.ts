@@ -2,6 +2,9 @@ import { expect, test } from "vitest";
 import { TUNING } from "../../src/log/tuning.ts";
 import { Errors } from "../../src/protocol/errors.ts";
 import { baseOffsetOf, hasValidCrc, LEADER_EPOCH_AT, MAGIC_AT } from "../../src/protocol/records/batch.ts";
+import { buildBatch } from "../../src/protocol/records/build.ts";
+import { readBatches } from "../../src/protocol/records/read.ts";
+import { append } from "../support/records.ts";
 import { seeds } from "./workload/crashes.ts";
 import { History, type Written } from "./workload/history.ts";
 import { damageFound, findings, runRepair } from "./workload/inspector.ts";
@@ -187,5 +190,51 @@ test.each(seeds(4))("no damage is found after a crash under load (seed %i)", (se
       await story.shift({ crash, crashAtStep: world.random.integer(100, 600), skipsAudit: true });
       expect(await damageFound(story.site)).toEqual([]);
     }
+  }),
+);
+
+test.each(seeds(8))("compaction and retention are not damage, but a flip in what they leave is (seed %i)", (seed) =>
+  simulate(seed, async (world) => {
+    const { random } = world;
+    const site = new Site(world, { "log.cleaner.backoff.ms": 200, "log.retention.check.interval.ms": 300 });
+    await site.start();
+    const { partitions } = await site.catalog.create(site.client, "t", 1, {
+      "cleanup.policy": "compact,delete",
+      "retention.bytes": random.pick([-1, 4000]),
+      "internal.segment.bytes": 1500,
+      "min.cleanable.dirty.ratio": 0.01,
+      "file.delete.delay.ms": 0,
+    });
+    let isWriting = true;
+    const writing = (async () => {
+      for (let count = 0; count < 120; count++) {
+        await append(site.client, "t", buildBatch([{ key: `${random.integer(0, 40)}`, value: random.bytes(60) }]));
+        await world.scheduler.sleep(30);
+      }
+      isWriting = false;
+    })();
+    while (isWriting) expect(await damageFound(site)).toEqual([]);
+    await writing;
+    await site.end("stop");
+    expect(await findings(site)).toEqual([]);
+
+    const { files } = site.machine.drive;
+    const stored = () => filesIn(site, "t-0", ".log").flatMap((path) => readBatches(files.read(path)));
+    const before = stored().flatMap(({ records }) => records);
+    expect(before.length).toBeLessThan(100);
+    const [path] = filesIn(site, "t-0", ".log");
+    const batches = splitBatches(files.read(path));
+    const victim = random.pick(batches);
+    files.flipBit(path, victim.byteOffset - batches[0].byteOffset + random.integer(0, 6), random.integer(0, 7));
+    expect(await damageFound(site)).toMatchObject([{ path }]);
+    await site.start();
+    expect((await fetch(site.client, partitions[0], baseOffsetOf(victim))).error).toBe(Errors.CORRUPT_MESSAGE);
+    await site.end("stop");
+    await runRepair(site);
+    expect(await findings(site)).toEqual([]);
+    const kept = stored().flatMap(({ records }) => records);
+    expect(before).toEqual(expect.arrayContaining(kept));
+    expect(kept.map(({ offset }) => offset)).not.toContain(baseOffsetOf(victim));
+    expect(kept.length).toBeGreaterThan(before.length / 2);
   }),
 );

@@ -5,11 +5,13 @@ import type { Host } from "../../base/host.ts";
 import { LiveConfig } from "../../config/live-config.ts";
 import { loadConfig } from "../../config/load.ts";
 import { encodeSavedLog, logKey, readCheckpoint, writeCheckpoint } from "../checkpoint-file.ts";
+import { Checkpointer } from "../checkpointer.ts";
 import { CutMarker } from "../cut-marker.ts";
 import { CachedFile } from "../descriptors.ts";
 import { Health } from "../health.ts";
+import { Housekeeper } from "../housekeeper.ts";
 import { replayJournal } from "../journal-replay.ts";
-import { journalPath } from "../journal.ts";
+import { Journal, journalPath } from "../journal.ts";
 import { recoverLog } from "../log-recovery.ts";
 import { Log } from "../log.ts";
 import { RecoveryProgress } from "../recovery-progress.ts";
@@ -28,8 +30,6 @@ export interface RepairObserver {
   /** Called once the change is durable. `asidePath` is undefined where the bytes were missing. */
   filled(hole: Hole, asidePath: string | undefined): void;
 }
-
-const NOBODY = { queued(): void {}, changed(): void {} };
 
 /** Verifies under the directory's lock, and mends what it can. Returns the damage that is left. */
 export async function repair(
@@ -66,6 +66,10 @@ async function mendAll(
   const { disk } = host;
   const config = new LiveConfig(loadConfig({ dataDir: path }));
   const storage = new Storage(host, path, config, new Health(host, path, () => 0), TUNING);
+  const marker = await journalMarkerOf(disk, path);
+  const housekeeper = new Housekeeper(storage, new Checkpointer(storage, new Journal(storage, marker)));
+  // Nothing is appended, and the checkpoint is written here.
+  const writer = { housekeeper, queued(): void {}, changed(): void {} };
   const { firstSequence, logs: checkpointed } = (await readCheckpoint(disk, path))!;
   const encoded = new Map([...checkpointed].map(([key, it]) => [key, it.encoded]));
   const checkpoint = (): Promise<void> => writeCheckpoint(disk, path, firstSequence, encoded.values());
@@ -73,12 +77,11 @@ async function mendAll(
   const damaged = new Set<Log>();
   try {
     for (const [{ known, path: logPath }, findings] of suspects) {
-      const log = new Log(storage, NOBODY, known!.id, config.topic(new Map()), known!.saved);
+      const log = new Log(storage, writer, known!.id, config.topic(new Map()), known!.saved);
       logs.set(logKey(log.id), log);
       if (disk.sizeOf(logPath) !== undefined) log.directory.adopt(known!.saved !== undefined);
       if (findings.some(isDamage)) damaged.add(log);
     }
-    const marker = await journalMarkerOf(disk, path);
     const { files, durableOffsets } = await replayJournal(storage, marker, firstSequence, logs, new RecoveryProgress());
     // Its notes of what was durable may be unsynced, and without them a later recovery could take damage for a tear.
     for (const file of files) await syncFile(storage, file);

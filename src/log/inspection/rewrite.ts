@@ -5,9 +5,10 @@ import { makeDirectoryDurably } from "../../base/files.ts";
 import { LAST_OFFSET_DELTA_AT, NO_TIMESTAMP, renewCrc, stampBatch } from "../../protocol/records/batch.ts";
 import { buildBatch } from "../../protocol/records/build.ts";
 import { buildMarker } from "../../protocol/records/marker.ts";
+import { Draft } from "../draft.ts";
 import type { Log } from "../log.ts";
 import { segmentFileName } from "../names.ts";
-import { Segment } from "../segment.ts";
+import type { Segment } from "../segment.ts";
 import { type FileSource, withFile } from "./file-source.ts";
 import type { Hole } from "./holes.ts";
 
@@ -38,20 +39,29 @@ export function setAside(log: Log, { segment, fromPosition, toPosition }: Hole):
 /** Writes the segment's next revision, with its holes filled, where compaction would. */
 export async function rewrite(log: Log, segment: Segment, holes: readonly Hole[]): Promise<Segment> {
   const { disk } = log.storage.host;
-  log.directory.prepareForFile();
-  const sizeBytes = await withFile(disk, segment.file.path, (source) =>
-    writeDurably(disk, segment.swapPath, async (output) => {
-      let position = 0;
-      for (const hole of holes.toSorted((a, b) => a.fromPosition - b.fromPosition)) {
-        await output.copy(source, position, hole.fromPosition);
-        for (const batch of fillingOf(log, hole)) output.write(batch);
-        position = hole.toPosition;
-      }
-      await output.copy(source, position, segment.file.sizeBytes);
-    }),
-  );
-  const rewritten = await Segment.compacted([segment], sizeBytes);
+  const draft = new Draft(log, segment);
+  try {
+    const sizeBytes = await withFile(disk, segment.file.path, (source) =>
+      writeDurably(disk, draft.segment.file.path, async (output) => {
+        let position = 0;
+        for (const hole of holes.toSorted((a, b) => a.fromPosition - b.fromPosition)) {
+          await output.copy(source, position, hole.fromPosition);
+          for (const batch of fillingOf(log, hole)) output.write(batch);
+          position = hole.toPosition;
+        }
+        await output.copy(source, position, segment.file.sizeBytes);
+      }),
+    );
+    await draft.grew(sizeBytes);
+    await draft.sync();
+  } catch (error) {
+    await draft.abandon();
+    throw error;
+  }
+  const rewritten = draft.segment;
   rewritten.hasGaps = segment.hasGaps;
+  rewritten.modifiedAtMs = segment.modifiedAtMs;
+  rewritten.indexes.indexMaxTimestamp();
   return rewritten;
 }
 
