@@ -1,7 +1,7 @@
 import { mkdtempSync, readFileSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { afterEach, beforeEach, expect, onTestFinished, test } from "vitest";
+import { beforeEach, expect, onTestFinished, test } from "vitest";
 import { startBroker } from "../../src/index.ts";
 import { Produce } from "../../src/protocol/messages/produce.ts";
 import { WriteTxnMarkers } from "../../src/protocol/messages/write-txn-markers.ts";
@@ -17,10 +17,9 @@ let segment: string;
 
 beforeEach(async () => {
   dataDir = realpathSync(mkdtempSync(join(tmpdir(), "tailrace-")));
+  onTestFinished(() => rmSync(dataDir, { recursive: true }));
   segment = await storeLog(dataDir);
 });
-
-afterEach(() => rmSync(dataDir, { recursive: true }));
 
 async function restart(config = {}) {
   const broker = await startBroker({ dataDir, config });

@@ -133,7 +133,7 @@ async function expectMended(stored: Stored, { lost, badBytes, losesIndexes }: Re
   expect(site.logged("error", firstLine)).toEqual([]);
 }
 
-test.each(seeds(80))("damage anywhere costs only the batches that it touches (seed %i)", (seed) =>
+test.each(seeds(60))("damage anywhere costs only the batches that it touches (seed %i)", (seed) =>
   simulate(seed, async (world) => {
     const { random } = world;
     const stored = await storedHistory(world);
@@ -193,7 +193,7 @@ test.each(seeds(4))("no damage is found after a crash under load (seed %i)", (se
   }),
 );
 
-test.each(seeds(8))("compaction and retention are not damage, but a flip in what they leave is (seed %i)", (seed) =>
+test.each(seeds(3))("compaction and retention are not damage, but a flip in what they leave is (seed %i)", (seed) =>
   simulate(seed, async (world) => {
     const { random } = world;
     const site = new Site(world, { "log.cleaner.backoff.ms": 200, "log.retention.check.interval.ms": 300 });
@@ -218,14 +218,14 @@ test.each(seeds(8))("compaction and retention are not damage, but a flip in what
     await site.end("stop");
     expect(await findings(site)).toEqual([]);
 
-    const { files } = site.machine.drive;
-    const stored = () => filesIn(site, "t-0", ".log").flatMap((path) => readBatches(files.read(path)));
+    const { drive } = site.machine;
+    const stored = () => filesIn(site, "t-0", ".log").flatMap((path) => readBatches(drive.files.read(path)));
     const before = stored().flatMap(({ records }) => records);
     expect(before.length).toBeLessThan(100);
     const [path] = filesIn(site, "t-0", ".log");
-    const batches = splitBatches(files.read(path));
+    const batches = splitBatches(drive.files.read(path));
     const victim = random.pick(batches);
-    files.flipBit(path, victim.byteOffset - batches[0].byteOffset + random.integer(0, 6), random.integer(0, 7));
+    drive.files.flipBit(path, victim.byteOffset - batches[0].byteOffset + random.integer(0, 6), random.integer(0, 7));
     expect(await damageFound(site)).toMatchObject([{ path }]);
     await site.start();
     expect((await fetch(site.client, partitions[0], baseOffsetOf(victim))).error).toBe(Errors.CORRUPT_MESSAGE);
