@@ -11,6 +11,7 @@ import type { Hole } from "../log/inspection/holes.ts";
 import { repair } from "../log/inspection/repair.ts";
 import { dataPathOf, type Target } from "../log/inspection/snapshot.ts";
 import { type Verdict, verify, VerifyProgress } from "../log/inspection/verify.ts";
+import { REPAIR_ADVICE } from "../log/survey.ts";
 import { imageIn } from "../metadata/stored-image.ts";
 import { metadataLogPath } from "../metadata/file-store.ts";
 import { describeRange, printable, readingDisk, runCommand } from "./log-output.ts";
@@ -54,7 +55,9 @@ async function verifyAll(target: Target, progress: VerifyProgress, report: (it: 
 
 async function repairAll(target: Target, progress: VerifyProgress, verified: (it: Verdict) => void): Promise<number> {
   // Recovery's own word on the damage would only repeat the findings.
-  const sayNews = (message: string): void => void (message.includes("--repair") || say(message));
+  const sayNews = (message: string): void => {
+    if (!message.includes(REPAIR_ADVICE)) say(message);
+  };
   const host = realHost({ ...silentLogger, info: sayNews, warn: sayNews, error: sayNews });
   const left = await repair(host, target, { verified, filled }, progress);
   if (left.length === 0) return 0;

@@ -58,7 +58,10 @@ export async function takeSnapshot(disk: Disk, target: Target): Promise<Snapshot
 
   const names = disk.list(dataPath).filter(isPartitionDirectoryName);
   const ids = new Map<string, LogId | undefined>(names.map((name) => [name, idOf(disk, dataPath, name)]));
-  for (const [name, id] of ids) if (id && topicNames?.has(id.topicId) === false) ids.delete(name);
+  for (const [name, id] of ids) {
+    // A crash can leave a deleted topic's directory in any state.
+    if (id && topicNames?.has(id.topicId) === false && !checkpoint?.logs.has(logKey(id))) ids.delete(name);
+  }
   const claimed = new Set([...ids.values()].map((id) => id && logKey(id)));
   for (const [key, { saved }] of checkpoint?.logs ?? []) {
     const { topicId, partition } = saved;
