@@ -26,7 +26,7 @@ export function listGroups(machine: GroupMachine): Listing[] {
   });
 }
 
-/** The protocol and the members' bytes are told only once they are agreed. */
+/** The protocol and the members' metadata for it are told only once they are agreed. */
 export function describeClassic(group: ClassicGroup): ClassicDescription {
   const isStable = group.state === "Stable";
   return {
@@ -40,7 +40,7 @@ export function describeClassic(group: ClassicGroup): ClassicDescription {
       clientId: member.clientId,
       clientHost: member.clientHost,
       memberMetadata: isStable ? metadataFor(member.protocols, group.protocolName) : NO_BYTES,
-      memberAssignment: isStable ? member.assignment : NO_BYTES,
+      memberAssignment: member.assignment,
     })),
   };
 }

@@ -14,7 +14,10 @@ export const NOTHING: ReadonlyMap<Uuid, never> = new Map<Uuid, never>();
 export function listOf(partitions: Partitions | Held): { topicId: Uuid; partitions: readonly number[] }[] {
   return Array.from<[Uuid, readonly number[] | ReadonlyMap<number, number>], PartitionList[number]>(
     partitions,
-    ([topicId, indexes]) => ({ topicId, partitions: "get" in indexes ? [...indexes.keys()] : indexes }),
+    ([topicId, indexes]) => ({
+      topicId,
+      partitions: "get" in indexes ? [...indexes.keys()].sort((a, b) => a - b) : indexes,
+    }),
   );
 }
 

@@ -118,7 +118,7 @@ test("a broker's settings say whether they can change", async () => {
 test("each resource that cannot be described has its own error", async () => {
   const errors = async (...names: [number, string][]) => (await describeAll(names)).map(({ error }) => error);
   expect(
-    await errors([TOPIC, "t"], [TOPIC, "none"], [TOPIC, "a b"], [BROKER, "2"], [BROKER, "x"], [GROUP, "g"]),
+    await errors([TOPIC, "t"], [TOPIC, "none"], [TOPIC, "a b"], [BROKER, "2"], [BROKER, "x"], [GROUP, ""]),
   ).toEqual([
     NONE,
     UNKNOWN_TOPIC_OR_PARTITION,

@@ -37,7 +37,10 @@ test("KafkaJS consumers share a topic, hand it over and resume from their offset
   await send("a");
   await committed("1");
   const second = await start();
-  await vi.waitFor(() => expect([...first.partitions, ...second.partitions].sort((a, b) => a - b)).toEqual([0, 1, 2, 3]), 10_000);
+  await vi.waitFor(
+    () => expect([...first.partitions, ...second.partitions].sort((a, b) => a - b)).toEqual([0, 1, 2, 3]),
+    10_000,
+  );
   expect(second.partitions).toHaveLength(2);
   expect((await admin.describeGroups(["readers"])).groups).toMatchObject([{ state: "Stable", members: [{}, {}] }]);
   await send("b");

@@ -61,8 +61,10 @@ export function advance(draft: Draft, { memberId, profile, owned, reason }: Repo
   const { world, group, write } = draft;
   const key = { groupId: group.id, memberId };
   const before = group.profiles.get(memberId);
-  const hasResubscribed = before !== profile && !(before && sameSubscription(before, profile));
-  if (before !== profile && !isDeepStrictEqual(before, profile)) write({ type: "profile", ...key, value: profile });
+  const hasResubscribed = before
+    ? !sameSubscription(before, profile)
+    : profile.topicNames.length > 0 || Boolean(profile.pattern);
+  if (!isDeepStrictEqual(before, profile)) write({ type: "profile", ...key, value: profile });
   if (hasResubscribed)
     draft.rebalanceReason ??= memberDid(memberId, before ? "changed its subscription" : "joined", reason);
 
@@ -101,7 +103,11 @@ export function removeMembers(draft: Draft, memberIds: readonly string[], reason
     draft.group.awaited.delete(memberId);
   }
   draft.rebalanceReason = reason;
-  if (!downgradeIfDue(draft, reason)) followTopics(draft);
+  if (downgradeIfDue(draft, reason)) return;
+  followTopics(draft);
+  // There is nothing to assign, and the next member to come need not wait for an interval.
+  const { id: groupId, current, isEmpty } = draft.group;
+  if (isEmpty) draft.write({ type: "target-epoch", groupId, value: { epoch: current.epoch, assignedAtMs: 0 } });
 }
 
 /** Timers are never cancelled, since the decision to do so might not be stored. Each checks that it still applies. */

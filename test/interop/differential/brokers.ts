@@ -17,9 +17,14 @@ const CONFIG = {
   "offsets.topic.replication.factor": 1,
   "transaction.state.log.replication.factor": 1,
   "transaction.state.log.min.isr": 1,
+  // So that every step of a group follows at once from the one before.
+  "group.initial.rebalance.delay.ms": 0,
+  "group.consumer.assignment.interval.ms": 0,
 };
 
 const KAFKA_ONLY = {
+  "group.consumer.assignor.offload.enable": false,
+  "group.coordinator.append.linger.ms": 0,
   "controller.quorum.append.linger.ms": 0,
   // Retention would remove, in mid-test, the records that carry old timestamps on purpose.
   "log.initial.task.delay.ms": 3_600_000,

@@ -46,7 +46,7 @@ function brokerDefault(name: string, kafka: string, tailrace: string): Case {
 
 export const differences: readonly Difference[] = [
   {
-    what: "ApiVersions lists fewer APIs and features. Group and client-metrics settings get INVALID_REQUEST.",
+    what: "ApiVersions lists fewer APIs and features. Client-metrics settings get INVALID_REQUEST.",
     why: "Only what works is advertised. See [Not built yet](#not-built-yet).",
     cases: [
       {
@@ -56,11 +56,16 @@ export const differences: readonly Difference[] = [
         tailrace: "absent",
       },
       {
-        step: /^DescribeConfigs: other resources: (CLIENT_METRICS|GROUP)$/,
+        step: "DescribeConfigs: other resources: CLIENT_METRICS",
         kafka: "NONE",
         tailrace: "INVALID_REQUEST",
       },
     ],
+  },
+  {
+    what: "A member of a consumer group that is waiting for partitions is told to send its next heartbeat within 500 ms.",
+    why: "Partitions that another member has given up are read again sooner.",
+    cases: [{ step: /^ConsumerGroupHeartbeat/, field: "heartbeatIntervalMs", kafka: "5000", tailrace: "500" }],
   },
   {
     what: "A Metadata request that creates a topic describes it at once. Kafka first answers UNKNOWN_TOPIC_OR_PARTITION.",
@@ -128,7 +133,12 @@ export const differences: readonly Difference[] = [
       },
       { step: BROKER_SETTINGS, field: /\/log\.dir\/.*ource$/, kafka: "5", tailrace: "4" },
       brokerDefault("log.dir", "/tmp/kafka-logs", "<log dir>"),
-      brokerDefault("group.initial.rebalance.delay.ms", "3000", "0"),
+      {
+        step: BROKER_SETTINGS,
+        field: /\/group\.initial\.rebalance\.delay\.ms\/synonyms\/1\/value$/,
+        kafka: "3000",
+        tailrace: "0",
+      },
       brokerDefault("broker.id", "-1", "1"),
       brokerDefault("queued.max.request.bytes", "-1", "268435456"),
       brokerDefault("socket.listen.backlog.size", "50", "511"),

@@ -12,19 +12,36 @@ type Struct = Record<string, any>;
 /** The lists that Kafka fills from a hash table, by API. The order of every other list is compared. */
 const UNORDERED: Record<string, string[]> = {
   AddPartitionsToTxn: ["resultsByTransaction", "resultsByPartition"],
+  ConsumerGroupDescribe: ["members"],
   CreatePartitions: ["results"],
   CreateTopics: ["topics"],
   DeleteTopics: ["responses"],
+  DescribeGroups: ["members"],
   DescribeLogDirs: ["topics", "partitions"],
   DescribeTransactions: ["partitions"],
+  JoinGroup: ["members"],
   ListConfigResources: ["configResources"],
+  ListGroups: ["groups"],
   ListOffsets: ["topics", "partitions"],
   Metadata: ["topics", "partitions"],
+  OffsetCommit: ["partitions"],
+  OffsetDelete: ["partitions"],
+  OffsetFetch: ["partitions"],
   Produce: ["responses", "partitionResponses"],
 };
 
 /** The fields that say which element of a list this is. */
-const IDENTITY = ["resourceType", "resourceName", "name", "topic", "topicId", "index", "partitionIndex"];
+const IDENTITY = [
+  "resourceType",
+  "resourceName",
+  "name",
+  "topic",
+  "topicId",
+  "groupId",
+  "memberId",
+  "index",
+  "partitionIndex",
+];
 
 const ERROR_NAMES = new Map<number, string>(Object.entries(Errors).map(([name, code]) => [code, name]));
 
@@ -64,6 +81,8 @@ export class Normaliser {
     if (value.topicId && value.name && !this.#topicIds.has(value.topicId)) {
       this.#topicIds.set(value.topicId, this.#number(`id of ${this.#text(value.name)}`, value.topicId));
     }
+    // Likewise a member's id is numbered as it is handed out, and not by its place in some list.
+    if (value.memberId?.length >= 22 && "generationId" in value) this.#number("member", value.memberId);
     for (const inner of Object.values(value)) this.learnTopicIds(inner);
   }
 
@@ -75,6 +94,7 @@ export class Normaliser {
     if (field === "topicId") return this.#topicIds.get(value) ?? value;
     if (field === "clusterId" && /^[\w-]{22}$/.test(value)) return this.#number("cluster", value);
     if (field === "producerId" && value >= 0) return this.#number("producer", value);
+    if (/^(memberId|leader)$/.test(field) && value.length >= 22) return this.#number("member", value);
     if (field === "sessionId" && value !== 0) return this.#number("session", value);
     if (field === "finalizedFeaturesEpoch" && value >= 0) return "<epoch>";
     if (field === "port" && value === this.#port) return "<port>";
