@@ -6,6 +6,8 @@ import { reportSuite } from "./runner/report.ts";
 import { type Run, runSuite } from "./runner/run-suite.ts";
 import { Servers } from "./runner/servers.ts";
 import { consume } from "./suites/consume.ts";
+import { firstGroup } from "./suites/first-group.ts";
+import { groups } from "./suites/groups.ts";
 import { latency } from "./suites/latency.ts";
 import { produce } from "./suites/produce.ts";
 import { scale } from "./suites/scale.ts";
@@ -13,7 +15,17 @@ import { start } from "./suites/start.ts";
 import { tools } from "./suites/tools.ts";
 import { transactions } from "./suites/transactions.ts";
 
-const { options, suites } = parseOptions([start, produce, consume, latency, transactions, scale, tools]);
+const { options, suites } = parseOptions([
+  start,
+  produce,
+  consume,
+  latency,
+  transactions,
+  scale,
+  groups,
+  firstGroup,
+  tools,
+]);
 
 mkdirSync(options.dataDir, { recursive: true });
 const directory = mkdtempSync(join(options.dataDir, "data-"));

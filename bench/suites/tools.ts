@@ -2,8 +2,8 @@
 import { randomBytes } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { Child } from "../../test/support/child.ts";
-import { javaArguments, runKafkaTool } from "../../test/support/kafka.ts";
+import { runKafkaTool } from "../../test/support/kafka.ts";
+import { Producer, type ProduceShape } from "../generator/producer.ts";
 import { STOCK_JVM } from "../runner/servers.ts";
 import { KAFKA, TAILRACE, TAILRACE_PAGE_CACHE } from "../runner/setups.ts";
 import type { Figures, Load, Suite } from "../runner/suite.ts";
@@ -13,6 +13,13 @@ import type { Trial } from "../runner/trial.ts";
 /** The tools print numbers in the JVM's locale. */
 const TOOL_JVM = ["-Xmx512M", "-Duser.language=en", "-Duser.country=US", ...STOCK_JVM];
 const PRODUCER_PARTITIONS = 8;
+const FILL: ProduceShape = {
+  recordBytes: 100,
+  recordsPerBatch: 150,
+  batchesPerRequest: 2,
+  connections: 4,
+  inFlight: 5,
+};
 
 export const tools: Suite = {
   name: "tools",
@@ -30,6 +37,9 @@ export const tools: Suite = {
     ),
     load("1kb", "ProducerPerformance, 1 KB", ["perSecond", "perCpuSecond"], (trial) =>
       producerPerformance(trial, 1000, Math.ceil(trial.seconds * 150_000)),
+    ),
+    load("consume", "ConsumerPerformance, 100 B", ["perSecond", "perCpuSecond"], (trial) =>
+      consumerPerformance(trial, Math.ceil(trial.seconds * 1_000_000)),
     ),
     load("latency", "EndToEndLatency, 100 B", ["meanMs"], (trial) =>
       endToEndLatency(trial, 100, Math.ceil(trial.seconds * 1500)),
@@ -75,18 +85,34 @@ function producerPerformance(trial: Trial, recordBytes: number, records: number)
   });
 }
 
+function consumerPerformance(trial: Trial, atLeastRecords: number): Promise<Figures> {
+  return trial.withTopic(PRODUCER_PARTITIONS, async (topic) => {
+    const producer = await Producer.connect(topic, FILL);
+    const records = await producer.send({
+      rounds: Math.ceil(atLeastRecords / FILL.recordsPerBatch / PRODUCER_PARTITIONS),
+    });
+    producer.close();
+    const args = flags(topic, { "num-records": records, group: topic.name });
+    await trial.settle();
+    const [{ stdout }, usage] = await trial.measure(topic, () =>
+      runKafkaTool("org.apache.kafka.tools.ConsumerPerformance", args, { jvmOptions: TOOL_JVM }),
+    );
+    // The last column leaves out the wait for the group's assignment.
+    const columns = stdout.trim().split("\n").at(-1)!.split(", ").map(Number);
+    if (columns[4] !== records) throw new Error(`ConsumerPerformance did not read ${records} records:\n${stdout}`);
+    return { ...usage, perSecond: columns.at(-1)!, perCpuSecond: records / usage.brokerCpuSeconds };
+  });
+}
+
 function endToEndLatency(trial: Trial, recordBytes: number, records: number): Promise<Figures> {
   return trial.withTopic(1, async (topic) => {
     const args = flags(topic, { "num-records": records, "record-size": recordBytes, "producer-acks": "all" });
-    const command = await javaArguments("org.apache.kafka.tools.EndToEndLatency", args, TOOL_JVM);
     await trial.settle(records * recordBytes * 2);
-    const [summary, usage] = await trial.measure(topic, async () => {
-      const tool = new Child("java", command);
-      const printed = await tool.printed(/Avg latency: (\S+) ms\s+Percentiles: .* 99th = (\d+),/);
-      // It measures without a consumer group, but would go on to commit its offset to one.
-      await tool.end("SIGKILL");
-      return printed;
-    });
+    const [{ stdout }, usage] = await trial.measure(topic, () =>
+      runKafkaTool("org.apache.kafka.tools.EndToEndLatency", args, { jvmOptions: TOOL_JVM }),
+    );
+    const summary = /Avg latency: (\S+) ms\s+Percentiles: .* 99th = (\d+),/.exec(stdout);
+    if (!summary) throw new Error(`EndToEndLatency printed no summary:\n${stdout}`);
     await checkRecordCount(topic, records);
     return { ...usage, meanMs: Number(summary[1]), p99Ms: Number(summary[2]) };
   });

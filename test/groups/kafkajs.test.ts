@@ -1,11 +1,20 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { Kafka, logLevel } from "kafkajs";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { startBroker } from "../../src/index.ts";
+import { splitAddress } from "../support/wire-client.ts";
 
-test("KafkaJS consumers share a topic, hand it over and resume from their offsets", async () => {
-  const broker = await startBroker();
-  onTestFinished(() => broker.stop());
-  const kafka = new Kafka({ brokers: [broker.bootstrap], logLevel: logLevel.NOTHING });
+test("KafkaJS consumers share a topic, outlast a restart and hand it over at their offsets", async () => {
+  const dataDir = mkdtempSync(join(tmpdir(), "groups-"));
+  let broker = await startBroker({ dataDir });
+  onTestFinished(() => broker.stop().then(() => rmSync(dataDir, { recursive: true })));
+  const kafka = new Kafka({
+    brokers: [broker.bootstrap],
+    logLevel: logLevel.NOTHING,
+    retry: { initialRetryTime: 50, retries: 10 },
+  });
   const [admin, producer] = [kafka.admin(), kafka.producer()];
   await admin.createTopics({ topics: [{ topic: "events", numPartitions: 4 }] });
   await producer.connect();
@@ -43,6 +52,8 @@ test("KafkaJS consumers share a topic, hand it over and resume from their offset
   );
   expect(second.partitions).toHaveLength(2);
   expect((await admin.describeGroups(["readers"])).groups).toMatchObject([{ state: "Stable", members: [{}, {}] }]);
+  await broker.stop();
+  broker = await startBroker({ dataDir, port: splitAddress(broker.bootstrap).port });
   await send("b");
   await committed("2");
   await first.consumer.disconnect();

@@ -73,7 +73,9 @@ export function upgrade(draft: Draft, classic: ClassicGroup): Refusal | undefine
     const subscription = readSubscription(metadataFor(member.protocols, classic.protocolName));
     const assignment = readAssignment(member.assignment);
     if (subscription === undefined || assignment === undefined) return refuse("a member's metadata is malformed");
-    if (assignment.userData?.length) return refuse("its assignor passes data of its own to the members");
+    // librdkafka puts data in the assignments of `cooperative-sticky`, but its members do not need it.
+    if (assignment.userData?.length && classic.protocolName !== "cooperative-sticky")
+      return refuse("its assignor passes data of its own to the members");
     const key = { groupId, memberId: member.memberId };
     const list = withIds(world.image, assignment.assigned);
     const holdings = {

@@ -108,37 +108,46 @@ export default [
     }
   }),
 
-  scenario(TxnOffsetCommit, "transactions", async (peer, v) => {
-    const topic = await createTopic(peer, { partitions: 2 });
-    const transactionalId = peer.newName();
-    const producer = await vi.waitFor(async () => {
-      await peer.call(FindCoordinator, { keyType: 1, coordinatorKeys: [transactionalId] });
-      const { error, producerId, producerEpoch } = await peer.call(InitProducerId, {
-        transactionalId,
-        transactionTimeoutMs: 60_000,
-      });
-      expect(error).toBe(0);
-      return { transactionalId, producerId, producerEpoch };
-    }, TIMEOUT_MS);
-    const send = (label: string, who: Who, wanted = topic) =>
-      peer.ask(label, TxnOffsetCommit, v, commitRequest({ ...producer, ...who }, wanted, { 0: 8 }), errorsIn);
-    const ask = async (label: string, who: Who) => {
-      if (v < 5) await peer.call(AddOffsetsToTxn, { ...producer, groupId: who.groupId });
-      await send(label, who);
-    };
-    const groupId = await newGroup(peer);
-    const query = (requireStable: boolean) => ({ groups: [{ groupId, topics: null }], requireStable });
-    await commit(peer, groupId, topic, { 0: 1, 1: 1 });
-    await send("without AddOffsetsToTxn", { groupId });
-    await ask("pending", { groupId });
-    await send("an unknown topic", { groupId }, UNKNOWN_TOPIC);
-    await send("another producer", { groupId, producerId: producer.producerId + 1_000_000 });
-    await peer.ask("fetched meanwhile", OffsetFetch, 9, query(false));
-    await peer.ask("fetched when stable", OffsetFetch, 9, query(true));
-    await tryCommitters(peer, topic, ask);
+  scenario(
+    TxnOffsetCommit,
+    "transactions",
+    async (peer, v) => {
+      const topic = await createTopic(peer, { partitions: 2 });
+      const transactionalId = peer.newName();
+      const producer = await vi.waitFor(async () => {
+        await peer.call(FindCoordinator, { keyType: 1, coordinatorKeys: [transactionalId] });
+        const { error, producerId, producerEpoch } = await peer.call(InitProducerId, {
+          transactionalId,
+          transactionTimeoutMs: 60_000,
+        });
+        expect(error).toBe(0);
+        return { transactionalId, producerId, producerEpoch };
+      }, TIMEOUT_MS);
+      const send = (label: string, who: Who, wanted = topic) =>
+        peer.ask(label, TxnOffsetCommit, v, commitRequest({ ...producer, ...who }, wanted, { 0: 8 }), errorsIn);
+      const ask = async (label: string, who: Who) => {
+        if (v < 5) await peer.call(AddOffsetsToTxn, { ...producer, groupId: who.groupId });
+        await send(label, who);
+      };
+      const groupId = await newGroup(peer);
+      const query = (requireStable: boolean) => ({ groups: [{ groupId, topics: null }], requireStable });
+      await commit(peer, groupId, topic, { 0: 1, 1: 1 });
+      await send("without AddOffsetsToTxn", { groupId });
+      await ask("pending", { groupId });
+      await send("an unknown topic", { groupId }, UNKNOWN_TOPIC);
+      await send("another producer", { groupId, producerId: producer.producerId + 1_000_000 });
+      await peer.ask("fetched meanwhile", OffsetFetch, 9, query(false));
+      await peer.ask("fetched when stable", OffsetFetch, 9, query(true));
+      await tryCommitters(peer, topic, ask);
 
-    await (await peer.connect()).call(EndTxn, v < 5 ? 4 : 5, { ...producer, committed: true });
-    await vi.waitFor(async () => expect(errorsIn(await peer.call(OffsetFetch, query(true)))).toBe("NONE"), TIMEOUT_MS);
-    await compareOffsets(peer, "committed", groupId);
-  }),
+      await (await peer.connect()).call(EndTxn, v < 5 ? 4 : 5, { ...producer, committed: true });
+      await vi.waitFor(
+        async () => expect(errorsIn(await peer.call(OffsetFetch, query(true)))).toBe("NONE"),
+        TIMEOUT_MS,
+      );
+      await compareOffsets(peer, "committed", groupId);
+      // Kafka checks concurrent requests in one batch, and then gives them all the error codes of one version.
+    },
+    { alone: true },
+  ),
 ];
