@@ -14,6 +14,7 @@ const MAX_TURNED_AWAY = 10_000;
 interface Dialect {
   /** Whether a first write adds its partition. Otherwise the client must have added it. */
   readonly adds: boolean;
+  readonly knowsAbortable: boolean;
   /** The error that makes the client try again, where the coordinator could not answer. */
   readonly retryError: ErrorCode;
 }
@@ -35,7 +36,7 @@ export class Gate {
 
   /** For a Produce request of that version, with each partition's first sequence number. */
   enterRecords(claim: Claim, version: number, sequences: ReadonlyMap<Partition, number>): MaybePromise<Pass[]> {
-    const dialect = { adds: version >= 12, retryError: Errors.NOT_ENOUGH_REPLICAS };
+    const dialect = { adds: version >= 12, knowsAbortable: version >= 11, retryError: Errors.NOT_ENOUGH_REPLICAS };
     const passes = Array.from(sequences.keys(), (partition) => new Pass(partition, claim));
     return (
       this.#consult(claim, passes, dialect)?.then(() => {
@@ -47,7 +48,7 @@ export class Gate {
 
   /** For a TxnOffsetCommit request of that version. */
   async enterOffsets(claim: Claim, version: number, partition: Partition): Promise<Pass> {
-    const dialect = { adds: version >= 5, retryError: Errors.COORDINATOR_NOT_AVAILABLE };
+    const dialect = { adds: version >= 5, knowsAbortable: version >= 4, retryError: Errors.COORDINATOR_NOT_AVAILABLE };
     const pass = new Pass(partition, claim);
     await this.#consult(claim, [pass], dialect);
     return pass;
@@ -105,14 +106,14 @@ export class Gate {
 }
 
 /** A coordinator's answer, in the terms that the writing client handles. */
-function refusalFor(error: ErrorCode, { adds, retryError }: Dialect): Refusal | undefined {
+function refusalFor(error: ErrorCode, { adds, knowsAbortable, retryError }: Dialect): Refusal | undefined {
   switch (error) {
     case Errors.NONE:
       return undefined;
     case Errors.PRODUCER_FENCED:
       return new Refusal(Errors.INVALID_PRODUCER_EPOCH, "The transactional id has moved on to another epoch.");
     case Errors.TRANSACTION_ABORTABLE:
-      return NOT_IN_TRANSACTION;
+      return knowsAbortable ? new Refusal(error, NOT_IN_TRANSACTION.errorMessage) : NOT_IN_TRANSACTION;
     case Errors.CONCURRENT_TRANSACTIONS:
       return new Refusal(adds ? error : retryError, "The producer's last transaction is still ending.");
     case Errors.NOT_COORDINATOR:

@@ -105,10 +105,10 @@ test("version 1 takes no write to a partition that was not added, or whose trans
   const { client } = await setUp();
   const producer = await Producer.start(client, "id", 1);
   await producer.send("first", A);
-  expect(await producer.produce("stray", [B])).toBe(Errors.INVALID_TXN_STATE);
+  expect(await producer.produce("stray", [B])).toBe(Errors.TRANSACTION_ABORTABLE);
   expect(await producer.produce("plain", [A], { transactional: false })).toBe(Errors.INVALID_TXN_STATE);
   await producer.end(false);
-  expect(await producer.produce("late", [A])).toBe(Errors.INVALID_TXN_STATE);
+  expect(await producer.produce("late", [A])).toBe(Errors.TRANSACTION_ABORTABLE);
   expect([await listOffset(client, A, 1), await listOffset(client, B, 0)]).toEqual([2, 0]);
 });
 

@@ -184,26 +184,32 @@ export default [
     await compareLog(peer, "the log", topic);
   }),
 
-  scenario(Produce, "in a transaction", async (peer, v) => {
-    const topic = await createTopic(peer, { partitions: 2 });
-    const claim = await seasoned(peer);
-    const ask = (label: string, request: ReturnType<typeof write>) => peer.ask(label, Produce, v, request, errorsIn);
-    for (const [label, impostor] of impostors(claim)) await ask(label, write(impostor, topic, 0, 1));
-    await ask("a partition that was not added", write(claim, topic, 0, 1));
-    await peer.call(AddPartitionsToTxn, addition(claim, [{ name: topic.name, partitions: [0] }]));
-    if (v >= 12) await ask("a first batch that is not the first", write(claim, topic, 7));
-    await ask("a first batch", write(claim, topic));
-    await ask("its retry", write(claim, topic));
-    await ask("a gap", write(claim, topic, 9));
-    await ask("a second batch", write(claim, topic, 2));
-    const plain = produceRequest(topic, batchOf(1, { ...claim, baseSequence: 4 }));
-    await ask("a batch outside the transaction", { ...plain, transactionalId: claim.transactionalId });
-    const next = await end(peer, claim, false);
-    await ask("a late batch", write(claim, topic, 4));
-    await ask("the next transaction", write(next, topic));
-    await compareState(peer, "the state", claim);
-    await compareLog(peer, "the log", topic);
-  }),
+  // Alone, because Kafka checks concurrent writes in one batch, and maps all their errors by the first one's version.
+  scenario(
+    Produce,
+    "in a transaction",
+    async (peer, v) => {
+      const topic = await createTopic(peer, { partitions: 2 });
+      const claim = await seasoned(peer);
+      const ask = (label: string, request: ReturnType<typeof write>) => peer.ask(label, Produce, v, request, errorsIn);
+      for (const [label, impostor] of impostors(claim)) await ask(label, write(impostor, topic, 0, 1));
+      await ask("a partition that was not added", write(claim, topic, 0, 1));
+      await peer.call(AddPartitionsToTxn, addition(claim, [{ name: topic.name, partitions: [0] }]));
+      if (v >= 12) await ask("a first batch that is not the first", write(claim, topic, 7));
+      await ask("a first batch", write(claim, topic));
+      await ask("its retry", write(claim, topic));
+      await ask("a gap", write(claim, topic, 9));
+      await ask("a second batch", write(claim, topic, 2));
+      const plain = produceRequest(topic, batchOf(1, { ...claim, baseSequence: 4 }));
+      await ask("a batch outside the transaction", { ...plain, transactionalId: claim.transactionalId });
+      const next = await end(peer, claim, false);
+      await ask("a late batch", write(claim, topic, 4));
+      await ask("the next transaction", write(next, topic));
+      await compareState(peer, "the state", claim);
+      await compareLog(peer, "the log", topic);
+    },
+    { alone: true },
+  ),
 
   ...[Fetch, ListOffsets].map((api) =>
     scenario(api, "transactions", async (peer, v) => {
