@@ -105,10 +105,10 @@ test("version 1 takes no write to a partition that was not added, or whose trans
   const { client } = await setUp();
   const producer = await Producer.start(client, "id", 1);
   await producer.send("first", A);
-  expect(await producer.produce("stray", [B])).toBe(Errors.INVALID_TXN_STATE);
+  expect(await producer.produce("stray", [B])).toBe(Errors.TRANSACTION_ABORTABLE);
   expect(await producer.produce("plain", [A], { transactional: false })).toBe(Errors.INVALID_TXN_STATE);
   await producer.end(false);
-  expect(await producer.produce("late", [A])).toBe(Errors.INVALID_TXN_STATE);
+  expect(await producer.produce("late", [A])).toBe(Errors.TRANSACTION_ABORTABLE);
   expect([await listOffset(client, A, 1), await listOffset(client, B, 0)]).toEqual([2, 0]);
 });
 
@@ -127,6 +127,7 @@ test("a delayed EndTxn or marker of version 2 cannot end a later transaction", a
 test("without verification a transaction can hang, and a marker from outside aborts it", async () => {
   const { client } = await setUp({ "transaction.partition.verification.enable": false });
   const producer = await Producer.start(client, "id", 1);
+  expect(await producer.produce("nobody's", [A], { producerId: -1 })).toBe(Errors.INVALID_PRODUCER_ID_MAPPING);
   expect(await producer.produce("hung", [A])).toBe(Errors.NONE);
   const { topics } = await client.call(DescribeProducers, 0, { topics: [{ name: "t", partitionIndexes: [0] }] });
   const [hung] = topics[0]!.partitions[0]!.activeProducers;
