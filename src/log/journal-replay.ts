@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { KIB, MIB } from "../base/bytes.ts";
 import { pacer } from "../base/clock.ts";
 import { readFile } from "../base/files.ts";
-import { logKey } from "./checkpoint-file.ts";
+import type { Uuid } from "../base/uuid.ts";
 import { CachedFile } from "./descriptors.ts";
 import { type Entry, entriesIn, framesIn } from "./journal-format.ts";
 import { journalPath } from "./journal.ts";
@@ -37,7 +37,7 @@ export async function replayJournal(
   storage: Storage,
   marker: Uint8Array,
   firstSequence: number,
-  logs: ReadonlyMap<string, Log>,
+  logs: Iterable<Log>,
   progress: RecoveryProgress,
 ): Promise<Replay> {
   const { disk, clock } = storage.host;
@@ -47,6 +47,11 @@ export async function replayJournal(
     .sort((a, b) => Number.parseInt(a) - Number.parseInt(b));
   const files = names.map((name) => join(journalPath(storage), name));
   for (const path of files) progress.journalBytes += disk.sizeOf(path)!;
+  const byTopic = new Map<Uuid, Log[]>();
+  for (const log of files.length > 0 ? logs : []) {
+    if (!byTopic.has(log.id.topicId)) byTopic.set(log.id.topicId, []);
+    byTopic.get(log.id.topicId)![log.id.partition] = log;
+  }
   const durableOffsets = new Map<Log, number>();
   const runs = new Map<Log, Run[]>();
   const pace = pacer(clock);
@@ -58,7 +63,7 @@ export async function replayJournal(
     for (const { sequence, frame } of framesIn(file, marker)) {
       nextSequence = Math.max(nextSequence, sequence + 1);
       for (const entry of sequence < firstSequence ? [] : entriesIn(frame)) {
-        const log = logs.get(logKey(entry));
+        const log = byTopic.get(entry.topicId)?.[entry.partition];
         if (log === undefined || entry.generation < log.generation) continue;
         if (entry.bytes.length === 0) durableOffsets.set(log, Math.max(entry.offset, durableOffsets.get(log) ?? 0));
         else if (!isCheckpointed(log, entry)) gather(runs, log, entry);

@@ -33,7 +33,7 @@ export async function recoverLog(log: Log, durableOffset: number, cuts: CutMarke
   const follows = (offset: number): boolean =>
     durableOffset === DURABLE_END_UNKNOWN ? offset >= log.endOffset : offset === log.endOffset;
   for (;;) {
-    await (durableOffset === DURABLE_END_UNKNOWN ? scanWithGaps(log, later[0] ?? Infinity) : scanActive(log));
+    await (durableOffset === DURABLE_END_UNKNOWN ? scanWithGaps(log, later[0] ?? Infinity) : scanActive(log, durableOffset));
     while (later.length > 0 && later[0]! < log.endOffset) await log.directory.removeSegment(later.shift()!);
     const isWhole = sizeOnDisk(log, log.active) <= log.active.file.sizeBytes;
     if (isWhole && later.length > 0 && follows(later[0]!)) {
@@ -87,13 +87,14 @@ function noteLostBytes(log: Log): void {
   log.markChanged();
 }
 
-async function scanActive(log: Log): Promise<void> {
+async function scanActive(log: Log, durableOffset: number): Promise<void> {
   const { file } = log.active;
   const nowMs = log.storage.host.clock.nowMs();
   await scanBatches(file, file.sizeBytes, sizeOnDisk(log, log.active), (bytes, at) => {
     // The checksum does not cover the base offset.
     if (baseOffsetOf(bytes, at) !== log.endOffset) return false;
     keep(log, bytes, at, nowMs);
+    if (log.endOffset <= durableOffset) file.vouchedBytes = file.sizeBytes;
     return true;
   });
 }

@@ -1,4 +1,4 @@
-import { pacer } from "../base/clock.ts";
+import { pacer, type Timer } from "../base/clock.ts";
 import { forEachLimited } from "../base/concurrency.ts";
 import type { Fd } from "../base/disk.ts";
 import { messageOf } from "../base/errors.ts";
@@ -66,6 +66,7 @@ export class LogStore {
   #witness: Fd | undefined;
   /** The journal files of the last run, until a checkpoint has made them needless. */
   #replayed: readonly string[] = [];
+  #settleTimer: Timer | undefined;
   #settling: Promise<void> | undefined;
   #recovered = false;
   #closing: Promise<void> | undefined;
@@ -102,18 +103,20 @@ export class LogStore {
 
   /** Opens the logs that this directory should have. After a clean stop it finds nothing to replay or scan. */
   async recover(specs: readonly LogSpec[], progress: RecoveryProgress): Promise<Recovered> {
-    const { disk, clock, logger } = this.storage.host;
+    const { host, tuning } = this.storage;
+    const { disk, clock, logger } = host;
     this.#witness = disk.open(identityPath(this.path), "existing");
     const checkpoint = await readCheckpoint(disk, this.path);
     if (checkpoint === undefined) logger.warn(`${this.path} has no checkpoint file, so every log is read whole.`);
-    const { logs, otherNames } = await this.#open(specs, checkpoint);
+    const otherNames = await this.#open(specs, checkpoint);
 
     const firstSequence = checkpoint?.firstSequence ?? 0;
-    const replay = await replayJournal(this.storage, this.#marker, firstSequence, logs, progress);
+    const replay = await replayJournal(this.storage, this.#marker, firstSequence, this.#logs, progress);
     this.#journal.startAt(replay.nextSequence);
     this.#replayed = replay.files;
     const cuts = new CutMarker(this.storage);
     const pace = pacer(clock);
+    const unvouched: Log[] = [];
     let mustSave = checkpoint === undefined;
     await forEachLimited([...this.#logs], 4, async (log) => {
       const { generation } = log;
@@ -122,18 +125,24 @@ export class LogStore {
       // A cut must be in the checkpoint before the next append, or a later replay would undo it.
       mustSave ||= log.generation !== generation;
       log.reliesOnJournal = log.isChanged;
+      if (log.isChanged && log.endOffset > durableOffset) unvouched.push(log);
       progress.checkedLogCount++;
       await pace();
     });
-    // Once the logs are synced, the checkpoint only spares the next start the same work, and need not be waited for.
-    const savesLater = (await this.#syncAtOnce()) && !mustSave;
-    if (!savesLater && (mustSave || replay.files.length > 0 || this.#checkpointer.hasChanges)) await this.checkpoint();
+    // What the journal vouches for is durable as long as the journal is kept, so a long checkpoint need not be waited for.
+    const savesLater = !mustSave && !cuts.wasInterrupted && this.#changedLogs().length >= tuning.fileSystemSyncLogs;
+    if (savesLater) {
+      await this.#syncAtOnce(unvouched);
+      await forEachLimited(unvouched, 4, (log) => log.sync());
+    } else if (mustSave || replay.files.length > 0 || this.#checkpointer.hasChanges) {
+      await this.checkpoint();
+    }
     await cuts.clear();
     for (const log of this.#logs) log.recovered();
     this.#checkpointer.start(savesLater ? firstSequence : replay.nextSequence);
     this.#spaceKeeper.start();
     this.#recovered = true;
-    if (savesLater) this.#settleRecovery();
+    if (savesLater) this.#settleTimer = clock.after(tuning.recoveryCheckpointDelayMs, () => this.#settleRecovery());
     return { logs: [...this.#logs], otherNames };
   }
 
@@ -151,9 +160,8 @@ export class LogStore {
 
   /** Saves every log, after which nothing is left of those that are no longer here. */
   async checkpoint(): Promise<void> {
-    await this.#checkpointer.run();
-    for (const path of this.#replayed) await this.storage.host.disk.remove(path);
-    this.#replayed = [];
+    await this.#syncAtOnce(this.#changedLogs());
+    await this.#save();
   }
 
   /** The logs retire at once. Their files stay readable for `delayMs`, and then go in the background. */
@@ -174,11 +182,15 @@ export class LogStore {
 
   async #close(): Promise<void> {
     this.#committer.close();
-    await Promise.all([this.#spaceKeeper.close(), this.#checkpointer.close(), this.#settling]);
+    this.#settleTimer?.cancel();
+    const stopping = Promise.all([this.#spaceKeeper.close(), this.#checkpointer.close(), this.#settling]);
+    const isSound = (): boolean => this.#recovered && !this.health.offline;
     try {
-      if (this.#recovered && !this.health.offline) {
-        await this.#syncAtOnce();
-        if (this.#checkpointer.hasChanges || this.#replayed.length > 0) await this.checkpoint();
+      // This comes first, so that it shortens a checkpoint that is under way too.
+      if (isSound()) await this.#syncAtOnce(this.#changedLogs()).finally(() => stopping);
+      else await stopping;
+      if (isSound()) {
+        if (this.#checkpointer.hasChanges || this.#replayed.length > 0) await this.#save();
         await this.#journal.shrink(0);
         await this.housekeeper.sweep(true);
       }
@@ -190,21 +202,18 @@ export class LogStore {
     }
   }
 
-  /** Gives each log its directory, and clears away those that belong to none. */
+  /** Gives each log its directory, and clears away those that belong to none, whose names it returns. */
   async #open(
     specs: readonly LogSpec[],
     checkpoint: Checkpoint | undefined,
-  ): Promise<{ logs: Map<string, Log>; otherNames: string[] }> {
+  ): Promise<string[]> {
     const { disk, clock } = this.storage.host;
     const unclaimed = new Set(disk.list(this.path));
-    const logs = new Map<string, Log>();
     const pace = pacer(clock);
     for (const spec of specs) {
-      const key = logKey(spec.id);
-      const known = checkpoint?.logs.get(key);
+      const known = checkpoint?.logs.get(logKey(spec.id));
       const log = this.create(spec, known?.saved);
       const { directory } = log;
-      logs.set(key, log);
       if (known !== undefined) this.#checkpointer.restored(log, known.encoded);
       if (unclaimed.has(directory.name) && directory.adopt(known !== undefined)) unclaimed.delete(directory.name);
       await pace();
@@ -215,25 +224,37 @@ export class LogStore {
       await pace();
     }
     for (const note of notes) this.removals.remove(note);
-    return { logs, otherNames: [...unclaimed] };
+    return [...unclaimed];
   }
 
-  /** Syncs the changed logs in one call, if they are many and the system can. Nothing may be appended meanwhile. */
-  async #syncAtOnce(): Promise<boolean> {
+  async #save(): Promise<void> {
+    await this.#checkpointer.run();
+    for (const path of this.#replayed) await this.storage.host.disk.remove(path);
+    this.#replayed = [];
+  }
+
+  #changedLogs(): Log[] {
+    return [...this.#logs].filter((log) => log.isChanged);
+  }
+
+  /** If the logs are many and the system can, one call syncs them all, and leaves their own syncs nothing to do. */
+  async #syncAtOnce(logs: readonly Log[]): Promise<void> {
     const { host, tuning } = this.storage;
-    const changed = [...this.#logs].filter((log) => log.isChanged);
-    if (changed.length < tuning.fileSystemSyncLogs || !host.disk.canSyncFileSystem(this.path)) return false;
+    if (logs.length < tuning.fileSystemSyncLogs || !host.disk.canSyncFileSystem(this.path)) return;
     const pace = pacer(host.clock);
-    for (const log of changed) {
+    const afterSync: (() => void)[] = [];
+    for (const log of logs) {
+      if (log.retired) continue;
       log.writeOut();
+      afterSync.push(log.directory.expectSync());
+      for (const { file } of log.segments) {
+        const { writtenBytes } = file;
+        if (writtenBytes > file.syncedBytes) afterSync.push(() => file.markSynced(writtenBytes));
+      }
       await pace();
     }
     await this.health.synced(host.disk.syncFileSystem(this.#witness!));
-    for (const { directory, segments } of changed) {
-      directory.markSynced();
-      for (const { file } of segments) file.syncedBytes = file.writtenBytes;
-    }
-    return true;
+    for (const mark of afterSync) mark();
   }
 
   /** If this fails, the old journal files stay until the stop. */

@@ -69,6 +69,8 @@ export class PartitionDirectory {
   /** Set until the directory's own name and its owner file are durable. */
   #nameTicket: number | undefined;
   #hasUnsyncedNames = false;
+  /** How often a name in it has changed. */
+  #changeCount = 0;
 
   constructor(storage: Storage, id: LogId) {
     this.name = partitionDirectoryName(id.topic, id.partition);
@@ -113,6 +115,7 @@ export class PartitionDirectory {
 
   /** Call before making a file that must last. */
   prepareForFile(): void {
+    this.#changeCount++;
     this.#hasUnsyncedNames = true;
     if (this.#exists) return;
     const { disk } = this.#storage.host;
@@ -138,6 +141,7 @@ export class PartitionDirectory {
 
   /** Has the next `sync` cover the names, whatever we know of them. */
   distrustNames(): void {
+    this.#changeCount++;
     this.#hasUnsyncedNames = this.#exists;
   }
 
@@ -158,10 +162,14 @@ export class PartitionDirectory {
     if (ticket !== undefined) this.#nameTicket = undefined;
   }
 
-  /** Call once something else has made it all durable. */
-  markSynced(): void {
-    this.#nameTicket = undefined;
-    this.#hasUnsyncedNames = false;
+  /** Call before a sync of the whole file system, and call the result once that has succeeded. */
+  expectSync(): () => void {
+    const changeCount = this.#changeCount;
+    return () => {
+      if (changeCount !== this.#changeCount) return;
+      this.#nameTicket = undefined;
+      this.#hasUnsyncedNames = false;
+    };
   }
 
   /** Frees the name at once, for a new topic to take. Returns what is left to remove. */

@@ -26,6 +26,8 @@ export class SegmentFile {
   sizeBytes: number;
   writtenBytes: number;
   syncedBytes: number;
+  /** Recovery found this much to have been acknowledged, so the disk or the journal has it. */
+  vouchedBytes = 0;
   heldBytes = 0;
   readonly queued: Uint8Array[] = [];
   readonly #storage: Storage;
@@ -115,12 +117,16 @@ export class SegmentFile {
     await this.#file.pinned((fd) => {
       const sync = host.disk.sync(fd).catch((error: unknown) => {
         // The cache keeps pages that the disk never got, and a restart would take them for durable.
-        host.disk.truncate(fd, this.syncedBytes);
+        host.disk.truncate(fd, Math.max(this.syncedBytes, this.vouchedBytes));
         throw error;
       });
       return health.synced(sync);
     });
-    this.syncedBytes = writtenBytes;
+    this.markSynced(writtenBytes);
+  }
+
+  markSynced(sizeBytes: number): void {
+    this.syncedBytes = Math.max(this.syncedBytes, sizeBytes);
   }
 
   /** Durably cuts off whatever the file has beyond our size. */

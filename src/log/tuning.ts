@@ -22,6 +22,8 @@ export const TUNING = {
   checkpointJournalBytes: { least: 64 * MIB, perLog: 256 * KIB, most: 1024 * MIB },
   /** From this many changed logs, a start or a stop syncs the file system once in place of each of their files. */
   fileSystemSyncLogs: 64,
+  /** After such a start, returning clients have the broker to themselves for this long. */
+  recoveryCheckpointDelayMs: 3000,
   /** What a reserve holds beyond the writes that are owed. */
   leastReserveBytes: MIB,
   /** A move copies this much at a time, and hands over once little more than that is left. */

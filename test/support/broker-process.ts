@@ -14,6 +14,8 @@ export interface BrokerProcessOptions {
   args?: string[];
   /** Arguments for Node itself, such as `--cpu-prof`. */
   nodeOptions?: string[];
+  /** A command that sets something up, and then replaces itself with its further arguments. */
+  launcher?: string[];
 }
 
 export type BrokerProcess = Awaited<ReturnType<typeof spawnBroker>>;
@@ -21,18 +23,21 @@ export type BrokerProcess = Awaited<ReturnType<typeof spawnBroker>>;
 export const LISTENING = /listening on (\S+:\d+)\D/;
 
 export async function spawnBroker(options: BrokerProcessOptions = {}) {
-  const { port = 0, config = {}, args = [], nodeOptions = [] } = options;
+  const { port = 0, config = {}, args = [], nodeOptions = [], launcher = [] } = options;
   const dataDir = options.dataDir ?? mkdtempSync(join(tmpdir(), "tailrace-"));
-  const child = new Child(process.execPath, [
+  const [command, ...commandArgs] = [
+    ...launcher,
+    process.execPath,
     ...nodeOptions,
     join(REPO_ROOT, "dist/cli.cjs"),
     "start",
     `--port=${port}`,
     "--http-port=0",
-    `--data-dir=${dataDir}`,
+    ...("log.dirs" in config ? [] : [`--data-dir=${dataDir}`]),
     ...Object.entries(config).flatMap(([name, value]) => ["--override", `${name}=${value}`]),
     ...args,
-  ]);
+  ];
+  const child = new Child(command!, commandArgs);
   const exited = child.exited.finally(() => {
     if (!options.dataDir) rmSync(dataDir, { recursive: true, force: true });
   });

@@ -17,6 +17,7 @@ const UNORDERED: Record<string, string[]> = {
   CreateTopics: ["topics"],
   DeleteTopics: ["responses"],
   DescribeGroups: ["members"],
+  AlterReplicaLogDirs: ["results", "partitions"],
   DescribeLogDirs: ["topics", "partitions"],
   DescribeTransactions: ["partitions"],
   JoinGroup: ["members"],

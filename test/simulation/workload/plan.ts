@@ -65,6 +65,7 @@ export function planWithDisks(random: Random, size: "small" | "large"): Plan {
   const tuning = {
     ...plan.tuning,
     fileSystemSyncLogs: random.pick([1, 1, 64]),
+    recoveryCheckpointDelayMs: random.pick([1, 50, 3000]),
     leastReserveBytes: KIB,
     moveChunkBytes: plan.largeBytes / random.pick([1, 8]),
   };
