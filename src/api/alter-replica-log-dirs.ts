@@ -1,4 +1,3 @@
-import { isAbsolute, resolve } from "node:path";
 import { pacer } from "../base/clock.ts";
 import { checkTopicName } from "../metadata/topic-names.ts";
 import { type ErrorCode, Errors } from "../protocol/errors.ts";
@@ -34,10 +33,9 @@ async function move(replicas: Replicas, topic: string, index: number, path: stri
     await partition.handover;
     partition = replicas.leader(replicas.topic(topic), index);
   }
-  const wantedPath = isAbsolute(path) ? resolve(path) : path;
-  const target = replicas.stores.online().find((store) => store.path === wantedPath);
+  const target = replicas.stores.online().find((store) => store.path === path);
   if (target === undefined) {
-    return replicas.stores.offlinePaths().includes(wantedPath) ? Errors.KAFKA_STORAGE_ERROR : Errors.LOG_DIR_NOT_FOUND;
+    return replicas.stores.offlinePaths().includes(path) ? Errors.KAFKA_STORAGE_ERROR : Errors.LOG_DIR_NOT_FOUND;
   }
   if (typeof partition !== "number") return replicas.moves.ask(partition, target);
   if (partition === Errors.KAFKA_STORAGE_ERROR) return partition;

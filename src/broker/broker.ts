@@ -7,11 +7,10 @@ import { LiveConfig } from "../config/live-config.ts";
 import type { StaticConfig } from "../config/static-config.ts";
 import { startGroups } from "../groups/groups.ts";
 import { asStartError } from "../log/data-directory.ts";
-import { LogStore } from "../log/log-store.ts";
 import { RecoveryProgress } from "../log/recovery-progress.ts";
 import { drawingOn, Reserve } from "../log/reserve.ts";
 import { newPools } from "../log/storage.ts";
-import { Stores } from "../log/stores.ts";
+import type { Stores } from "../log/stores.ts";
 import { TUNING, type Tuning } from "../log/tuning.ts";
 import type { ClusterMetadata } from "../metadata/cluster-metadata.ts";
 import { ProducerIds } from "../metadata/producer-ids.ts";
@@ -54,6 +53,7 @@ export class Broker {
       const turn = new Turn(host.clock);
       const directories = new Directories(host, given);
       shutdown.add(() => directories.unlock());
+      shutdown.add(() => reserves.forEach((reserve) => reserve.stopGrowing()));
       const home = await directories.findHome();
 
       const metadata = await openMetadata(host, home);
@@ -62,17 +62,7 @@ export class Broker {
       if (reserves.length > 1) await nameCluster(metadata, home);
       await directories.settle(metadata.image, home);
       const world = { host, turn, config, tuning, pools: newPools(host, config) };
-      const stores = new Stores(
-        directories.forData.map(
-          (it) =>
-            new LogStore(
-              world,
-              it,
-              reserves.find(({ directory }) => directory === it.path)!,
-            ),
-        ),
-        directories.offlinePaths,
-      );
+      const stores = directories.openStores(world, reserves);
       const replicas = new Replicas(host, nodeId, config, metadata, stores);
       shutdown.add(() => replicas.close());
       // Nothing may change the metadata while the logs close.

@@ -12,6 +12,9 @@ import {
   signOfRecords,
   WrongDirectoryError,
 } from "../log/data-directory.ts";
+import { LogStore, type StoreWorld } from "../log/log-store.ts";
+import type { Reserve } from "../log/reserve.ts";
+import { Stores } from "../log/stores.ts";
 import { metadataLogPath } from "../metadata/file-store.ts";
 import type { MetadataImage } from "../metadata/image.ts";
 import type { DirectoryImage } from "../metadata/records.ts";
@@ -30,10 +33,10 @@ export function pathsOf({ dataDirs, metadataDir }: StaticConfig): string[] {
  * formatted only if no directory that was there is missed: it may be the mount point of a disk that did not come up.
  */
 export class Directories {
-  /** Those that hold replicas and were not found. */
-  readonly missing: DirectoryImage[] = [];
-  /** Those of them that the operator has given up. */
+  /** The missing ones that the operator has given up. */
   readonly abandoned: Uuid[] = [];
+  /** Those that hold replicas and were not found. */
+  readonly #missing: DirectoryImage[] = [];
   readonly #host: Host;
   readonly #config: StaticConfig;
   readonly #open = new Map<string, DataDirectory>();
@@ -44,15 +47,6 @@ export class Directories {
     this.#config = config;
   }
 
-  /** The open ones among `log.dirs`. */
-  get forData(): DataDirectory[] {
-    return this.#config.dataDirs.flatMap((path) => this.#open.get(path) ?? []);
-  }
-
-  get offlinePaths(): string[] {
-    return [...this.#config.dataDirs.filter((path) => !this.#open.has(path)), ...this.missing.map(({ path }) => path)];
-  }
-
   /** What the broker registers. */
   get images(): DirectoryImage[] {
     const found = Array.from(this.#open.values(), ({ path, identity }) => ({
@@ -60,7 +54,7 @@ export class Directories {
       path,
       foldsCase: foldsCase(this.#host.disk, path),
     }));
-    return [...found, ...this.missing];
+    return [...found, ...this.#missing];
   }
 
   /** Locks the directories that are formatted, and returns the one that has, or is to have, the metadata log. */
@@ -90,14 +84,14 @@ export class Directories {
     const { dataDirs, broker } = this.#config;
     const nodeId = broker["node.id"];
     const counts = image.directories.counts(nodeId);
-    const present = new Set(this.forData.map(({ identity }) => identity.directoryId));
+    const present = new Set(this.#forData.map(({ identity }) => identity.directoryId));
     for (const known of image.brokers.get(nodeId)?.directories ?? []) {
       const { id, path } = known;
       const isAbandoned = broker["log.dirs.abandoned"]?.includes(id) === true;
       if (present.has(id) && isAbandoned)
         logger.warn(`log.dirs.abandoned names ${id}, which is there and stays in use.`);
       if (present.has(id) || !counts.has(id)) continue;
-      this.missing.push(known);
+      this.#missing.push(known);
       const what = `The data directory that was at ${path}`;
       if (isAbandoned) {
         this.abandoned.push(id);
@@ -114,11 +108,30 @@ export class Directories {
       if (this.#open.has(path) || this.#failures.has(path)) continue;
       await this.#attempt(path, () => formatDataDirectory(this.#host, path, nodeId, home.identity.clusterId));
     }
-    if (this.forData.length === 0) throw this.#failures.get(dataDirs[0]!)!;
+    if (this.#forData.length === 0) throw this.#failures.get(dataDirs[0]!)!;
+  }
+
+  /** A directory that has only the metadata gets no store to tend its reserve, and needs only the least. */
+  openStores(world: StoreWorld, reserves: readonly Reserve[]): Stores {
+    const { dataDirs } = this.#config;
+    const stores = [];
+    for (const reserve of reserves) {
+      const directory = this.#open.get(reserve.directory);
+      if (directory === undefined) continue;
+      if (dataDirs.includes(directory.path)) stores.push(new LogStore(world, directory, reserve));
+      else reserve.want(world.tuning.leastReserveBytes, this.#host.disk.space(directory.path).freeBytes / 2);
+    }
+    const unopened = dataDirs.filter((path) => !this.#open.has(path));
+    return new Stores(stores, [...unopened, ...this.#missing.map(({ path }) => path)]);
   }
 
   unlock(): void {
     for (const directory of this.#open.values()) directory.unlock();
+  }
+
+  /** The open ones among `log.dirs`. */
+  get #forData(): DataDirectory[] {
+    return this.#config.dataDirs.flatMap((path) => this.#open.get(path) ?? []);
   }
 
   async #attempt(path: string, claim: () => Promise<DataDirectory | undefined>): Promise<void> {
@@ -136,7 +149,7 @@ export class Directories {
   /** Formats a `metadata.log.dir` into which the operator has moved the metadata folder. */
   async #adoptMetadataDir(): Promise<void> {
     const { metadataDir: path, broker } = this.#config;
-    const clusterId = this.forData[0]?.identity.clusterId;
+    const clusterId = this.#forData[0]?.identity.clusterId;
     if (path === undefined || clusterId === undefined || this.#open.has(path) || this.#failures.has(path)) return;
     if (!this.#hasMetadata(path)) return;
     await this.#attempt(path, () => formatDataDirectory(this.#host, path, broker["node.id"], clusterId));

@@ -19,7 +19,7 @@ export interface BrokerSetting extends Setting {
 const bufferSize = where(int(-1), "a positive 32-bit integer, or -1", (sizeBytes) => sizeBytes !== 0);
 const names = list("a list of names", (items) => !items.includes(""));
 const hostName = { ...where(anyText, "a host name or address", (host) => /^[\w.:%-]*$/.test(host)), freeText: false };
-const directories = { ...list("a directory", (items) => items.some(Boolean)), freeText: true };
+const directories = { ...list("a list of directories", (items) => items.some(Boolean)), freeText: true };
 
 export const BROKER_TABLE = {
   "node.id": honoured(int(0), 1, "This broker's id.", { alias: "broker.id" }),

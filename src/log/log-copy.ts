@@ -70,7 +70,7 @@ export class LogCopy {
         await this.#copySegment(segment, saved.segments[i]!, beforeChunk);
       } catch (error) {
         // Retention or compaction has taken it, and the next pass will see that.
-        if (source.retired || source.segments.includes(segment)) throw error;
+        if (source.retired || source.has(segment)) throw error;
         return;
       }
       this.endOffset = Math.max(this.endOffset, segments[i + 1]?.baseOffset ?? saved.endOffset);

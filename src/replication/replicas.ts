@@ -250,8 +250,9 @@ export class Replicas {
     move.arrival = undefined;
     if (store !== undefined) {
       this.#serve(log);
-      // Retention may have gone on during the hand-over, and will see to the files again.
-      log.startOffset = Math.max(log.startOffset, before.log.startOffset);
+      // Retention may have gone on during the hand-over. Should this fail, the next checkpoint saves it.
+      const { startOffset } = before.log;
+      if (startOffset > log.startOffset) void Promise.allSettled([log.housekeeper.trim(log, startOffset)]);
       this.stores.of(before.log).delete([before.log], MOVED_LOG_LINGER_MS);
     }
     before.interrupt(Errors.NOT_LEADER_OR_FOLLOWER);

@@ -5,8 +5,8 @@ import { expect, onTestFinished, test } from "vitest";
 import { silentLogger } from "../../src/base/logger.ts";
 import { serveHttp } from "../../src/http/server.ts";
 
-async function serve(isReady: () => boolean, recovery = (): string | undefined => undefined) {
-  const server = await serveHttp({ host: "127.0.0.1", port: 0 }, { isReady, recovery }, silentLogger);
+async function serve(isReady: () => boolean) {
+  const server = await serveHttp({ host: "127.0.0.1", port: 0 }, { isReady, recovery: () => undefined }, silentLogger);
   onTestFinished(() => server.close());
   const statusOf = async (path: string, method = "GET") =>
     (await fetch(`http://127.0.0.1:${server.address.port}${path}`, { method })).status;

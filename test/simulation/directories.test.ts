@@ -280,3 +280,12 @@ test("topics whose names differ only in case are refused where the file system i
       errorMessage: expect.stringContaining("only in case"),
     });
   }));
+
+test("a long recovery tells in the log how far it has come", () =>
+  simulate(1, async (world) => {
+    const { site, drive, topic } = await siteWithDisks(world);
+    await site.append(topic.partitions);
+    drive.slowestCallMs = 60_000;
+    await site.restart("kill");
+    expect(site.logged("info")).toContainEqual(expect.stringMatching(/^Recovering: .* of 4 partitions checked/));
+  }));

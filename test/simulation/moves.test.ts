@@ -2,13 +2,16 @@ import { expect, test } from "vitest";
 import { KIB, MIB } from "../../src/base/bytes.ts";
 import { TUNING } from "../../src/log/tuning.ts";
 import { Errors } from "../../src/protocol/errors.ts";
+import { DeleteRecords } from "../../src/protocol/messages/delete-records.ts";
 import { DescribeLogDirs } from "../../src/protocol/messages/describe-log-dirs.ts";
 import { IncrementalAlterConfigs } from "../../src/protocol/messages/incremental-alter-configs.ts";
+import { buildBatch } from "../../src/protocol/records/build.ts";
+import { readBatches } from "../../src/protocol/records/read.ts";
 import { crashAtRandom, seeds } from "./workload/crashes.ts";
 import { siteWithDisks } from "./workload/disks.ts";
 import { failAtRandom } from "./workload/faults.ts";
 import { planWithDisks } from "./workload/plan.ts";
-import { commitOffset, committedOffset, fetch, logDirs, move } from "./workload/requests.ts";
+import { ACKS_ALL, commitOffset, committedOffset, EARLIEST, fetch, listOffset, logDirs, move, produce } from "./workload/requests.ts";
 import type { Site } from "./workload/site.ts";
 import { simulate } from "./world/world.ts";
 
@@ -160,3 +163,48 @@ test.each(seeds(8))("moves among crashes, under load, break no promise (seed %i)
 );
 
 test.each(seeds(8))("nor do failing writes and syncs among them (seed %i)", (seed) => failAtRandom(seed, planWithDisks));
+
+test.each(seeds(6))("moves among compaction, deletion of records and crashes keep each key's last value (seed %i)", (seed) =>
+  simulate(seed, async (world) => {
+    const { random } = world;
+    const config = { [RATE]: 200 * KIB, "log.cleaner.backoff.ms": 20, "log.retention.check.interval.ms": 50 };
+    const { site } = await siteWithDisks(world, config, {}, SMALL_STEPS);
+    const [partition] = (
+      await site.catalog.create(site.client, "c", 1, {
+        "cleanup.policy": "compact,delete",
+        "internal.segment.bytes": 4 * KIB,
+        "min.cleanable.dirty.ratio": 0.01,
+        "file.delete.delay.ms": 0,
+      })
+    ).partitions;
+    const lastOffsets = new Map<string, number>();
+    let startOffset = 0;
+    for (let step = 0; step < 300; step++) {
+      const key = String(random.integer(0, 20));
+      const bytes = buildBatch([{ key: Buffer.from(key), value: random.bytes(900), timestampMs: site.machine.nowMs() }]);
+      expect((await produce(site.client, ACKS_ALL, [{ partition, bytes }]))[0]).toMatchObject({ error: 0, baseOffset: step });
+      lastOffsets.set(key, step);
+      if (random.chance(0.06)) expect(await move(site.client, partition, random.pick(["/a", "/b"]))).toBe(0);
+      if (random.chance(0.05)) {
+        const topics = [{ name: "c", partitions: [{ partitionIndex: 0, offset: Math.max(0, step - 30) }] }];
+        const reply = await site.client.call(DeleteRecords, 2, { topics, timeoutMs: 10_000 });
+        startOffset = Math.max(startOffset, reply.topics[0].partitions[0].lowWatermark);
+      }
+      if (random.chance(0.02)) await site.restart(random.pick(["kill", "power-cut"]));
+    }
+    await world.scheduler.sleep(5000);
+    expect((await listOffset(site.client, partition, EARLIEST)).offset).toBe(startOffset);
+    const read = new Map<string, number>();
+    for (let offset = startOffset; offset < 300; ) {
+      const { error, records } = await fetch(site.client, partition, offset);
+      expect(error).toBe(0);
+      for (const batch of readBatches(records!)) {
+        for (const record of batch.records) read.set(Buffer.from(record.key!).toString(), record.offset);
+        offset = batch.lastOffset + 1;
+      }
+    }
+    expect(read).toEqual(new Map([...lastOffsets].filter(([, offset]) => offset >= startOffset)));
+    expect(site.logged("info").filter((line) => line.startsWith("Moved")).length).toBeGreaterThan(0);
+    expect([site.logged("error"), site.logged("warn").filter((line) => line.includes("move"))]).toEqual([[], []]);
+  }),
+);

@@ -23,7 +23,7 @@ export class Peer {
   readonly asked = new Set<string>();
   /** Set it before steps that Kafka never answers, so that the test does not wait long to see that. */
   kafkaHangs = false;
-  readonly #side: Side;
+  readonly side: Side;
   readonly #prefix: string;
   readonly #normaliser: Normaliser;
   readonly #clients: WireClient[] = [];
@@ -41,7 +41,7 @@ export class Peer {
   }
 
   private constructor(side: Side, prefix: string) {
-    this.#side = side;
+    this.side = side;
     this.#prefix = prefix;
     this.#normaliser = new Normaliser(side, prefix);
   }
@@ -57,12 +57,12 @@ export class Peer {
   }
 
   settle(): Promise<void> {
-    return this.#side.settle();
+    return this.side.settle();
   }
 
   /** A connection for the scenario to drive by itself. */
   async connect(): Promise<WireClient> {
-    const client = await WireClient.connect(this.#side.bootstrap);
+    const client = await WireClient.connect(this.side.bootstrap);
     this.#clients.push(client);
     return client;
   }
@@ -126,7 +126,7 @@ export class Peer {
   /** The next reply. "no reply" means that the probe's came first, and so the connection is still served. */
   #nextOutcome(client: WireClient): Promise<Buffer | "no reply" | "connection closed" | "connection hangs"> {
     return new Promise((resolve, reject) => {
-      const patienceMs = this.kafkaHangs && this.#side.name === "Kafka" ? 300 : 45_000;
+      const patienceMs = this.kafkaHangs && this.side.name === "Kafka" ? 300 : 45_000;
       const timer = setTimeout(resolve, patienceMs, "connection hangs");
       client
         .nextFrame()

@@ -34,7 +34,7 @@ async function brokerOnSmallDisk({ skip }: TestContext, config = {}) {
 }
 
 test("a disk that the broker fills is restarted full, and freed by deletion and by retention", async (context) => {
-  const site = await brokerOnSmallDisk(context, { "log.retention.check.interval.ms": 500, "log.initial.task.delay.ms": 0 });
+  const site = await brokerOnSmallDisk(context, { "log.retention.check.interval.ms": 500 });
   const [kept, doomed] = [await newTopic(site.client, "kept", 8), await newTopic(site.client, "doomed", 8)];
   const fill = async (partitions) => {
     let writtenBytes = 0;

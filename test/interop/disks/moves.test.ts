@@ -1,5 +1,5 @@
 // Kafka and Tailrace with two directories each, which the brokers of the other differential tests do not have.
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
@@ -52,7 +52,7 @@ test.each(["kafka", "tailrace"])("a move is throttled, cancelled, asked again an
   await expectIn(["t-0+"], ["t-0"]);
   expect(await move(client, partition, b)).toBe(0);
   await expectIn([], ["t-0"]);
-  expect(await move(client, partition, `${a}/`)).toBe(0);
+  expect(await move(client, partition, a)).toBe(0);
   await expectIn(["t-0+"], ["t-0"]);
   await throttle(DELETE, null);
   for (let i = 0; i < 20; i++) expect(await write(client, [partition], KIB)).toEqual([]);
@@ -61,20 +61,15 @@ test.each(["kafka", "tailrace"])("a move is throttled, cancelled, asked again an
   await client.close();
 });
 
-test("kafka-reassign-partitions moves a partition, and kafka-log-dirs shows it", async () => {
+test("kafka-log-dirs shows where a partition has moved", async () => {
   const { bootstrap } = brokers["tailrace"];
   const client = await WireClient.connect(bootstrap);
-  const tool = (mainClass: string, ...args: string[]) =>
-    runKafkaTool(`org.apache.kafka.tools.${mainClass}`, [...args, "--bootstrap-server", bootstrap], { allowFailure: true });
   const [partition] = await newTopic(client, "tooled", 1);
   await write(client, [partition], KIB);
   const to = Object.entries(await logDirs(client)).find(([, names]) => !names.includes("tooled-0"))![0];
-  const plan = join(home, "plan.json");
-  writeFileSync(plan, JSON.stringify({ version: 1, partitions: [{ topic: "tooled", partition: 0, replicas: [1], log_dirs: [to] }] }));
-  console.log(await tool("reassign.ReassignPartitionsCommand", "--execute", "--reassignment-json-file", plan));
   await move(client, partition, to);
   await expect.poll(async () => (await logDirs(client))[to], SOON).toContain("tooled-0");
-  const { stdout } = await tool("LogDirsCommand", "--describe", "--topic-list", "tooled");
+  const { stdout } = await runKafkaTool("org.apache.kafka.tools.LogDirsCommand", ["--describe", "--topic-list", "tooled", "--bootstrap-server", bootstrap]);
   const shown = JSON.parse(stdout.slice(stdout.indexOf("{"))).brokers[0].logDirs;
   expect(shown).toHaveLength(2);
   expect(shown.find(({ logDir }) => logDir === to).partitions).toMatchObject([{ partition: "tooled-0", isFuture: false }]);
