@@ -105,7 +105,7 @@ export class Fetching {
     const news: PartitionRead[] = [];
     for (const read of this.#reads.values()) {
       const { fetched } = read;
-      if (read.partition?.log.retired === true) read.fail(Errors.NOT_LEADER_OR_FOLLOWER);
+      if (read.partition?.log.retired === true && !read.partition.hasMoved) read.fail(Errors.NOT_LEADER_OR_FOLLOWER);
       const isNews =
         read.records.length > 0 ||
         read.isUrgent ||

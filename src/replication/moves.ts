@@ -1,6 +1,8 @@
+import { INT64_MAX } from "../base/bytes.ts";
 import { Slots } from "../base/concurrency.ts";
 import { messageOf } from "../base/errors.ts";
 import type { Host } from "../base/host.ts";
+import { Throttle } from "../base/throttle.ts";
 import type { LiveConfig } from "../config/live-config.ts";
 import type { LogStore } from "../log/log-store.ts";
 import type { Stores } from "../log/stores.ts";
@@ -10,8 +12,7 @@ import { Move, type MoveOutcome } from "./move.ts";
 import type { Partition } from "./partition.ts";
 
 const MOVES_AT_ONCE = 4;
-/** A throttled move notices a new rate, a cancellation or a stop within this time. */
-const THROTTLE_TICK_MS = 100;
+const RATE = "replica.alter.log.dirs.io.max.bytes.per.second";
 
 export interface MovesWorld {
   readonly host: Host;
@@ -28,14 +29,13 @@ export class Moves {
   readonly #moves = new Map<Partition, Move>();
   readonly #running = new Set<Promise<void>>();
   readonly #slots = new Slots(MOVES_AT_ONCE);
-  readonly #throttleTurns = new Slots(1);
-  /** What may be copied without waiting, as of that time. */
-  #credit = { sizeBytes: 0, atMs: 0 };
+  readonly #throttle: Throttle;
   #closed = false;
 
   constructor(world: MovesWorld, afterHandover: (partition: Partition, outcome: MoveOutcome) => void) {
     this.#world = world;
     this.#afterHandover = afterHandover;
+    this.#throttle = new Throttle(world.host.clock, () => Math.max(1, world.config.broker[RATE] ?? INT64_MAX));
   }
 
   of(partition: Partition): Move | undefined {
@@ -79,13 +79,14 @@ export class Moves {
   async close(): Promise<void> {
     this.#closed = true;
     for (const move of this.#moves.values()) if (move.partition.handover === undefined) move.cancel();
+    this.#throttle.close();
     await Promise.all(this.#running);
   }
 
   async #run(move: Move): Promise<void> {
     const { host, metadata, nodeId } = this.#world;
     const { partition, copy } = move;
-    const outcome = await move.run(metadata, nodeId, (sizeBytes) => this.#throttle(move, sizeBytes));
+    const outcome = await move.run(metadata, nodeId, (sizeBytes) => this.#waitToCopy(move, sizeBytes));
     const wasWanted = this.of(partition) === move;
     if (wasWanted) this.#moves.delete(partition);
     if (move.hasHeldAppends) this.#afterHandover(partition, outcome);
@@ -97,22 +98,12 @@ export class Moves {
     }
   }
 
-  /** Moves take turns, so that the rate holds for them all together. */
-  #throttle(move: Move, sizeBytes: number): Promise<void> {
-    const { host, config } = this.#world;
-    return this.#throttleTurns.run(async () => {
-      while (!move.isCancelled) {
-        const bytesPerMs = (config.broker["replica.alter.log.dirs.io.max.bytes.per.second"] ?? Infinity) / 1000;
-        if (bytesPerMs === Infinity) return;
-        const atMs = host.clock.elapsedMs();
-        const earnedBytes = Math.min(atMs - this.#credit.atMs, 2 * THROTTLE_TICK_MS) * bytesPerMs;
-        const creditBytes = Math.min(this.#credit.sizeBytes + earnedBytes, sizeBytes + THROTTLE_TICK_MS * bytesPerMs);
-        const isCovered = creditBytes >= sizeBytes;
-        this.#credit = { sizeBytes: isCovered ? creditBytes - sizeBytes : creditBytes, atMs };
-        if (isCovered) return;
-        const waitMs = Math.min(THROTTLE_TICK_MS, (sizeBytes - creditBytes) / bytesPerMs);
-        await new Promise<void>((resolve) => host.clock.after(waitMs, resolve));
-      }
-    });
+  /** In small pieces, so that a move that is cancelled stops waiting, and leaves no debt to the others. */
+  async #waitToCopy(move: Move, sizeBytes: number): Promise<void> {
+    for (let leftBytes = sizeBytes; leftBytes > 0 && !move.isCancelled; ) {
+      const pieceBytes = Math.min(leftBytes, this.#throttle.burstBytes);
+      await this.#throttle.spend(pieceBytes);
+      leftBytes -= pieceBytes;
+    }
   }
 }

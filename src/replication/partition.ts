@@ -44,6 +44,8 @@ export class Partition {
   onMarker: ((marker: Marker) => void) | undefined = undefined;
   /** Set for the moment in which a move to another directory takes effect. Look the partition up anew after it. */
   handover: Promise<void> | undefined = undefined;
+  /** Set once it has been handed over. Its log is retired, and yet stays readable for the replies under way. */
+  hasMoved = false;
   /** Until when failed reads go unlogged. */
   quietUntilMs = -Infinity;
   #awaitingWrite: Queue<OffsetWaiter> | undefined;

@@ -253,6 +253,7 @@ export class Replicas {
       // Retention may have gone on during the hand-over. Should this fail, the next checkpoint saves it.
       const { startOffset } = before.log;
       if (startOffset > log.startOffset) void Promise.allSettled([log.housekeeper.trim(log, startOffset)]);
+      before.hasMoved = true;
       this.stores.of(before.log).delete([before.log], MOVED_LOG_LINGER_MS);
     }
     before.interrupt(Errors.NOT_LEADER_OR_FOLLOWER);

@@ -7,7 +7,7 @@ import type { Log } from "../log/log.ts";
 import type { Partition } from "../replication/partition.ts";
 import { cleanOnce, Interrupted } from "./cleaning.ts";
 import { dirtyOffsetOf, type Plan, planFor, rollIfOverdue } from "./plan.ts";
-import { Throttle } from "./throttle.ts";
+import { Throttle } from "../base/throttle.ts";
 
 const MIN_BACKOFF_MS = 10;
 /** A log whose cleaning fails waits twice as long each time, from the first of these to the second. */

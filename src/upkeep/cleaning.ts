@@ -9,7 +9,7 @@ import type { Partition } from "../replication/partition.ts";
 import { type Advance, compactionJob, type Pass, type Stride } from "./pass.ts";
 import { deletesReplicatedBefore, dirtyOffsetOf } from "./plan.ts";
 import { isCompacted } from "./policy.ts";
-import type { Throttle } from "./throttle.ts";
+import type { Throttle } from "../base/throttle.ts";
 
 const MIN_WINDOW_BYTES = 128;
 const WINDOWS_PER_STEP = 8;

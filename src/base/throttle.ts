@@ -1,6 +1,6 @@
-import type { Clock } from "../base/clock.ts";
+import type { Clock } from "./clock.ts";
 
-/** Keeps the bytes that all cleanings read and write, together, to a rate that may change. */
+/** Keeps the bytes that several tasks read or write, together, to a rate that may change. */
 export class Throttle {
   readonly #clock: Clock;
   readonly #bytesPerSecond: () => number;
