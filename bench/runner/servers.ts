@@ -60,7 +60,10 @@ export class Servers {
   }
 
   /** A new process on an empty folder or on an earlier one's, for the caller to stop. */
-  async start({ broker, brokerSettings }: Setup, dataDir = mkdtempSync(join(this.directory, `${broker}-`))): Promise<Server> {
+  async start(
+    { broker, brokerSettings }: Setup,
+    dataDir = mkdtempSync(join(this.directory, `${broker}-`)),
+  ): Promise<Server> {
     if (broker === "kafka") {
       const config = { ...PROMPT_DELETION, ...brokerSettings };
       return { ...(await startKafka({ dataDir, config, jvmOptions: [...STOCK_BROKER_HEAP, ...STOCK_JVM] })), dataDir };
@@ -70,7 +73,9 @@ export class Servers {
     const tailrace = await spawnBroker({ dataDir, config, nodeOptions: this.#options.nodeOption });
     const { brokers } = await ask(tailrace, Metadata, { topics: [] });
     if (brokers.length === 0) throw new Error("Tailrace listens but lists no broker.");
-    void tailrace.exited.then(({ code, signal }) => code === 0 || signal === "SIGKILL" || console.error(tailrace.output()));
+    void tailrace.exited.then(
+      ({ code, signal }) => code === 0 || signal === "SIGKILL" || console.error(tailrace.output()),
+    );
     return { ...tailrace, logDir: dataDir, startMs: performance.now() - spawnedAtMs };
   }
 

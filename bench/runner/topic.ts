@@ -35,7 +35,9 @@ export async function createTopic(server: Server, numPartitions: number, setting
 }
 
 export function untilServing(topic: Topic): Promise<void> {
-  return until(`${topic.name} to serve`, async () => (await endOffsets(topic)).every(({ error }) => error === Errors.NONE));
+  return until(`${topic.name} to serve`, async () =>
+    (await endOffsets(topic)).every(({ error }) => error === Errors.NONE),
+  );
 }
 
 /** Resolves once its files are gone. */

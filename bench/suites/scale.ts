@@ -22,8 +22,20 @@ const FEW = 64;
 const MAX_RUN_BYTES = 2 * GIB;
 
 /** Batches of 1 KB, sixteen to a request. */
-const SMALL: ProduceShape = { recordBytes: 100, recordsPerBatch: 9, batchesPerRequest: 16, connections: 1, inFlight: 20 };
-const BULK: ProduceShape = { recordBytes: 1000, recordsPerBatch: 500, batchesPerRequest: 1, connections: 2, inFlight: 5 };
+const SMALL: ProduceShape = {
+  recordBytes: 100,
+  recordsPerBatch: 9,
+  batchesPerRequest: 16,
+  connections: 1,
+  inFlight: 20,
+};
+const BULK: ProduceShape = {
+  recordBytes: 1000,
+  recordsPerBatch: 500,
+  batchesPerRequest: 1,
+  connections: 2,
+  inFlight: 5,
+};
 
 const LOOKUP = { sizeBytes: (10 * GIB) / SHRINK, batchBytes: 16_000, count: 500 };
 
@@ -45,8 +57,12 @@ export const scale: Suite = {
   },
   loads: [
     tenTimesSooner("create", `Create ${MANY} partitions`, create),
-    tenTimesSooner("restart-many", `SIGKILL, ${MANY} written partitions`, (trial) => restart(trial, MANY, SMALL, { rounds: 10 })),
-    tenTimesSooner("restart-large", `SIGKILL, ${4 / SHRINK} GB in 50`, (trial) => restart(trial, 50, BULK, { sizeBytes: 4e9 / SHRINK })),
+    tenTimesSooner("restart-many", `SIGKILL, ${MANY} written partitions`, (trial) =>
+      restart(trial, MANY, SMALL, { rounds: 10 }),
+    ),
+    tenTimesSooner("restart-large", `SIGKILL, ${4 / SHRINK} GB in 50`, (trial) =>
+      restart(trial, 50, BULK, { sizeBytes: 4e9 / SHRINK }),
+    ),
     {
       name: "spread",
       title: "Produce, 1 KB batches",
@@ -167,7 +183,12 @@ async function timeLookups(client: WireClient, topic: Topic, firstMs: number, en
   };
   const byOffsetMs = await timed(async (fetchOffset) => {
     const topics = [{ topicId: topic.id, partitions: [{ partition: 0, fetchOffset, partitionMaxBytes: 1 }] }];
-    const { responses } = await client.call(Fetch, Fetch.maxVersion, { maxWaitMs: 0, minBytes: 1, isolationLevel: 0, topics });
+    const { responses } = await client.call(Fetch, Fetch.maxVersion, {
+      maxWaitMs: 0,
+      minBytes: 1,
+      isolationLevel: 0,
+      topics,
+    });
     return baseOffsetOf(responses[0]!.partitions[0]!.records!);
   });
   const byTimeMs = await timed(async (offset) => {

@@ -33,7 +33,9 @@ export async function recoverLog(log: Log, durableOffset: number, cuts: CutMarke
   const follows = (offset: number): boolean =>
     durableOffset === DURABLE_END_UNKNOWN ? offset >= log.endOffset : offset === log.endOffset;
   for (;;) {
-    await (durableOffset === DURABLE_END_UNKNOWN ? scanWithGaps(log, later[0] ?? Infinity) : scanActive(log, durableOffset));
+    await (durableOffset === DURABLE_END_UNKNOWN
+      ? scanWithGaps(log, later[0] ?? Infinity)
+      : scanActive(log, durableOffset));
     while (later.length > 0 && later[0]! < log.endOffset) await log.directory.removeSegment(later.shift()!);
     const isWhole = sizeOnDisk(log, log.active) <= log.active.file.sizeBytes;
     if (isWhole && later.length > 0 && follows(later[0]!)) {

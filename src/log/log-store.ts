@@ -203,10 +203,7 @@ export class LogStore {
   }
 
   /** Gives each log its directory, and clears away those that belong to none, whose names it returns. */
-  async #open(
-    specs: readonly LogSpec[],
-    checkpoint: Checkpoint | undefined,
-  ): Promise<string[]> {
+  async #open(specs: readonly LogSpec[], checkpoint: Checkpoint | undefined): Promise<string[]> {
     const { disk, clock } = this.storage.host;
     const unclaimed = new Set(disk.list(this.path));
     const pace = pacer(clock);

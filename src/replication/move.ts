@@ -121,8 +121,7 @@ export class Move {
     const { source, target } = this.copy;
     if (this.isCancelled || source.retired) throw new Error("the partition is gone");
     target.health.spend(sizeBytes);
-    const refusal =
-      source.storage.health.trouble ?? target.health.admit(0, target.storage.host.clock.nowMs(), false);
+    const refusal = source.storage.health.trouble ?? target.health.admit(0, target.storage.host.clock.nowMs(), false);
     if (refusal !== undefined) throw new Error(refusal.errorMessage!);
   }
 }

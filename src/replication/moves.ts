@@ -100,7 +100,7 @@ export class Moves {
 
   /** In small pieces, so that a move that is cancelled stops waiting, and leaves no debt to the others. */
   async #waitToCopy(move: Move, sizeBytes: number): Promise<void> {
-    for (let leftBytes = sizeBytes; leftBytes > 0 && !move.isCancelled; ) {
+    for (let leftBytes = sizeBytes; leftBytes > 0 && !move.isCancelled;) {
       const pieceBytes = Math.min(leftBytes, this.#throttle.burstBytes);
       await this.#throttle.spend(pieceBytes);
       leftBytes -= pieceBytes;

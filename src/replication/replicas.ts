@@ -173,7 +173,9 @@ export class Replicas {
   #troubled(store: LogStore): void {
     const { offline } = store.health;
     const affected: Partition[] = [];
-    this.#forEach((partition) => void (partition.log.storage === store.storage && affected.push(partition)));
+    this.#forEach((partition) => {
+      if (partition.log.storage === store.storage) affected.push(partition);
+    });
     // One that is being handed over may yet get away.
     for (const partition of affected) if (offline && partition.handover === undefined) this.#withdraw(partition);
     for (const partition of affected) partition.interrupt(Errors.KAFKA_STORAGE_ERROR);

@@ -164,7 +164,10 @@ describe("a directory that fails while running", () => {
       await world.scheduler.sleep(100_000);
       await site.append(inA);
       await site.audit(inA);
-      expect([await move(site.client, inA[0], "/b"), await move(site.client, inB[0], "/a")]).toEqual([OFFLINE, OFFLINE]);
+      expect([await move(site.client, inA[0], "/b"), await move(site.client, inB[0], "/a")]).toEqual([
+        OFFLINE,
+        OFFLINE,
+      ]);
       expect([hasFailed, site.broker.ready]).toEqual([false, true]);
 
       drive.fault = ({ kind }) => (kind === failing ? code : undefined);

@@ -37,7 +37,7 @@ test("the warning at 80% comes once, and again only after the disk has had room"
 test.each([2, 100])("a small disk takes records for most of its size, and then says why not (%i partitions)", (count) =>
   simulate(1, async (world) => {
     const { site, drive, partitions } = await smallSite(world, count, 16 * MIB);
-    for (let refusals = 0; refusals < 5; ) {
+    for (let refusals = 0; refusals < 5;) {
       const results = await site.write(partitions, (200 * KIB) / count);
       if (results.every(({ error }) => error === 0)) continue;
       refusals++;
@@ -48,8 +48,15 @@ test.each([2, 100])("a small disk takes records for most of its size, and then s
     expect(usedBytes).toBeGreaterThan(12 * MIB);
     expect(site.logged("error")).toEqual([]);
 
-    const results = await produce(site.client, 1, partitions.map((partition) => partition.newBatch(world.random, 100 * KIB, 0)));
-    expect(results.at(-1)).toMatchObject({ error: Errors.KAFKA_STORAGE_ERROR, errorMessage: expect.stringContaining("is full") });
+    const results = await produce(
+      site.client,
+      1,
+      partitions.map((partition) => partition.newBatch(world.random, 100 * KIB, 0)),
+    );
+    expect(results.at(-1)).toMatchObject({
+      error: Errors.KAFKA_STORAGE_ERROR,
+      errorMessage: expect.stringContaining("is full"),
+    });
   }),
 );
 
@@ -65,7 +72,8 @@ test.each(["stop", "kill", "power-cut"] as const)(
       occupy(1);
       await world.scheduler.sleep(2000);
       expect((await site.write([partitions[0]]))[0].error).toBe(Errors.KAFKA_STORAGE_ERROR);
-      for (let offset = 1; offset <= 200; offset++) expect(await commitOffset(site.client, "g", partitions[0], offset)).toBe(0);
+      for (let offset = 1; offset <= 200; offset++)
+        expect(await commitOffset(site.client, "g", partitions[0], offset)).toBe(0);
       occupy(1);
       await site.catalog.alter(site.client, topic, { "retention.ms": 1e9 });
       await site.end(how);

@@ -11,7 +11,17 @@ import { crashAtRandom, seeds } from "./workload/crashes.ts";
 import { siteWithDisks } from "./workload/disks.ts";
 import { failAtRandom } from "./workload/faults.ts";
 import { planWithDisks } from "./workload/plan.ts";
-import { ACKS_ALL, commitOffset, committedOffset, EARLIEST, fetch, listOffset, logDirs, move, produce } from "./workload/requests.ts";
+import {
+  ACKS_ALL,
+  commitOffset,
+  committedOffset,
+  EARLIEST,
+  fetch,
+  listOffset,
+  logDirs,
+  move,
+  produce,
+} from "./workload/requests.ts";
 import type { Site } from "./workload/site.ts";
 import { simulate } from "./world/world.ts";
 
@@ -119,7 +129,10 @@ test("a coordinator's partition moves with its state", () =>
     }
   }));
 
-test.each([["power-cut", 1], ["kill", 3]] as const)("a %s at any step of a move under load loses nothing, and leaves one copy", async (how, stride) => {
+test.each([
+  ["power-cut", 1],
+  ["kill", 3],
+] as const)("a %s at any step of a move under load loses nothing, and leaves one copy", async (how, stride) => {
   for (let step = 1, hasCrashed = true; hasCrashed; step += stride) {
     hasCrashed = await simulate(1, async (world) => {
       const { site, inA } = await siteWithDisks(world, {}, { "internal.segment.bytes": 16 * KIB }, SMALL_STEPS);
@@ -162,49 +175,58 @@ test.each(seeds(8))("moves among crashes, under load, break no promise (seed %i)
   crashAtRandom(seed, undefined, planWithDisks),
 );
 
-test.each(seeds(8))("nor do failing writes and syncs among them (seed %i)", (seed) => failAtRandom(seed, planWithDisks));
+test.each(seeds(8))("nor do failing writes and syncs among them (seed %i)", (seed) =>
+  failAtRandom(seed, planWithDisks),
+);
 
-test.each(seeds(6))("moves among compaction, deletion of records and crashes keep each key's last value (seed %i)", (seed) =>
-  simulate(seed, async (world) => {
-    const { random } = world;
-    const config = { [RATE]: 200 * KIB, "log.cleaner.backoff.ms": 20, "log.retention.check.interval.ms": 50 };
-    const { site } = await siteWithDisks(world, config, {}, SMALL_STEPS);
-    const [partition] = (
-      await site.catalog.create(site.client, "c", 1, {
-        "cleanup.policy": "compact,delete",
-        "internal.segment.bytes": 4 * KIB,
-        "min.cleanable.dirty.ratio": 0.01,
-        "file.delete.delay.ms": 0,
-      })
-    ).partitions;
-    const lastOffsets = new Map<string, number>();
-    let startOffset = 0;
-    for (let step = 0; step < 300; step++) {
-      const key = String(random.integer(0, 20));
-      const bytes = buildBatch([{ key: Buffer.from(key), value: random.bytes(900), timestampMs: site.machine.nowMs() }]);
-      expect((await produce(site.client, ACKS_ALL, [{ partition, bytes }]))[0]).toMatchObject({ error: 0, baseOffset: step });
-      lastOffsets.set(key, step);
-      if (random.chance(0.06)) expect(await move(site.client, partition, random.pick(["/a", "/b"]))).toBe(0);
-      if (random.chance(0.05)) {
-        const topics = [{ name: "c", partitions: [{ partitionIndex: 0, offset: Math.max(0, step - 30) }] }];
-        const reply = await site.client.call(DeleteRecords, 2, { topics, timeoutMs: 10_000 });
-        startOffset = Math.max(startOffset, reply.topics[0].partitions[0].lowWatermark);
+test.each(seeds(6))(
+  "moves among compaction, deletion of records and crashes keep each key's last value (seed %i)",
+  (seed) =>
+    simulate(seed, async (world) => {
+      const { random } = world;
+      const config = { [RATE]: 200 * KIB, "log.cleaner.backoff.ms": 20, "log.retention.check.interval.ms": 50 };
+      const { site } = await siteWithDisks(world, config, {}, SMALL_STEPS);
+      const [partition] = (
+        await site.catalog.create(site.client, "c", 1, {
+          "cleanup.policy": "compact,delete",
+          "internal.segment.bytes": 4 * KIB,
+          "min.cleanable.dirty.ratio": 0.01,
+          "file.delete.delay.ms": 0,
+        })
+      ).partitions;
+      const lastOffsets = new Map<string, number>();
+      let startOffset = 0;
+      for (let step = 0; step < 300; step++) {
+        const key = String(random.integer(0, 20));
+        const bytes = buildBatch([
+          { key: Buffer.from(key), value: random.bytes(900), timestampMs: site.machine.nowMs() },
+        ]);
+        expect((await produce(site.client, ACKS_ALL, [{ partition, bytes }]))[0]).toMatchObject({
+          error: 0,
+          baseOffset: step,
+        });
+        lastOffsets.set(key, step);
+        if (random.chance(0.06)) expect(await move(site.client, partition, random.pick(["/a", "/b"]))).toBe(0);
+        if (random.chance(0.05)) {
+          const topics = [{ name: "c", partitions: [{ partitionIndex: 0, offset: Math.max(0, step - 30) }] }];
+          const reply = await site.client.call(DeleteRecords, 2, { topics, timeoutMs: 10_000 });
+          startOffset = Math.max(startOffset, reply.topics[0].partitions[0].lowWatermark);
+        }
+        if (random.chance(0.02)) await site.restart(random.pick(["kill", "power-cut"]));
       }
-      if (random.chance(0.02)) await site.restart(random.pick(["kill", "power-cut"]));
-    }
-    await world.scheduler.sleep(5000);
-    expect((await listOffset(site.client, partition, EARLIEST)).offset).toBe(startOffset);
-    const read = new Map<string, number>();
-    for (let offset = startOffset; offset < 300; ) {
-      const { error, records } = await fetch(site.client, partition, offset);
-      expect(error).toBe(0);
-      for (const batch of readBatches(records!)) {
-        for (const record of batch.records) read.set(Buffer.from(record.key!).toString(), record.offset);
-        offset = batch.lastOffset + 1;
+      await world.scheduler.sleep(5000);
+      expect((await listOffset(site.client, partition, EARLIEST)).offset).toBe(startOffset);
+      const read = new Map<string, number>();
+      for (let offset = startOffset; offset < 300;) {
+        const { error, records } = await fetch(site.client, partition, offset);
+        expect(error).toBe(0);
+        for (const batch of readBatches(records!)) {
+          for (const record of batch.records) read.set(Buffer.from(record.key!).toString(), record.offset);
+          offset = batch.lastOffset + 1;
+        }
       }
-    }
-    expect(read).toEqual(new Map([...lastOffsets].filter(([, offset]) => offset >= startOffset)));
-    expect(site.logged("info").filter((line) => line.startsWith("Moved")).length).toBeGreaterThan(0);
-    expect([site.logged("error"), site.logged("warn").filter((line) => line.includes("move"))]).toEqual([[], []]);
-  }),
+      expect(read).toEqual(new Map([...lastOffsets].filter(([, offset]) => offset >= startOffset)));
+      expect(site.logged("info").filter((line) => line.startsWith("Moved")).length).toBeGreaterThan(0);
+      expect([site.logged("error"), site.logged("warn").filter((line) => line.includes("move"))]).toEqual([[], []]);
+    }),
 );

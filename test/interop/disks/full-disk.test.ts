@@ -39,7 +39,7 @@ test("a disk that the broker fills is restarted full, and freed by deletion and 
   const fill = async (partitions) => {
     let writtenBytes = 0;
     // The first refusals pass, as the journal's space is given back.
-    for (let refusals = 0; refusals < 3 && writtenBytes < SIZE_MIB * MIB; ) {
+    for (let refusals = 0; refusals < 3 && writtenBytes < SIZE_MIB * MIB;) {
       const refused = await write(site.client, partitions, 10 * KIB);
       writtenBytes += (partitions.length - refused.length) * 10 * KIB;
       if (refused.length === 0) continue;

@@ -21,7 +21,8 @@ test("10,000 partitions in two directories are written, recovered, read and dele
   let client = await WireClient.connect(broker.bootstrap);
   const partitions = await newTopic(client, "many", 10_000);
   const writeAll = async () => {
-    for (let i = 0; i < partitions.length; i += 500) expect(await write(client, partitions.slice(i, i + 500), 100)).toEqual([]);
+    for (let i = 0; i < partitions.length; i += 500)
+      expect(await write(client, partitions.slice(i, i + 500), 100)).toEqual([]);
   };
   await writeAll();
   await broker.kill();

@@ -32,7 +32,8 @@ afterAll(async () => {
 test.each(["kafka", "tailrace"])("a move is throttled, cancelled, asked again and finished (%s)", async (name) => {
   const [a, b] = dirsOf(name);
   const client = await WireClient.connect(brokers[name].bootstrap);
-  const expectIn = (inA: string[], inB: string[]) => expect.poll(() => logDirs(client), SOON).toEqual({ [a]: inA, [b]: inB });
+  const expectIn = (inA: string[], inB: string[]) =>
+    expect.poll(() => logDirs(client), SOON).toEqual({ [a]: inA, [b]: inB });
   const throttle = async (configOperation: number, value: string | null) => {
     const configs = [{ name: "replica.alter.log.dirs.io.max.bytes.per.second", configOperation, value }];
     const resources = [{ resourceType: BROKER_RESOURCE, resourceName: "1", configs }];
@@ -69,9 +70,17 @@ test("kafka-log-dirs shows where a partition has moved", async () => {
   const to = Object.entries(await logDirs(client)).find(([, names]) => !names.includes("tooled-0"))![0];
   await move(client, partition, to);
   await expect.poll(async () => (await logDirs(client))[to], SOON).toContain("tooled-0");
-  const { stdout } = await runKafkaTool("org.apache.kafka.tools.LogDirsCommand", ["--describe", "--topic-list", "tooled", "--bootstrap-server", bootstrap]);
+  const { stdout } = await runKafkaTool("org.apache.kafka.tools.LogDirsCommand", [
+    "--describe",
+    "--topic-list",
+    "tooled",
+    "--bootstrap-server",
+    bootstrap,
+  ]);
   const shown = JSON.parse(stdout.slice(stdout.indexOf("{"))).brokers[0].logDirs;
   expect(shown).toHaveLength(2);
-  expect(shown.find(({ logDir }) => logDir === to).partitions).toMatchObject([{ partition: "tooled-0", isFuture: false }]);
+  expect(shown.find(({ logDir }) => logDir === to).partitions).toMatchObject([
+    { partition: "tooled-0", isFuture: false },
+  ]);
   await client.close();
 });

@@ -2,7 +2,14 @@
 import { expect } from "vitest";
 import { buildBatch } from "../../../src/protocol/records/build.ts";
 import { readBatches } from "../../../src/protocol/records/read.ts";
-import { ACKS_ALL, type Client, createTopic, fetch, produce, type Settings } from "../../simulation/workload/requests.ts";
+import {
+  ACKS_ALL,
+  type Client,
+  createTopic,
+  fetch,
+  produce,
+  type Settings,
+} from "../../simulation/workload/requests.ts";
 
 export interface Written {
   readonly topic: { readonly id: string; readonly name: string };
@@ -13,7 +20,12 @@ export interface Written {
 
 let keyCount = 0;
 
-export async function newTopic(client: Client, name: string, count: number, settings: Settings = {}): Promise<Written[]> {
+export async function newTopic(
+  client: Client,
+  name: string,
+  count: number,
+  settings: Settings = {},
+): Promise<Written[]> {
   const { error, topicId } = await createTopic(client, name, count, settings);
   expect(error).toBe(0);
   const topic = { id: topicId, name };
@@ -40,7 +52,8 @@ export async function expectReadable(client: Client, partitions: readonly Writte
     while (read.length < partition.keys.length) {
       const { error, records } = await fetch(client, partition, read.length);
       if (error !== 0 || records!.length === 0) throw new Error(`Partition ${partition.index} gave error ${error}.`);
-      for (const batch of readBatches(records!)) read.push(...batch.records.map(({ key }) => Buffer.from(key!).toString()));
+      for (const batch of readBatches(records!))
+        read.push(...batch.records.map(({ key }) => Buffer.from(key!).toString()));
     }
     // A record whose outcome was unknown may be there too.
     return partition.keys.every((key, offset) => read[offset] === key);

@@ -17,7 +17,11 @@ export function seeds(count: number): number[] {
 }
 
 /** Crashes come at random steps. They come in runs, so that many fall in the recovery from the one before. */
-export function crashAtRandom(seed: number, skipsSync: (call: DiskCall) => boolean = () => false, planOf = randomPlan): Promise<void> {
+export function crashAtRandom(
+  seed: number,
+  skipsSync: (call: DiskCall) => boolean = () => false,
+  planOf = randomPlan,
+): Promise<void> {
   return simulate(seed, async (world) => {
     const { random } = world;
     const story = new Story(world, planOf(random, "large"));

@@ -103,11 +103,16 @@ export async function logDirs(client: Client): Promise<Record<string, string[] |
 /** Commits for a group without members, once the coordinator has been looked up. Returns the error. */
 export async function commitOffset(client: Client, groupId: string, { topic, index }: Target, committedOffset: number) {
   await client.call(FindCoordinator, 3, { key: groupId, keyType: 0 });
-  const topics = [{ name: topic.name, partitions: [{ partitionIndex: index, committedOffset, committedMetadata: "" }] }];
+  const topics = [
+    { name: topic.name, partitions: [{ partitionIndex: index, committedOffset, committedMetadata: "" }] },
+  ];
   return (await client.call(OffsetCommit, 8, { groupId, memberId: "", topics })).topics[0]!.partitions[0]!.error;
 }
 
 export async function committedOffset(client: Client, groupId: string, { topic, index }: Target) {
-  const { topics } = await client.call(OffsetFetch, 7, { groupId, topics: [{ name: topic.name, partitionIndexes: [index] }] });
+  const { topics } = await client.call(OffsetFetch, 7, {
+    groupId,
+    topics: [{ name: topic.name, partitionIndexes: [index] }],
+  });
   return topics[0]?.partitions[0]?.committedOffset;
 }
