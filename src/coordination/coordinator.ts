@@ -101,7 +101,7 @@ export class Coordinator<Record, M extends Machine<Record>> {
       shard.close();
       this.#shards.delete(index);
     }
-    for (const index of hosted?.partitions.keys() ?? []) {
+    for (const index of hosted?.image.partitions.keys() ?? []) {
       const partition = replicas.leader(hosted, index);
       if (typeof partition === "number" || this.#shards.has(index)) continue;
       const shard = new Shard(host, this.#kind, partition, () => this.#reloadSoon());

@@ -3,7 +3,7 @@ import { every, type Timer } from "../base/clock.ts";
 import type { Host } from "../base/host.ts";
 import { type Uuid, ZERO_UUID } from "../base/uuid.ts";
 import type { LiveConfig } from "../config/live-config.ts";
-import { unenforcedTopicSettings } from "../config/topic-settings.ts";
+import { type TopicSettings, unenforcedTopicSettings } from "../config/topic-settings.ts";
 import { asStartError } from "../log/data-directory.ts";
 import { futureOf } from "../log/log-copy.ts";
 import type { LogSpec, LogStore } from "../log/log-store.ts";
@@ -22,10 +22,12 @@ import { Placer } from "./placer.ts";
 const TIMEOUT_CHECK_MS = 500;
 /** How long replies under way can go on reading a log that has moved. */
 const MOVED_LOG_LINGER_MS = 2000;
+/** New partitions beyond this many are made in later turns, or when they are first asked for. */
+const NEW_LOGS_PER_TURN = 512;
 
 export interface HostedTopic {
   image: TopicImage;
-  /** By index; a hole where this broker has no replica, or its replica is offline. */
+  /** By index; a hole where this broker has no replica, or its replica is offline or about to be made. */
   readonly partitions: (Partition | undefined)[];
   /** By index: the directories that the metadata has named for this broker's replicas. */
   readonly directoryIds: (Uuid | undefined)[];
@@ -43,6 +45,9 @@ export class Replicas {
   readonly #byId = new Map<Uuid, HostedTopic>();
   readonly #byName = new Map<string, HostedTopic>();
   readonly #listeners: (() => void)[] = [];
+  /** Topics with new partitions that are yet to be made. */
+  readonly #unfinished = new Set<Uuid>();
+  #madeInTurn = 0;
   #timer: Timer | undefined;
   #producersCheckedAtMs = 0;
 
@@ -101,7 +106,7 @@ export class Replicas {
     if (topic === undefined || index < 0 || index >= topic.image.partitions.length) {
       return Errors.UNKNOWN_TOPIC_OR_PARTITION;
     }
-    const partition = topic.partitions[index];
+    const partition = topic.partitions[index] ?? this.#place(topic, index);
     if (partition === undefined && this.isOffline(topic, index)) return Errors.KAFKA_STORAGE_ERROR;
     if (partition?.state.leader !== this.#nodeId) return Errors.NOT_LEADER_OR_FOLLOWER;
     return partition.checkLeaderEpoch(leaderEpoch) || partition;
@@ -121,6 +126,7 @@ export class Replicas {
   close(): Promise<void> {
     this.#timer?.cancel();
     this.#timer = undefined;
+    this.#unfinished.clear();
     return this.stores.close();
   }
 
@@ -225,10 +231,9 @@ export class Replicas {
     const settings = this.#config.topic(image.configs);
     topic.image = image;
     this.#metadata.image.directories.of(image.id, this.#nodeId).forEach((directoryId, index) => {
-      if (topic.directoryIds[index] !== directoryId) {
-        topic.directoryIds[index] = directoryId;
-        this.#placed(topic, { id: { topic: image.name, topicId: image.id, partition: index }, settings });
-      }
+      const placedIn = topic.directoryIds[index];
+      if (placedIn === undefined && !this.#mayMakeLog()) this.#unfinished.add(image.id);
+      else if (placedIn !== directoryId) this.#place(topic, index, settings);
       const partition = topic.partitions[index];
       if (partition === undefined) return;
       partition.state = image.partitions[index]!;
@@ -236,17 +241,42 @@ export class Replicas {
     });
   }
 
-  /** The metadata has just named the replica's directory: it is new, was given up for lost, or has moved. */
-  #placed(topic: HostedTopic, spec: LogSpec): void {
-    const index = spec.id.partition;
-    const store = this.stores.byId(topic.directoryIds[index]);
-    const before = topic.partitions[index];
-    topic.partitions[index] = undefined;
-    if (before === undefined) {
-      this.placer.forgetWish(spec.id.topic, index);
-      if (store !== undefined) this.#serve(store.create(spec));
-      return;
+  #mayMakeLog(): boolean {
+    if (this.#madeInTurn++ === 0) this.#host.clock.defer(() => this.#goOnMaking());
+    return this.#madeInTurn <= NEW_LOGS_PER_TURN;
+  }
+
+  #goOnMaking(): void {
+    this.#madeInTurn = 0;
+    for (const id of this.#unfinished) {
+      if (this.#madeInTurn >= NEW_LOGS_PER_TURN) return;
+      this.#unfinished.delete(id);
+      const topic = this.#byId.get(id);
+      if (topic !== undefined) this.#update(topic.image);
     }
+  }
+
+  /** Follows the metadata, if it names another directory: the replica is new, was given up for lost, or has moved. */
+  #place(topic: HostedTopic, index: number, settings?: TopicSettings): Partition | undefined {
+    const { id: topicId, name, configs } = topic.image;
+    const directoryId = this.#metadata.image.directories.of(topicId, this.#nodeId)[index];
+    if (directoryId === undefined || directoryId === topic.directoryIds[index]) return undefined;
+    const store = this.stores.byId(directoryId);
+    const before = topic.partitions[index];
+    topic.directoryIds[index] = directoryId;
+    topic.partitions[index] = undefined;
+    this.placer.forgetWish(name, index);
+    if (before !== undefined) {
+      this.#takeOver(before, store);
+    } else if (store !== undefined) {
+      const id = { topic: name, topicId, partition: index };
+      this.#serve(store.create({ id, settings: settings ?? this.#config.topic(configs) }));
+    }
+    return topic.partitions[index];
+  }
+
+  /** Ends a move. If the target has failed at the last moment, the source's files stay until the next start. */
+  #takeOver(before: Partition, store: LogStore | undefined): void {
     const move = this.moves.of(before)!;
     const log = move.arrival!;
     move.arrival = undefined;
