@@ -105,7 +105,11 @@ export class Fetching {
     const news: PartitionRead[] = [];
     for (const read of this.#reads.values()) {
       const { fetched } = read;
-      if (read.partition?.log.retired === true && !read.partition.hasMoved) read.fail(Errors.NOT_LEADER_OR_FOLLOWER);
+      if (read.partition?.log.retired === true && !read.partition.hasMoved) {
+        read.fail(
+          read.partition.log.storage.health.offline ? Errors.KAFKA_STORAGE_ERROR : Errors.NOT_LEADER_OR_FOLLOWER,
+        );
+      }
       const isNews =
         read.records.length > 0 ||
         read.isUrgent ||

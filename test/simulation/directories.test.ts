@@ -292,3 +292,23 @@ test("a long recovery tells in the log how far it has come", () =>
     await site.restart("kill");
     expect(site.logged("info")).toContainEqual(expect.stringMatching(/^Recovering: .* of 4 partitions checked/));
   }));
+
+test.each(["kill", "power-cut"] as const)(
+  "a %s at any step of a first start leaves directories that start",
+  async (how) => {
+    for (let step = 1, hasCrashed = true; hasCrashed; step++) {
+      hasCrashed = await simulate(step, async (world) => {
+        const site = new Site(world, { "log.dirs": "/a,/b" });
+        site.machine.crashAtStep(step, how);
+        await site.start().catch((error: unknown) => expect(site.machine.running, String(error)).toBe(false));
+        if (site.machine.running) return false;
+        site.settings["log.dirs"] = "/b,/a";
+        await site.start();
+        await site.append((await site.catalog.create(site.client, "t", 2)).partitions);
+        await site.restart("power-cut");
+        await site.audit();
+        return true;
+      });
+    }
+  },
+);

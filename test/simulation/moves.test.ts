@@ -184,7 +184,7 @@ test.each(seeds(6))(
   (seed) =>
     simulate(seed, async (world) => {
       const { random } = world;
-      const config = { [RATE]: 200 * KIB, "log.cleaner.backoff.ms": 20, "log.retention.check.interval.ms": 50 };
+      const config = { [RATE]: MIB, "log.cleaner.backoff.ms": 20, "log.retention.check.interval.ms": 50 };
       const { site } = await siteWithDisks(world, config, {}, SMALL_STEPS);
       const [partition] = (
         await site.catalog.create(site.client, "c", 1, {
@@ -206,7 +206,10 @@ test.each(seeds(6))(
           baseOffset: step,
         });
         lastOffsets.set(key, step);
-        if (random.chance(0.06)) expect(await move(site.client, partition, random.pick(["/a", "/b"]))).toBe(0);
+        if (random.chance(0.06)) {
+          const isInA = ((await logDirs(site.client))["/a"] as string[]).includes("c-0");
+          expect(await move(site.client, partition, isInA ? "/b" : "/a")).toBe(0);
+        }
         if (random.chance(0.05)) {
           const topics = [{ name: "c", partitions: [{ partitionIndex: 0, offset: Math.max(0, step - 30) }] }];
           const reply = await site.client.call(DeleteRecords, 2, { topics, timeoutMs: 10_000 });

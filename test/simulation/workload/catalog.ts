@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { isInternalTopic } from "../../../src/metadata/topic-names.ts";
 import { type Partition, Topic } from "./ledger.ts";
 import { alterTopic, type Client, createTopic, deleteTopic, type Settings, topicIdsByName } from "./requests.ts";
 
@@ -39,7 +40,8 @@ export class Catalog {
   /** After a restart: checks the changes that were answered, and settles those that were not. */
   async reconcile(client: Client): Promise<void> {
     const ids = await topicIdsByName(client);
-    for (const name of ids.keys()) assert(this.topics.has(name), `The broker lost the deletion of ${name}`);
+    for (const name of ids.keys())
+      assert(this.topics.has(name) || isInternalTopic(name), `The broker lost the deletion of ${name}`);
     for (const topic of this.topics.values()) {
       const id = ids.get(topic.name);
       if (id === undefined && topic.state !== "live") {

@@ -45,11 +45,10 @@ export function crashAtRandom(
 export async function crashAtEveryStep(
   seed: number,
   tell: (story: Story, crashAtStep: number | undefined) => Promise<number>,
-  planOf = randomPlan,
 ): Promise<number> {
   const run = (step?: number) =>
     simulate(seed, async (world: World) => {
-      const story = new Story(world, planOf(world.random, "small"));
+      const story = new Story(world, randomPlan(world.random, "small"));
       const steps = await tell(story, step);
       await story.finish();
       return steps;

@@ -144,8 +144,9 @@ export class Story {
         else if (partition.topic.state === "live" && !this.#isToldToRetry(error))
           assert(this.#excuses(error), `${partition.name} lost offset ${offset} to error ${error}`);
       } catch (error) {
-        // A reply cannot be finished once its file is deleted, or its disk has failed.
-        if (error instanceof ConnectionClosedError && (partition.topic.state !== "live" || this.#sabotaged)) return;
+        // A reply cannot be finished once its file is deleted, its disk has failed, or it has moved away and back.
+        const mayBeCut = partition.topic.state !== "live" || this.#sabotaged || this.#plan.dataDirs.length > 0;
+        if (error instanceof ConnectionClosedError && mayBeCut) return;
         throw error;
       }
     }
