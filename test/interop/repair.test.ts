@@ -19,7 +19,7 @@ test("Kafka's tools accept a repaired log, and consumers read through its gaps t
 
   const files = readdirSync(dirname(segment)).filter((name) => name.startsWith("0".repeat(20)));
   const paths = files.map((name) => join(dirname(segment), name)).join();
-  const dump = await runKafkaTool("kafka.tools.DumpLogSegments", ["--print-data-log", "--files", paths]);
+  const dump = await runKafkaTool("org.apache.kafka.tools.DumpLogSegments", ["--print-data-log", "--files", paths]);
   expect(dump.stdout.match(/(?<=payload: )\S+/g)).toEqual(values);
   expect(dump.stdout + dump.stderr).not.toMatch(/isvalid: false|mismatch|invalid|out of order/i);
 
