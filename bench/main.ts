@@ -13,6 +13,7 @@ import { produce } from "./suites/produce.ts";
 import { scale } from "./suites/scale.ts";
 import { start } from "./suites/start.ts";
 import { tools } from "./suites/tools.ts";
+import { upkeep } from "./suites/upkeep.ts";
 import { transactions } from "./suites/transactions.ts";
 
 const { options, suites } = parseOptions([

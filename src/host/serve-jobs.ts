@@ -1,8 +1,8 @@
 import { constants, getPriority, setPriority } from "node:os";
 import { parentPort, workerData } from "node:worker_threads";
+import type { Disk } from "../base/disk.ts";
 import { assert } from "../base/errors.ts";
 import type { Job, LongJob } from "../base/jobs.ts";
-import { realDisk } from "./disk.ts";
 import { type JobReply, type JobRequest, parcel, type WorkerRole } from "./job-messages.ts";
 
 /** A thread this much nicer gets about a tenth of a core that it shares with the event loop. */
@@ -13,7 +13,8 @@ type Steps = Record<string, (input: unknown) => unknown>;
 /** Makes this worker thread answer requests for these jobs, one at a time. */
 export function serveJobs(
   jobs: readonly Job<unknown, unknown>[],
-  longJobs: readonly LongJob<unknown, unknown>[] = [],
+  longJobs: readonly LongJob<unknown, unknown>[],
+  disk: Disk,
 ): void {
   const port = parentPort;
   assert(port !== null, "jobs are served by a worker thread");
@@ -26,7 +27,7 @@ export function serveJobs(
       assert(steps !== undefined, "a step is taken on the thread where its job began");
       return steps[name]!(input);
     }
-    steps = kind === "begin" ? (named(longJobs, name).start(input, realDisk) as Steps) : undefined;
+    steps = kind === "begin" ? (named(longJobs, name).start(input, disk) as Steps) : undefined;
     return undefined;
   };
 

@@ -2,6 +2,7 @@
 import { admitJob } from "../protocol/records/admit.ts";
 import { searchJob } from "../protocol/records/search.ts";
 import { compactionJob } from "../upkeep/pass.ts";
+import { realDisk } from "./disk.ts";
 import { serveJobs } from "./serve-jobs.ts";
 
-serveJobs([admitJob, searchJob], [compactionJob]);
+serveJobs([admitJob, searchJob], [compactionJob], realDisk);

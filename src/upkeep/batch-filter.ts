@@ -105,6 +105,7 @@ export class BatchFilter {
     const baseOffset = baseOffsetOf(batch);
     const record = new KeyedRecords(batch);
     const { bytes } = record;
+    if (baseOffset < this.#rules.dirtyOffset) this.#keys.prefetch(record);
     let sizeBytes = 0;
     let count = 0;
     let maxTimestampDeltaMs = -Infinity;

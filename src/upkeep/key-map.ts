@@ -1,4 +1,5 @@
-import { GIB } from "../base/bytes.ts";
+import { GIB, MIB } from "../base/bytes.ts";
+import type { KeyedRecords } from "./keyed-records.ts";
 
 export type KeyHash = (bytes: Uint8Array, start: number, end: number) => number;
 
@@ -9,6 +10,9 @@ const SLOT_WORDS = 2;
 const MAX_LOAD = 0.75;
 const FIRST_SLOTS = 256;
 const FIRST_ENTRY_WORDS = 1024;
+/** A smaller map stays in the processor's cache. */
+const PREFETCH_FROM_BYTES = MIB;
+const PREFETCH_GROUP = 256;
 /** Keeps every index, and every difference of offsets, within 31 bits. */
 const MAX_BUDGET_BYTES = 2 * GIB;
 
@@ -18,6 +22,9 @@ const MAX_BUDGET_BYTES = 2 * GIB;
  * rest for entries.
  */
 export class KeyMap {
+  /** Takes what `prefetch` reads, so that the compiler cannot leave the reads out. */
+  prefetched = 0;
+  readonly #group = new Int32Array(PREFETCH_GROUP);
   readonly #hash: KeyHash;
   readonly #maxSlots: number;
   readonly #maxEntryWords: number;
@@ -43,6 +50,31 @@ export class KeyMap {
 
   get memoryBytes(): number {
     return this.#slots.byteLength + this.#words.byteLength + this.#newest.byteLength;
+  }
+
+  /**
+   * Brings what lookups of these keys will need into the processor's cache. A lookup waits for memory twice, which is
+   * most of its cost; here no read depends on the one before, so the waits overlap.
+   */
+  prefetch(record: KeyedRecords): void {
+    const [slots, words, group] = [this.#slots, this.#words, this.#group];
+    if (this.memoryBytes < PREFETCH_FROM_BYTES) return;
+    const mask = slots.length - SLOT_WORDS;
+    for (let count = PREFETCH_GROUP; count === PREFETCH_GROUP;) {
+      for (count = 0; count < PREFETCH_GROUP && record.next(); count++) {
+        group[count] = this.#hash(record.bytes, record.keyStart, record.keyEnd);
+      }
+      let sum = 0;
+      for (let i = 0; i < count; i++) sum ^= slots[(group[i]! << 1) & mask]!;
+      for (let i = 0; i < count; i++) {
+        let slot = (group[i]! << 1) & mask;
+        while (slots[slot + 1] !== 0 && slots[slot] !== group[i]) slot = (slot + SLOT_WORDS) & mask;
+        group[i] = slots[slot + 1]!;
+      }
+      for (let i = 0; i < count; i++) sum ^= words[group[i]!]!;
+      this.prefetched = sum;
+    }
+    record.rewind();
   }
 
   /** Offsets ascend. Returns false if there is no room, which there always is for the first key. */

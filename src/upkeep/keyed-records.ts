@@ -27,6 +27,10 @@ export class KeyedRecords {
     return this.bytes[this.keyEnd] === 1;
   }
 
+  rewind(): void {
+    this.end = 0;
+  }
+
   next(): boolean {
     const cursor = this.#cursor;
     if (this.end === this.bytes.length) return false;

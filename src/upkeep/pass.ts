@@ -122,6 +122,7 @@ export class Pass {
     const baseOffset = baseOffsetOf(batch);
     const record = new KeyedRecords(batch);
     this.#mappedPlainBytes += record.bytes.length;
+    this.#keys.prefetch(record);
     while (record.next()) {
       const offset = baseOffset + record.offsetDelta;
       if (offset < dirtyOffset) continue;

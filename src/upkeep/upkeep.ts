@@ -67,13 +67,14 @@ export class Upkeep {
     const nowMs = this.#host.clock.elapsedMs();
     const isDue = nowMs >= this.#checkAtMs;
     if (isDue) this.#checkAtMs = nowMs + this.#intervalMs;
-    const isShort = new Map<Housekeeper, boolean>();
-    for (const partition of this.#partitions()) {
-      const { housekeeper } = partition.log;
-      if (!isShort.has(housekeeper)) isShort.set(housekeeper, housekeeper.isShortOfRoom());
-      if (isDue || isShort.get(housekeeper)) this.#unchecked.add(partition);
+    const short = new Set<Housekeeper>();
+    for (const { housekeeper } of this.#replicas.stores.online()) {
+      if (housekeeper.isShortOfRoom()) short.add(housekeeper);
+      void housekeeper.sweep(short.has(housekeeper));
     }
-    for (const [housekeeper, all] of isShort) void housekeeper.sweep(all);
+    for (const partition of isDue || short.size > 0 ? this.#partitions() : []) {
+      if (isDue || short.has(partition.log.housekeeper)) this.#unchecked.add(partition);
+    }
     if (this.#unchecked.size > 0) void this.#checks.run();
   }
 

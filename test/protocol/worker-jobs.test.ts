@@ -129,3 +129,14 @@ test("the built worker checks, recompresses and searches batches", async () => {
   expect(refusal).toBeInstanceOf(BatchRefusal);
   expect(refusal).toMatchObject({ error: Errors.INVALID_RECORD, recordErrors: [{ batchIndex: 0 }] });
 });
+
+test("long jobs keep their state through a pause, each on a thread that short jobs do not wait for", async () => {
+  const { jobs, run } = pool({ idleMs: 1 });
+  const [first, second] = await Promise.all([jobs.begin({ name: "count" }, 10), jobs.begin({ name: "count" }, 20)]);
+  expect(await Promise.all([first.step("add", 1), second.step("add", 2), run("echo", 3)])).toEqual([11, 22, 3]);
+  await sleep(20);
+  expect(await first.step("add", 1)).toBe(12);
+  await expect(second.step("exit")).rejects.toThrow("code 3");
+  second.end();
+  expect(await (await jobs.begin({ name: "count" }, 30)).step("add", 1)).toBe(31);
+});

@@ -1,0 +1,173 @@
+import { readdirSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { KIB, MIB } from "../../src/base/bytes.ts";
+import { IncrementalAlterConfigs } from "../../src/protocol/messages/incremental-alter-configs.ts";
+import { Produce } from "../../src/protocol/messages/produce.ts";
+import { run } from "../../test/support/child.ts";
+import { WireClient } from "../../test/support/wire-client.ts";
+import { Connection } from "../generator/connection.ts";
+import { fillWithKeys } from "../generator/keyed.ts";
+import { fetchFrame, PARTITION_FETCH_BYTES, randomBatch, readFetchReply } from "../generator/messages.ts";
+import { ask } from "../runner/servers.ts";
+import { KAFKA, type Settings, type Setup, TAILRACE, TAILRACE_PAGE_CACHE } from "../runner/setups.ts";
+import { quantile, sum } from "../runner/statistics.ts";
+import type { Figures, Load, Suite } from "../runner/suite.ts";
+import { checkError, type Topic } from "../runner/topic.ts";
+import type { Trial } from "../runner/trial.ts";
+
+/** For each of `--seconds`. */
+const FILL_BYTES = 256 * MIB;
+const WARMUP_FILL_BYTES = 256 * MIB;
+const SEGMENT_BYTES = 64 * MIB;
+const POLL_MS = 20;
+const TOPIC_RESOURCE = 2;
+
+const prompt = (setup: Setup): Setup => ({
+  ...setup,
+  brokerSettings: { "log.cleaner.backoff.ms": "50", "log.retention.check.interval.ms": "50" },
+});
+const [tailrace, pageCache, kafka] = [prompt(TAILRACE), prompt(TAILRACE_PAGE_CACHE), prompt(KAFKA)];
+
+/** One partition, filled and synced. */
+interface Filled {
+  readonly topic: Topic;
+  readonly recordCount: number;
+  readonly directory: string;
+  /** All but the active one, oldest first. */
+  readonly segments: readonly { readonly path: string; readonly sizeBytes: number }[];
+}
+
+export const upkeep: Suite = {
+  name: "upkeep",
+  title: "Compaction, retention and cold reads",
+  metrics: {
+    perSecond: { title: "MB/s", per: 1e6, showsRange: true },
+    perCpuSecond: { title: "MB/CPU-s", per: 1e6, showsRange: true },
+    p99Ms: { title: "Produce p99 ms", showsRange: true },
+    maxMs: { title: "Max ms" },
+    samples: { title: "Samples" },
+  },
+  loads: [
+    compaction("compact-100b", 100),
+    compaction("compact-1kb", 1000),
+    producingDuring("during-compaction", "Produce during compaction", compact),
+    producingDuring("during-retention", "Produce during retention", expire),
+    producingDuring("during-cold-read", "Produce during a cold read", readAll, evict),
+  ],
+};
+
+function compaction(name: string, valueBytes: number): Load {
+  return {
+    name,
+    title: `Compaction, ${valueBytes} B values`,
+    setups: [tailrace, kafka],
+    comparisons: [
+      { metric: "perSecond", of: tailrace, to: kafka },
+      { metric: "perCpuSecond", of: tailrace, to: kafka, atLeast: 2 },
+    ],
+    run: (trial) =>
+      withFilled(trial, valueBytes, async (filled) => {
+        const sizeBytes = sum(filled.segments.map((segment) => segment.sizeBytes));
+        const [, usage] = await trial.measure(filled.topic, () => compact(filled));
+        return {
+          ...usage,
+          perSecond: sizeBytes / usage.elapsedSeconds,
+          perCpuSecond: sizeBytes / usage.brokerCpuSeconds,
+        };
+      }),
+  };
+}
+
+type Work = (filled: Filled) => Promise<void>;
+
+function producingDuring(name: string, title: string, work: Work, prepare?: Work): Load {
+  return {
+    name,
+    title,
+    setups: [pageCache, kafka, tailrace],
+    comparisons: [pageCache, tailrace].map((of) => ({ metric: "p99Ms", of, to: kafka, atMost: 1 })),
+    run: (trial) =>
+      trial.withTopic(1, (probed) =>
+        withFilled(trial, 100, async (filled) => {
+          await timeProduce(probed, sleep(300));
+          await prepare?.(filled);
+          const [latenciesMs, usage] = await trial.measure(probed, () => timeProduce(probed, work(filled)));
+          return {
+            ...usage,
+            samples: latenciesMs.length,
+            p99Ms: quantile(latenciesMs, 0.99),
+            maxMs: quantile(latenciesMs, 1),
+          };
+        }),
+      ),
+  };
+}
+
+function withFilled(trial: Trial, valueBytes: number, use: (filled: Filled) => Promise<Figures>): Promise<Figures> {
+  return trial.withTopic(1, async (topic) => {
+    await alter(topic, { "segment.bytes": String(SEGMENT_BYTES), "file.delete.delay.ms": "0" });
+    const sizeBytes = trial.isWarmup ? WARMUP_FILL_BYTES : Math.max(SEGMENT_BYTES, FILL_BYTES * trial.seconds);
+    const recordCount = await fillWithKeys(topic, sizeBytes + MIB, valueBytes);
+    await trial.settle(sizeBytes / 2);
+    const directory = join(topic.server.logDir, `${topic.name}-0`);
+    const paths = readdirSync(directory)
+      .filter((name) => name.endsWith(".log"))
+      .sort()
+      .map((name) => join(directory, name));
+    const segments = paths.slice(0, -1).map((path) => ({ path, sizeBytes: statSync(path).size }));
+    return use({ topic, recordCount, directory, segments });
+  });
+}
+
+/** Sends a record about every millisecond, whether or not the last was answered, until the work ends. */
+async function timeProduce({ server, id }: Topic, work: Promise<unknown>): Promise<number[]> {
+  const client = await WireClient.connect(server.bootstrap);
+  const topicData = [{ topicId: id, partitionData: [{ index: 0, records: randomBatch(1, 100) }] }];
+  const timeOne = async (): Promise<number> => {
+    const sentAtMs = performance.now();
+    const { responses } = await client.call(Produce, Produce.maxVersion, { acks: -1, timeoutMs: 60_000, topicData });
+    checkError("Produce", responses[0]!.partitionResponses[0]!.error);
+    return performance.now() - sentAtMs;
+  };
+  const samples = [timeOne()];
+  const timer = setInterval(() => samples.push(timeOne()), 1);
+  await work.finally(() => clearInterval(timer));
+  return Promise.all(samples).finally(() => client.close());
+}
+
+/** Both brokers go from the oldest segment to the newest, which shrinks or is merged away. */
+async function compact({ topic, directory, segments }: Filled): Promise<void> {
+  const { path, sizeBytes } = segments.at(-1)!;
+  await alter(topic, { "cleanup.policy": "compact" });
+  while (statSync(path, { throwIfNoEntry: false })?.size === sizeBytes || hasLeftovers(directory)) await sleep(POLL_MS);
+}
+
+async function expire({ topic, directory, segments }: Filled): Promise<void> {
+  await alter(topic, { "retention.bytes": "1" });
+  while (statSync(segments.at(-1)!.path, { throwIfNoEntry: false }) || hasLeftovers(directory)) await sleep(POLL_MS);
+}
+
+function hasLeftovers(directory: string): boolean {
+  return readdirSync(directory).some((name) => /\.(cleaned|swap|deleted)$/.test(name));
+}
+
+async function evict({ segments }: Filled): Promise<void> {
+  for (const { path } of segments) await run("dd", [`if=${path}`, "iflag=nocache", "count=0"]);
+}
+
+async function readAll({ topic, recordCount }: Filled): Promise<void> {
+  const connection = await Connection.open(topic.server.bootstrap, PARTITION_FETCH_BYTES + 64 * KIB);
+  const offsets = new Map([[0, 0]]);
+  while (offsets.get(0)! < recordCount) {
+    await connection.call(fetchFrame(topic, offsets), (reader) => readFetchReply(reader, offsets));
+  }
+  connection.close();
+}
+
+async function alter({ server, name: resourceName }: Topic, settings: Settings): Promise<void> {
+  const configs = Object.entries(settings).map(([name, value]) => ({ name, configOperation: 0, value }));
+  const resources = [{ resourceType: TOPIC_RESOURCE, resourceName, configs }];
+  const { responses } = await ask(server, IncrementalAlterConfigs, { resources, validateOnly: false });
+  checkError("IncrementalAlterConfigs", responses[0]!.error);
+}
