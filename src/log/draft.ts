@@ -1,13 +1,20 @@
 import { join } from "node:path";
 import { MIB } from "../base/bytes.ts";
-import { type BatchVisitor, scanBatches } from "./batch-scan.ts";
+import { pacer } from "../base/clock.ts";
+import { BATCH_HEADER_BYTES, batchSizeOf, isControl } from "../protocol/records/batch.ts";
+import type { BatchVisitor } from "./batch-scan.ts";
 import type { Log } from "./log.ts";
 import { swapFileName } from "./names.ts";
-import { DamageError } from "./segment-file.ts";
 import { Segment } from "./segment.ts";
 
 /** One sync of a whole segment would keep the disk from the journal for long. */
 const SYNC_EVERY_BYTES = 8 * MIB;
+const BATCHES_PER_PACE = 256;
+
+/** How much of a batch indexing reads: the header, and of a marker also the record. */
+export function indexedBytesOf(bytes: Uint8Array, at: number): number {
+  return isControl(bytes, at) ? batchSizeOf(bytes, at) : BATCH_HEADER_BYTES;
+}
 
 /** The next revision of a segment, while compaction writes it. It counts for nothing until it is committed. */
 export class Draft {
@@ -33,13 +40,15 @@ export class Draft {
     }
   }
 
-  /** Checks and indexes what has been added to the file. */
-  async grew(addedBytes: number): Promise<void> {
+  /** Indexes the batches that have been added to the file, given the `indexedBytesOf` each, end to end. */
+  async grew(headers: Uint8Array): Promise<void> {
     const { file } = this.segment;
-    const from = file.sizeBytes;
-    file.found(addedBytes);
-    const end = await scanBatches(file, from, file.sizeBytes, this.#index);
-    if (end < file.sizeBytes) throw new DamageError(`${file.path} is damaged at byte ${end}.`);
+    const pace = pacer(this.#log.storage.host.clock);
+    for (let at = 0, count = 1; at < headers.length; at += indexedBytesOf(headers, at), count++) {
+      this.#index(headers, at, file.sizeBytes);
+      file.found(batchSizeOf(headers, at));
+      if (count % BATCHES_PER_PACE === 0) await pace();
+    }
     if (file.sizeBytes - file.syncedBytes >= SYNC_EVERY_BYTES) await this.sync();
   }
 

@@ -105,13 +105,13 @@ export class BatchFilter {
     const baseOffset = baseOffsetOf(batch);
     const record = new KeyedRecords(batch);
     const { bytes } = record;
-    if (baseOffset < this.#rules.dirtyOffset) this.#keys.prefetch(record);
+    const hashes = baseOffset < this.#rules.dirtyOffset ? this.#keys.prefetch(record) : undefined;
     let sizeBytes = 0;
     let count = 0;
     let maxTimestampDeltaMs = -Infinity;
     let hasTombstone = false;
     while (record.next()) {
-      if (!this.#isCurrent(record, baseOffset + record.offsetDelta)) continue;
+      if (!this.#isCurrent(record, baseOffset + record.offsetDelta, hashes)) continue;
       if (record.isTombstone) {
         if (dropsTombstones) continue;
         hasTombstone = true;
@@ -125,11 +125,11 @@ export class BatchFilter {
     return { records: view(bytes, 0, sizeBytes), count, maxTimestampDeltaMs, hasTombstone };
   }
 
-  #isCurrent(record: KeyedRecords, offset: number): boolean {
+  #isCurrent(record: KeyedRecords, offset: number, hashes: Int32Array | undefined): boolean {
     if (offset >= this.#mappedUntil) return true;
     if (offset >= this.#rules.dirtyOffset) return this.#keys.isNewest(offset);
     if (offset < this.#rules.startOffset) return false;
-    return record.hasKey && !this.#keys.has(record.bytes, record.keyStart, record.keyEnd);
+    return record.hasKey && !this.#keys.has(hashes![record.index]!, record.data, record.keyStart, record.keyEnd);
   }
 
   /** A tombstone's time starts only in a pass that removes all that it deletes. */

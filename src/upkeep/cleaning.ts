@@ -150,7 +150,7 @@ class PassLeader {
       const advance = await this.#worker.step("filter", { ...rules, target });
       this.#check(first);
       this.#log.storage.health.spend(advance.writtenBytes);
-      await into.draft.grew(advance.writtenBytes);
+      await into.draft.grew(advance.headers);
       return advance;
     });
   }

@@ -1,7 +1,7 @@
 import { GIB, MIB } from "../base/bytes.ts";
 import type { KeyedRecords } from "./keyed-records.ts";
 
-export type KeyHash = (bytes: Uint8Array, start: number, end: number) => number;
+export type KeyHash = (bytes: DataView, start: number, end: number) => number;
 
 /** An entry is its record's offset, less that of the first record; the key's length; and the key, padded to a word. */
 const ENTRY_HEAD_WORDS = 2;
@@ -29,10 +29,9 @@ export class KeyMap {
   readonly #maxSlots: number;
   readonly #maxEntryWords: number;
   readonly #maxSpan: number;
+  #hashes = new Int32Array(PREFETCH_GROUP);
   #slots = new Int32Array(0);
   #words = new Int32Array(0);
-  /** The same memory as `#words`. */
-  #bytes = new Uint8Array(0);
   #usedWords = 0;
   #count = 0;
   #firstOffset = 0;
@@ -54,34 +53,34 @@ export class KeyMap {
 
   /**
    * Brings what lookups of these keys will need into the processor's cache. A lookup waits for memory twice, which is
-   * most of its cost; here no read depends on the one before, so the waits overlap.
+   * most of its cost; here no read depends on the one before, so the waits overlap. Returns their hashes, by
+   * index, which last until the next call.
    */
-  prefetch(record: KeyedRecords): void {
-    const [slots, words, group] = [this.#slots, this.#words, this.#group];
-    if (this.memoryBytes < PREFETCH_FROM_BYTES) return;
+  prefetch(record: KeyedRecords): Int32Array {
+    const [slots, words, hashes, group] = [this.#slots, this.#words, this.#hashesFor(record), this.#group];
     const mask = slots.length - SLOT_WORDS;
-    for (let count = PREFETCH_GROUP; count === PREFETCH_GROUP;) {
-      for (count = 0; count < PREFETCH_GROUP && record.next(); count++) {
-        group[count] = this.#hash(record.bytes, record.keyStart, record.keyEnd);
-      }
+    const total = this.memoryBytes < PREFETCH_FROM_BYTES ? 0 : record.index + 1;
+    for (let first = 0; first < total; first += PREFETCH_GROUP) {
+      const count = Math.min(PREFETCH_GROUP, total - first);
       let sum = 0;
-      for (let i = 0; i < count; i++) sum ^= slots[(group[i]! << 1) & mask]!;
+      for (let i = 0; i < count; i++) sum ^= slots[(hashes[first + i]! << 1) & mask]!;
       for (let i = 0; i < count; i++) {
-        let slot = (group[i]! << 1) & mask;
-        while (slots[slot + 1] !== 0 && slots[slot] !== group[i]) slot = (slot + SLOT_WORDS) & mask;
+        const hash = hashes[first + i]!;
+        let slot = (hash << 1) & mask;
+        while (slots[slot + 1] !== 0 && slots[slot] !== hash) slot = (slot + SLOT_WORDS) & mask;
         group[i] = slots[slot + 1]!;
       }
       for (let i = 0; i < count; i++) sum ^= words[group[i]!]!;
       this.prefetched = sum;
     }
     record.rewind();
+    return hashes;
   }
 
   /** Offsets ascend. Returns false if there is no room, which there always is for the first key. */
-  put(bytes: Uint8Array, start: number, end: number, offset: number): boolean {
+  put(hash: number, bytes: DataView, start: number, end: number, offset: number): boolean {
     if (this.#count === 0) this.#firstOffset = offset;
     else if (offset - this.#firstOffset >= this.#maxSpan) return false;
-    const hash = this.#hash(bytes, start, end);
     const found = this.#slots[this.#slotOf(hash, bytes, start, end) + 1]!;
     const entry = found > 0 ? found - 1 : this.#add(hash, bytes, start, end);
     if (entry < 0) return false;
@@ -91,8 +90,8 @@ export class KeyMap {
     return true;
   }
 
-  has(bytes: Uint8Array, start: number, end: number): boolean {
-    return this.#slots[this.#slotOf(this.#hash(bytes, start, end), bytes, start, end) + 1]! > 0;
+  has(hash: number, bytes: DataView, start: number, end: number): boolean {
+    return this.#slots[this.#slotOf(hash, bytes, start, end) + 1]! > 0;
   }
 
   /** Ends the puts. The records that were put can then be judged by their offsets, with no look at their keys. */
@@ -111,7 +110,7 @@ export class KeyMap {
   }
 
   /** The slot that has the key, or the free one where it belongs. */
-  #slotOf(hash: number, bytes: Uint8Array, start: number, end: number): number {
+  #slotOf(hash: number, bytes: DataView, start: number, end: number): number {
     const slots = this.#slots;
     const mask = slots.length - SLOT_WORDS;
     for (let slot = (hash << 1) & mask; ; slot = (slot + SLOT_WORDS) & mask) {
@@ -120,15 +119,29 @@ export class KeyMap {
     }
   }
 
-  #holds(entry: number, bytes: Uint8Array, start: number, end: number): boolean {
-    if (this.#words[entry + 1] !== end - start) return false;
-    const own = this.#bytes;
-    for (let i = start, at = 4 * (entry + ENTRY_HEAD_WORDS); i < end; i++, at++) if (own[at] !== bytes[i]) return false;
+  #holds(entry: number, bytes: DataView, start: number, end: number): boolean {
+    const words = this.#words;
+    if (words[entry + 1] !== end - start) return false;
+    for (let at = start, i = entry + ENTRY_HEAD_WORDS; at < end; at += 4, i++) {
+      if (words[i] !== wordAt(bytes, at, end)) return false;
+    }
     return true;
   }
 
+  #hashesFor(record: KeyedRecords): Int32Array {
+    while (record.next()) {
+      if (record.index === this.#hashes.length) {
+        const more = new Int32Array(2 * record.index);
+        more.set(this.#hashes);
+        this.#hashes = more;
+      }
+      this.#hashes[record.index] = this.#hash(record.data, record.keyStart, record.keyEnd);
+    }
+    return this.#hashes;
+  }
+
   /** Returns the new entry, or -1. */
-  #add(hash: number, bytes: Uint8Array, start: number, end: number): number {
+  #add(hash: number, bytes: DataView, start: number, end: number): number {
     const entry = this.#usedWords;
     const usedWords = entry + entryWords(end - start);
     const slotCount = this.#slots.length / SLOT_WORDS;
@@ -138,9 +151,9 @@ export class KeyMap {
       this.#resizeSlots(slotCount * 2);
     }
     if (usedWords > this.#words.length) this.#growEntries(usedWords);
-    const own = this.#bytes;
-    for (let i = start, at = 4 * (entry + ENTRY_HEAD_WORDS); i < end; i++, at++) own[at] = bytes[i]!;
-    this.#words[entry + 1] = end - start;
+    const words = this.#words;
+    for (let at = start, i = entry + ENTRY_HEAD_WORDS; at < end; at += 4, i++) words[i] = wordAt(bytes, at, end);
+    words[entry + 1] = end - start;
     this.#place(hash, entry + 1);
     this.#usedWords = usedWords;
     this.#count++;
@@ -169,8 +182,15 @@ export class KeyMap {
     const words = new Int32Array(Math.max(neededWords, Math.min(doubled, this.#maxEntryWords)));
     words.set(this.#words);
     this.#words = words;
-    this.#bytes = new Uint8Array(words.buffer);
   }
+}
+
+/** Four bytes of a key, or those that are left of it. */
+function wordAt(bytes: DataView, at: number, end: number): number {
+  if (at + 4 <= end) return bytes.getInt32(at, true);
+  let word = 0;
+  for (let i = at; i < end; i++) word = (word << 8) | bytes.getUint8(i);
+  return word;
 }
 
 function entryWords(keyBytes: number): number {
@@ -181,13 +201,8 @@ function entryWords(keyBytes: number): number {
 export function seededHash(seed: number): KeyHash {
   return (bytes, start, end) => {
     let hash = seed ^ (end - start);
-    let at = start;
-    for (; at + 4 <= end; at += 4) {
-      hash = mix(hash ^ (bytes[at]! | (bytes[at + 1]! << 8) | (bytes[at + 2]! << 16) | (bytes[at + 3]! << 24)));
-    }
-    let rest = 0;
-    for (; at < end; at++) rest = (rest << 8) | bytes[at]!;
-    return mix(hash ^ rest);
+    for (let at = start; at < end; at += 4) hash = mix(hash ^ wordAt(bytes, at, end));
+    return hash;
   };
 }
 

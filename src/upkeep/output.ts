@@ -1,4 +1,7 @@
+import { view } from "../base/bytes.ts";
 import type { Disk } from "../base/disk.ts";
+import { indexedBytesOf } from "../log/draft.ts";
+import { Writer } from "../protocol/writer.ts";
 
 export interface Target {
   readonly path: string;
@@ -9,6 +12,7 @@ export interface Target {
 /** Gathers batches for the end of a file, with no copy. Their bytes must stay as they are until the next `flush`. */
 export class Output {
   writtenBytes = 0;
+  readonly headers = new Writer();
   readonly #disk: Disk;
   readonly #target: Target;
   #batches: Uint8Array[] = [];
@@ -23,6 +27,7 @@ export class Output {
   add(batch: Uint8Array): boolean {
     if (this.#addedBytes + batch.length > this.#target.roomBytes) return false;
     this.#batches.push(batch);
+    this.headers.raw(view(batch, 0, indexedBytesOf(batch, 0)));
     this.#addedBytes += batch.length;
     return true;
   }

@@ -1,5 +1,5 @@
 // The worker's half of compaction. A pass maps the keys of a dirty stretch, and then filters the log up to its end.
-import { MIB, view } from "../base/bytes.ts";
+import { MIB, NO_BYTES, view } from "../base/bytes.ts";
 import type { Disk } from "../base/disk.ts";
 import type { LongJob } from "../base/jobs.ts";
 import { BatchScan } from "../log/batch-scan.ts";
@@ -48,6 +48,8 @@ export interface FilterStride extends Stride {
 export interface Advance {
   readonly position: number;
   readonly writtenBytes: number;
+  /** Of the batches written, as `Draft.grew` takes them. */
+  readonly headers: Uint8Array;
   /** No further step can follow from here. */
   readonly isHalted: boolean;
   /** What lies at `position` is not a sound batch. */
@@ -122,13 +124,13 @@ export class Pass {
     const baseOffset = baseOffsetOf(batch);
     const record = new KeyedRecords(batch);
     this.#mappedPlainBytes += record.bytes.length;
-    this.#keys.prefetch(record);
+    const hashes = this.#keys.prefetch(record);
     while (record.next()) {
       const offset = baseOffset + record.offsetDelta;
       if (offset < dirtyOffset) continue;
       if (!record.hasKey) {
         this.#keylessCount++;
-      } else if (!this.#keys.put(record.bytes, record.keyStart, record.keyEnd, offset)) {
+      } else if (!this.#keys.put(hashes[record.index]!, record.data, record.keyStart, record.keyEnd, offset)) {
         this.#mappedUntil = offset;
         return false;
       }
@@ -172,7 +174,8 @@ export class Pass {
     }
     const { position } = scan;
     const isDamaged = scan.hasEnded && position < sizeBytes && !isPaused && !isHalted;
-    return { position, writtenBytes: output?.writtenBytes ?? 0, isHalted, isDamaged };
+    const headers = output?.headers.written() ?? NO_BYTES;
+    return { position, headers, writtenBytes: output?.writtenBytes ?? 0, isHalted, isDamaged };
   }
 }
 

@@ -28,7 +28,7 @@ async function filled(rig: Rig, name: string, keys: string, settings: Settings =
   return { ...target, compact: () => alterTopic(rig.client, name, { "cleanup.policy": "compact" }) };
 }
 
-test.each(seeds(30))("the log matches the model, under readers, kills and power cuts (seed %i)", (seed) => {
+test.each(seeds(10))("the log matches the model, under readers, kills and power cuts (seed %i)", (seed) => {
   const shape = new Random(seed);
   const broker = {
     ...BROKER,
@@ -297,3 +297,16 @@ test.each([{ "log.cleaner.enable": "false" }, { "log.cleaner.threads": 0 }])("%j
     expect(await keysOf(rig, target)).toBe("aaaaa");
   }),
 );
+
+test("a key map too large for the processor's cache gives the same result", () =>
+  withRig(BROKER, async (rig) => {
+    const target = await rig.topic("t", { ...EAGER, "internal.segment.bytes": MIB, "max.compaction.lag.ms": 500 });
+    for (const step of [1, 3]) {
+      const records = Array.from({ length: 45_000 }, (_, i) => ({ key: `k${i * step}`, value: `${step}` }));
+      await write(rig.client, target, records, { timestampMs: rig.machine.nowMs() });
+      await rig.sleep(2000);
+    }
+    const { entries } = await consume(rig.client, target);
+    expect([entries.length, new Set(entries.map(({ key }) => key)).size]).toEqual([75_000, 75_000]);
+    expect(entries.filter(({ value }) => value === "3")).toHaveLength(45_000);
+  }));

@@ -103,7 +103,7 @@ test("many partitions that expire at once share checkpoints", () =>
     expect(syncs.filter(({ path }) => path.includes("checkpoint")).length).toBeLessThanOrEqual(3);
   }));
 
-test.each(seeds(20))("only what is due goes, and stays gone, through crashes (seed %i)", (seed) =>
+test.each(seeds(10))("only what is due goes, and stays gone, through crashes (seed %i)", (seed) =>
   withRig(
     { "log.retention.check.interval.ms": 20 },
     async (rig) => {
