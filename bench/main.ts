@@ -25,6 +25,7 @@ const { options, suites } = parseOptions([
   scale,
   groups,
   firstGroup,
+  upkeep,
   tools,
 ]);
 

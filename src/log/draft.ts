@@ -2,9 +2,10 @@ import { join } from "node:path";
 import { MIB } from "../base/bytes.ts";
 import { pacer } from "../base/clock.ts";
 import { BATCH_HEADER_BYTES, batchSizeOf, isControl } from "../protocol/records/batch.ts";
-import type { BatchVisitor } from "./batch-scan.ts";
+import { type BatchVisitor, scanBatches } from "./batch-scan.ts";
 import type { Log } from "./log.ts";
 import { swapFileName } from "./names.ts";
+import { DamageError } from "./segment-file.ts";
 import { Segment } from "./segment.ts";
 
 /** One sync of a whole segment would keep the disk from the journal for long. */
@@ -40,8 +41,17 @@ export class Draft {
     }
   }
 
-  /** Indexes the batches that have been added to the file, given the `indexedBytesOf` each, end to end. */
-  async grew(headers: Uint8Array): Promise<void> {
+  /** Checks and indexes what has been added to the file. */
+  async grew(addedBytes: number): Promise<void> {
+    const { file } = this.segment;
+    const from = file.sizeBytes;
+    file.found(addedBytes);
+    const end = await scanBatches(file, from, file.sizeBytes, this.#index);
+    if (end < file.sizeBytes) throw new DamageError(`${file.path} is damaged at byte ${end}.`);
+  }
+
+  /** As `grew`, with no read, for batches that the writer has checked: it gives the `indexedBytesOf` each, end to end. */
+  async grewBy(headers: Uint8Array): Promise<void> {
     const { file } = this.segment;
     const pace = pacer(this.#log.storage.host.clock);
     for (let at = 0, count = 1; at < headers.length; at += indexedBytesOf(headers, at), count++) {

@@ -150,7 +150,7 @@ class PassLeader {
       const advance = await this.#worker.step("filter", { ...rules, target });
       this.#check(first);
       this.#log.storage.health.spend(advance.writtenBytes);
-      await into.draft.grew(advance.headers);
+      await into.draft.grewBy(advance.headers);
       return advance;
     });
   }

@@ -48,7 +48,7 @@ export interface FilterStride extends Stride {
 export interface Advance {
   readonly position: number;
   readonly writtenBytes: number;
-  /** Of the batches written, as `Draft.grew` takes them. */
+  /** Of the batches written, as `Draft.grewBy` takes them. */
   readonly headers: Uint8Array;
   /** No further step can follow from here. */
   readonly isHalted: boolean;
