@@ -1,6 +1,7 @@
 import { commitOffsets } from "../groups/offsets/commit.ts";
 import { Errors, Refusal } from "../protocol/errors.ts";
 import { TxnOffsetCommit } from "../protocol/messages/txn-offset-commit.ts";
+import { NOT_IN_TRANSACTION } from "../transactions/pass.ts";
 import { serve } from "./handler.ts";
 import { OffsetCommits } from "./offset-commits.ts";
 
@@ -18,8 +19,11 @@ export const txnOffsetCommit = serve(
 
     const pass = await transactions.gate.enterOffsets(request, version, shard.partition);
     const outcome = await groups.run(groupId, (machine) => {
-      const error = groups.shardFor(groupId) === shard ? pass.check()?.error : Errors.NOT_COORDINATOR;
-      if (error !== undefined) return { result: error };
+      if (groups.shardFor(groupId) !== shard) return { result: Errors.NOT_COORDINATOR };
+      const refusal = pass.check();
+      // KIP-890: from version 4 a client can abort and go on, where the older error is fatal to it.
+      if (refusal === NOT_IN_TRANSACTION && version >= 4) return { result: Errors.TRANSACTION_ABORTABLE };
+      if (refusal !== undefined) return { result: refusal.error };
       const decision = commitOffsets(machine, request, commits.known, {
         isTransactional: true,
         knowsEpochs: version >= 6,

@@ -1,4 +1,5 @@
 // Kafka's formats for __consumer_offsets. A key starts with its type's number, and a value with its version.
+import { KIB } from "../base/bytes.ts";
 import type { StoredRecord } from "../coordination/machine.ts";
 import { Codec } from "../protocol/codec.ts";
 import { MalformedError, Reader } from "../protocol/reader.ts";
@@ -30,7 +31,9 @@ const ofPartition = { groupId: string, topic: string, partition: int32 };
 const lastRebalance = { rebalanceReason: string.tagged(OUR_TAGS), rebalancedAtMs: int64.tagged(OUR_TAGS + 1) };
 const heldList = array({ topicId: uuid, partitions: arrayOf(int32), epochs: arrayOf(int32).optional().tagged(0) });
 
-const writer = new Writer();
+/** Records are written one after another and handed out as views, which spares each a buffer of its own. */
+const SLAB_BYTES = 32 * KIB;
+let slab: Writer | undefined;
 
 /** One type of record. */
 class Format<K extends Shape, V extends Shape> {
@@ -48,16 +51,17 @@ class Format<K extends Shape, V extends Shape> {
   }
 
   write(key: Written<K>, value: Written<V> | null, version = this.#latest): StoredRecord {
-    writer.reset();
+    if (slab === undefined || slab.length > SLAB_BYTES - KIB) slab = new Writer(SLAB_BYTES);
+    const writer = slab;
+    const keyAt = writer.length;
     writer.int16(this.number);
     this.#key.write(writer, 0, key);
-    const keyBytes = writer.length;
+    const valueAt = writer.length;
     if (value !== null) {
       writer.int16(version);
       this.#value.write(writer, version, value);
     }
-    const both = Buffer.from(writer.written());
-    return { key: both.subarray(0, keyBytes), value: value === null ? null : both.subarray(keyBytes) };
+    return { key: writer.view(keyAt, valueAt), value: value === null ? null : writer.view(valueAt, writer.length) };
   }
 
   read(key: Buffer, value: Buffer | null): Read<K> & { value: Read<V> | null } {

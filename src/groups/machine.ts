@@ -29,8 +29,12 @@ export class GroupMachine implements Machine<GroupRecord> {
 
   /** Offsets that were committed by no member count as an empty classic group. */
   group(groupId: string): Group | undefined {
-    const group = this.#consumerGroups.get(groupId) ?? this.classicGroups.get(groupId);
-    return group ?? (this.offsets.has(groupId) ? new ClassicGroup(groupId) : undefined);
+    return this.joinedGroup(groupId) ?? (this.offsets.has(groupId) ? new ClassicGroup(groupId) : undefined);
+  }
+
+  /** Leaves out a group that is nothing but offsets. */
+  joinedGroup(groupId: string): Group | undefined {
+    return this.#consumerGroups.get(groupId) ?? this.classicGroups.get(groupId);
   }
 
   groupIds(): string[] {

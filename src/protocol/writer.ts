@@ -1,4 +1,4 @@
-import { type FileSlice, setInt16, setInt32, setInt64 } from "../base/bytes.ts";
+import { type FileSlice, setInt16, setInt32, setInt64, view } from "../base/bytes.ts";
 import type { Uuid } from "../base/uuid.ts";
 import { MAX_STRING_BYTES } from "./reader.ts";
 
@@ -25,6 +25,11 @@ export class Writer {
   /** The bytes written so far, without the splices. They are overwritten after a `reset`. */
   written(): Buffer {
     return this.#bytes.subarray(0, this.#at);
+  }
+
+  /** Some of those bytes, at less cost than a `Buffer`. */
+  view(start: number, end: number): Uint8Array {
+    return view(this.#bytes, start, end);
   }
 
   get length(): number {

@@ -8,7 +8,8 @@ import { splitAddress } from "../support/wire-client.ts";
 
 test("KafkaJS consumers share a topic, outlast a restart and hand it over at their offsets", async () => {
   const dataDir = mkdtempSync(join(tmpdir(), "groups-"));
-  let broker = await startBroker({ dataDir });
+  const config = { "group.min.session.timeout.ms": 1000 };
+  let broker = await startBroker({ dataDir, config });
   onTestFinished(() => broker.stop().then(() => rmSync(dataDir, { recursive: true })));
   const kafka = new Kafka({
     brokers: [broker.bootstrap],
@@ -26,7 +27,12 @@ test("KafkaJS consumers share a topic, outlast a restart and hand it over at the
 
   const seen: string[] = [];
   const start = async () => {
-    const consumer = kafka.consumer({ groupId: "readers", heartbeatInterval: 50, maxWaitTimeInMs: 20 });
+    const consumer = kafka.consumer({
+      groupId: "readers",
+      sessionTimeout: 3000,
+      heartbeatInterval: 50,
+      maxWaitTimeInMs: 20,
+    });
     const member = { consumer, partitions: [] as number[] };
     consumer.on(
       consumer.events.GROUP_JOIN,
@@ -40,7 +46,7 @@ test("KafkaJS consumers share a topic, outlast a restart and hand it over at the
     vi.waitFor(async () => {
       const [topic] = await admin.fetchOffsets({ groupId: "readers", topics: ["events"] });
       expect(topic!.partitions.map((partition) => partition.offset)).toEqual(Array(4).fill(offset));
-    }, 10_000);
+    }, 15_000);
 
   const first = await start();
   await send("a");
@@ -48,14 +54,18 @@ test("KafkaJS consumers share a topic, outlast a restart and hand it over at the
   const second = await start();
   await vi.waitFor(
     () => expect([...first.partitions, ...second.partitions].sort((a, b) => a - b)).toEqual([0, 1, 2, 3]),
-    10_000,
+    15_000,
   );
   expect(second.partitions).toHaveLength(2);
-  expect((await admin.describeGroups(["readers"])).groups).toMatchObject([{ state: "Stable", members: [{}, {}] }]);
+  const expectTwoMembers = async () =>
+    expect((await admin.describeGroups(["readers"])).groups).toMatchObject([{ state: "Stable", members: [{}, {}] }]);
+  await expectTwoMembers();
   await broker.stop();
-  broker = await startBroker({ dataDir, port: splitAddress(broker.bootstrap).port });
+  broker = await startBroker({ dataDir, config, port: splitAddress(broker.bootstrap).port });
   await send("b");
   await committed("2");
+  // A KafkaJS consumer may restart itself when its broker is away, and cannot be stopped meanwhile.
+  await vi.waitFor(expectTwoMembers, 15_000);
   await first.consumer.disconnect();
   await send("c");
   await committed("3");

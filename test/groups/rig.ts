@@ -88,7 +88,9 @@ export class Rig implements MachineContext<GroupRecord> {
   run<T>(operation: (machine: GroupMachine) => Decision<GroupRecord, T>): T | ErrorCode {
     const { records = [], transaction, result } = operation(this.machine);
     const error = records.length > 0 ? this.refusal : undefined;
-    const stored = records.map(encodeRecord) as Pick<Stored, "key" | "value">[];
+    const stored = records
+      .map(encodeRecord)
+      .map(({ key, value }) => ({ key: Buffer.from(key), value: value && Buffer.from(value) }));
     for (const [i, record] of error ? [] : records.entries()) {
       const source = { offset: this.#counter++, producerId: transaction?.producerId ?? -1 };
       this.log.push({ ...source, ...stored[i]! });

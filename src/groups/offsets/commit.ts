@@ -73,8 +73,8 @@ function checkCommitter(
   mode: CommitMode,
 ): ErrorCode {
   const { groupId, memberId, groupInstanceId, generationIdOrMemberEpoch: epoch } = committer;
+  if (epoch < 0 && (machine.joinedGroup(groupId)?.isEmpty ?? true)) return Errors.NONE;
   const group = machine.group(groupId);
-  if (epoch < 0 && (group === undefined || group.isEmpty)) return Errors.NONE;
   if (group === undefined) return mode.knowsEpochs ? Errors.GROUP_ID_NOT_FOUND : Errors.ILLEGAL_GENERATION;
   // A producer from before KIP-447 does not say for which member it commits.
   if (mode.isTransactional && epoch < 0 && memberId === "" && groupInstanceId === null) return Errors.NONE;

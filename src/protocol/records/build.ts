@@ -1,4 +1,4 @@
-import { setInt16, setInt32, setInt64 } from "../../base/bytes.ts";
+import { KIB, setInt16, setInt32, setInt64 } from "../../base/bytes.ts";
 import type { Compression } from "../compression/names.ts";
 import { Writer } from "../writer.ts";
 import * as layout from "./batch.ts";
@@ -31,23 +31,29 @@ export interface BatchOptions {
   readonly control?: boolean;
 }
 
+/** Coordinators build a batch for each request, so the writers are kept unless they have grown large. */
+const MAX_SCRATCH_BYTES = 64 * KIB;
+let scratch: { body: Writer; fields: Writer } | undefined;
+
 export function buildBatch(records: readonly NewRecord[], options: BatchOptions = {}): Buffer {
   const defaultTimestampMs = options.timestampMs ?? layout.NO_TIMESTAMP;
   const baseTimestampMs = records[0]?.timestampMs ?? defaultTimestampMs;
   let maxTimestampMs = layout.NO_TIMESTAMP;
   let offsetDelta = -1;
-  const body = new Writer();
-  const fields = new Writer();
+  const { body, fields } = scratch ?? { body: new Writer(), fields: new Writer() };
+  body.reset();
   for (const [index, record] of records.entries()) {
     const timestampMs = record.timestampMs ?? defaultTimestampMs;
     maxTimestampMs = Math.max(maxTimestampMs, timestampMs);
     offsetDelta = record.offsetDelta ?? index;
     fields.reset();
     writeFields(fields, record, timestampMs - baseTimestampMs, offsetDelta);
-    writePayload(body, fields.written());
+    writePayload(body, fields.view(0, fields.length));
   }
 
-  const header = Buffer.alloc(layout.BATCH_HEADER_BYTES);
+  scratch = body.length <= MAX_SCRATCH_BYTES ? { body, fields } : undefined;
+
+  const header = Buffer.allocUnsafe(layout.BATCH_HEADER_BYTES).fill(0);
   layout.stampBatch(header, options.baseOffset ?? 0, options.leaderEpoch ?? -1);
   header[layout.MAGIC_AT] = layout.MAGIC;
   const attributes =
@@ -60,7 +66,7 @@ export function buildBatch(records: readonly NewRecord[], options: BatchOptions 
   setInt16(header, layout.PRODUCER_EPOCH_AT, options.producerEpoch ?? -1);
   setInt32(header, layout.BASE_SEQUENCE_AT, options.baseSequence ?? -1);
   setInt32(header, layout.RECORD_COUNT_AT, records.length);
-  return packRecords(header, body.written(), options.compression ?? "none", options.compressionLevel);
+  return packRecords(header, body.view(0, body.length), options.compression ?? "none", options.compressionLevel);
 }
 
 function writeFields(writer: Writer, record: NewRecord, timestampDeltaMs: number, offsetDelta: number): void {
