@@ -113,7 +113,7 @@ async function expectMended(stored: Stored, { lost, badBytes, losesIndexes }: Re
     const stable = history.written.filter((it) => it.bytes && !lost.includes(it) && it.offset < reachedOffset);
     const due = stable.filter((it) => (it.transaction?.outcome ?? "committed") === "committed");
     const mayBeHidden = (it: Written) =>
-      isInDoubt && it.transaction && it.offset < lost[0].offset && !shown.includes(it);
+      isInDoubt && it.transaction && it.offset < lost.at(-1)!.offset && !shown.includes(it);
     expect(shown.map((it) => it.offset)).toEqual(due.filter((it) => !mayBeHidden(it)).map((it) => it.offset));
     if (isInDoubt) expect(reachedOffset).toBeGreaterThanOrEqual(history.firstOpenOffset);
     else expect(reachedOffset).toBe(history.firstOpenOffset);
@@ -154,7 +154,10 @@ test.each(seeds(60))("damage anywhere costs only the batches that it touches (se
       await expectOnlyLostRefused(stored, harmed.lost);
       if (random.chance(0.5)) await history.write(0, 50);
       await expectNamed();
-      await site.end(random.pick(["stop", "kill", "power-cut"] as const));
+      const how = random.pick(["stop", "kill", "power-cut"] as const);
+      await site.end(how);
+      // Index files are never synced.
+      harmed.losesIndexes ||= how === "power-cut";
     }
     await runRepair(site);
     if (random.chance(0.5)) site.machine.crash("power-cut");
