@@ -84,7 +84,8 @@ function noteLostBytes(log: Log): void {
     });
   });
   const { active } = log;
-  if (active.damages.at(-1)?.toPosition !== active.file.sizeBytes) return;
+  // A file that has all its bytes, however bad, may have been appended to since the checkpoint.
+  if (active.damages.length === 0 || sizeOnDisk(log, active) >= active.file.sizeBytes) return;
   log.roll(log.endOffset);
   log.markChanged();
 }

@@ -156,6 +156,20 @@ test("a partition whose directory is gone is named, and repaired without reusing
     await expectNoOffsetReused(site, batches);
   }));
 
+test("records that follow checkpointed damage in the same file survive a crash", () =>
+  simulate(1, async (world) => {
+    const { site, partition, batches } = await siteWithLog(world, JOURNALLED_BYTES);
+    const [last] = await site.append([partition]);
+    await site.end("stop");
+    flip(site, last, PLACES.value);
+    await site.start();
+    expect(await readEach(site, [last])).toEqual(["refused"]);
+    await site.restart("stop");
+    const next = await site.append([partition]);
+    await site.restart("power-cut");
+    expect(await readEach(site, [batches[BATCHES - 1], last, ...next])).toEqual(["read", "refused", "read"]);
+  }));
+
 test("a flipped base offset is found in a running broker, once its bytes come from the disk", () =>
   simulate(1, async (world) => {
     const { site, batches } = await siteWithLog(world, DIRECT_BYTES);
