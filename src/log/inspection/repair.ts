@@ -82,7 +82,13 @@ async function mendAll(
       if (disk.sizeOf(logPath) !== undefined) log.directory.adopt(known!.saved !== undefined);
       if (findings.some(isDamage)) damaged.add(log);
     }
-    const { files, durableOffsets } = await replayJournal(storage, marker, firstSequence, logs.values(), new RecoveryProgress());
+    const { files, durableOffsets } = await replayJournal(
+      storage,
+      marker,
+      firstSequence,
+      logs.values(),
+      new RecoveryProgress(),
+    );
     // Its notes of what was durable may be unsynced, and without them a later recovery could take damage for a tear.
     for (const file of files) await syncFile(storage, file);
     await storage.syncDirectory(journalPath(storage));
