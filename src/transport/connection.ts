@@ -9,7 +9,13 @@ import { MalformedError, Reader } from "../protocol/reader.ts";
 import { Writer } from "../protocol/writer.ts";
 import type { Origin, Route, Routes } from "./exchange.ts";
 import { Inbox } from "./inbox.ts";
-import { MAX_REQUEST_ELEMENTS, MAX_UNANSWERED_BYTES, MAX_UNANSWERED_REQUESTS, OWN_BUFFER_BYTES } from "./limits.ts";
+import {
+  MAX_REQUEST_ELEMENTS,
+  MAX_UNANSWERED_BYTES,
+  MAX_UNANSWERED_REQUESTS,
+  OWN_BUFFER_BYTES,
+  OWN_SLAB_BYTES,
+} from "./limits.ts";
 import { OpenExchange } from "./open-exchange.ts";
 import { Outbox } from "./outbox.ts";
 import type { SlabPool } from "./slab-pool.ts";
@@ -67,7 +73,7 @@ export class Connection implements Receiver {
 
   /** Whether it holds shared memory for a request that has not all arrived. */
   get holdsUnfinishedRequest(): boolean {
-    return !this.#paused && this.#inbox.bytes.length > OWN_BUFFER_BYTES && !this.#inbox.hasFrame;
+    return !this.#paused && this.#inbox.bytes.length > OWN_SLAB_BYTES && !this.#inbox.hasFrame;
   }
 
   space(): Uint8Array {
@@ -117,7 +123,8 @@ export class Connection implements Receiver {
     const inbox = this.#inbox;
     while (!this.#hangingUp && this.#hasValidSize() && inbox.hasFrame && this.#tryStart()) inbox.consume();
     if (this.isClosed) {
-      if (this.#hangingUp || !inbox.hasFrame) inbox.clear();
+      // The server has forgotten it, and will not call again when it begins to serve.
+      if (this.#hangingUp || !inbox.hasFrame || this.#host.routes === undefined) inbox.clear();
     } else if (this.#hangingUp || inbox.hasFrame) {
       // Reading a little ahead lets us see the client close during a long poll.
       this.#setPaused(this.#hangingUp || inbox.bufferedBytes >= OWN_BUFFER_BYTES);

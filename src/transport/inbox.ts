@@ -1,9 +1,8 @@
-import { getInt32, MIB, NO_BYTES, view } from "../base/bytes.ts";
-import { OWN_BUFFER_BYTES } from "./limits.ts";
-import type { Slab, SlabPool } from "./slab-pool.ts";
+import { getInt32, NO_BYTES, view } from "../base/bytes.ts";
+import { OWN_BUFFER_BYTES, OWN_SLAB_BYTES } from "./limits.ts";
+import { BULK_SLAB_BYTES, type Slab, type SlabPool } from "./slab-pool.ts";
 
 const SIZE_BYTES = 4;
-const BULK_SLAB_BYTES = MIB;
 
 /**
  * Where a read lands when its connection has no unfinished request. All connections share it, since each moves its
@@ -40,16 +39,20 @@ export class Inbox {
     return this.bufferedBytes >= SIZE_BYTES && this.bufferedBytes - SIZE_BYTES >= getInt32(this.bytes, this.start);
   }
 
-  /** The space for the next read: the rest of the slab, if an unfinished frame will fit there. */
+  /**
+   * The space for the next read: in the slab, if an unfinished frame will fit there. Unless memory is plentiful it ends
+   * with the frame, so that the slab comes free: connections that each held one and waited for another would wait for ever.
+   */
   space(): Uint8Array {
-    const continues = this.bufferedBytes > 0 && !this.hasFrame && this.#frameFits();
-    return (this.#offered = continues ? view(this.bytes, this.#end, this.bytes.length) : landing);
+    if (this.bufferedBytes === 0 || this.hasFrame || !this.#frameFits()) return (this.#offered = landing);
+    const readsOn = this.bytes.length <= OWN_SLAB_BYTES || this.#pool.hasPlenty;
+    return (this.#offered = view(this.bytes, this.#end, readsOn ? this.bytes.length : this.start + this.#frameBytes));
   }
 
   received(sizeBytes: number): void {
     this.#isBusy = sizeBytes === this.#offered.length;
     if (this.#offered === landing) {
-      if (this.#end + sizeBytes > this.bytes.length) this.#moveTo(this.bufferedBytes + sizeBytes);
+      if (this.#end + sizeBytes > this.bytes.length) this.#grow(this.bufferedBytes + sizeBytes);
       this.bytes.set(sizeBytes === landing.length ? landing : view(landing, 0, sizeBytes), this.#end);
     }
     this.#end += sizeBytes;
@@ -74,12 +77,16 @@ export class Inbox {
    */
   reserve(): boolean {
     if (this.bufferedBytes === 0 || this.#frameFits()) return true;
-    const frameBytes = SIZE_BYTES + (this.declaredBytes ?? 0);
+    const frameBytes = this.#frameBytes;
     if (frameBytes > OWN_BUFFER_BYTES) {
       if (this.bufferedBytes < OWN_BUFFER_BYTES && !this.#isBusy) return true;
-      if (!this.#pool.hasRoomFor(frameBytes)) return false;
+      if (!this.#pool.hasRoomFor(frameBytes)) {
+        const { bytes, bufferedBytes } = this;
+        if (bytes.length > OWN_SLAB_BYTES && bufferedBytes <= OWN_SLAB_BYTES) this.#moveTo(bufferedBytes);
+        return false;
+      }
     }
-    this.#moveTo(frameBytes);
+    this.#grow(frameBytes);
     return true;
   }
 
@@ -90,14 +97,20 @@ export class Inbox {
     this.start = this.#end = 0;
   }
 
-  #frameFits(): boolean {
-    return this.start + SIZE_BYTES + (this.declaredBytes ?? 0) <= this.bytes.length;
+  get #frameBytes(): number {
+    return SIZE_BYTES + (this.declaredBytes ?? 0);
   }
 
-  #moveTo(neededBytes: number): void {
-    const slab = this.#pool.take(
-      this.#isBusy && this.#pool.hasPlenty ? Math.max(neededBytes, BULK_SLAB_BYTES) : neededBytes,
-    );
+  #frameFits(): boolean {
+    return this.start + this.#frameBytes <= this.bytes.length;
+  }
+
+  #grow(neededBytes: number): void {
+    this.#moveTo(this.#isBusy && this.#pool.hasPlenty ? Math.max(neededBytes, BULK_SLAB_BYTES) : neededBytes);
+  }
+
+  #moveTo(sizeBytes: number): void {
+    const slab = this.#pool.take(sizeBytes);
     const { bufferedBytes } = this;
     if (bufferedBytes > 0) slab.bytes.set(view(this.bytes, this.start, this.#end));
     this.clear();

@@ -9,6 +9,8 @@ export const MAX_UNANSWERED_BYTES = 32 * MIB;
 
 /** What a connection may buffer whatever the others use. Beyond it, `queued.max.request.bytes` applies. */
 export const OWN_BUFFER_BYTES = 64 * KIB;
+/** The slab that holds this allowance and the read that crosses it. One of this size does not count against the limit. */
+export const OWN_SLAB_BYTES = 2 * OWN_BUFFER_BYTES;
 
 /** A connection that holds memory for an unfinished request this long, while others wait for memory, is closed. */
 export const MAX_HOGGING_MS = 10_000;

@@ -1,5 +1,6 @@
 import { KIB, MIB } from "../base/bytes.ts";
 import { Phase, type Turn } from "../base/turn.ts";
+import { OWN_SLAB_BYTES } from "./limits.ts";
 
 const SMALLEST_BYTES = 4 * KIB;
 /** Larger slabs are made to measure, and not kept. */
@@ -7,6 +8,7 @@ const LARGEST_POOLED_BYTES = 4 * MIB;
 const MAX_FREE_BYTES = 32 * MIB;
 /** While less than this is in use, connections may take more than they need, to read many requests at once. */
 const PLENTY_BELOW_BYTES = 32 * MIB;
+export const BULK_SLAB_BYTES = MIB;
 
 /** Memory that requests are read into. */
 export interface Slab {
@@ -26,14 +28,14 @@ export class SlabPool {
   #usedBytes = 0;
   #largeCount = 0;
 
-  /** A negative limit is none. */
+  /** As in Kafka, a limit of 0 or less is none. */
   constructor(turn: Turn, limitBytes: number) {
-    this.#limitBytes = limitBytes < 0 ? Infinity : limitBytes;
+    this.#limitBytes = limitBytes <= 0 ? Infinity : limitBytes;
     this.#recycleSoon = turn.once(Phase.RELEASE, () => this.#recycle());
   }
 
   get hasPlenty(): boolean {
-    return this.#usedBytes < Math.min(PLENTY_BELOW_BYTES, this.#limitBytes / 4);
+    return this.#usedBytes + BULK_SLAB_BYTES <= Math.min(PLENTY_BELOW_BYTES, this.#limitBytes / 4);
   }
 
   get hasWaiters(): boolean {
@@ -68,7 +70,7 @@ export class SlabPool {
       slab = free ?? { bytes: Buffer.allocUnsafeSlow(1 << power), users: 0 };
     }
     slab.users = 1;
-    this.#usedBytes += slab.bytes.length;
+    this.#usedBytes += countedBytes(slab);
     return slab;
   }
 
@@ -88,7 +90,7 @@ export class SlabPool {
   #recycle(): void {
     for (let slab = this.#released.pop(); slab !== undefined; slab = this.#released.pop()) {
       const sizeBytes = slab.bytes.length;
-      this.#usedBytes -= sizeBytes;
+      this.#usedBytes -= countedBytes(slab);
       if (sizeBytes > LARGEST_POOLED_BYTES) {
         this.#largeCount--;
       } else if (this.#freeBytes + sizeBytes <= MAX_FREE_BYTES) {
@@ -101,6 +103,10 @@ export class SlabPool {
     this.#waiters.clear();
     for (const retry of waiters) retry();
   }
+}
+
+function countedBytes({ bytes }: Slab): number {
+  return bytes.length > OWN_SLAB_BYTES ? bytes.length : 0;
 }
 
 function powerFor(sizeBytes: number): number {

@@ -3,11 +3,12 @@ import { expect, test } from "vitest";
 import { KIB, MIB } from "../../src/base/bytes.ts";
 import { ApiVersions } from "../../src/protocol/messages/api-versions.ts";
 import { Fetch } from "../../src/protocol/messages/fetch.ts";
+import { Produce } from "../../src/protocol/messages/produce.ts";
 import { buildBatch } from "../../src/protocol/records/build.ts";
 import { MAX_HOGGING_MS } from "../../src/transport/limits.ts";
 import { Site } from "../simulation/workload/site.ts";
 import { simulate } from "../simulation/world/world.ts";
-import { append, FETCH_VERSION, fetchBody, read } from "../support/records.ts";
+import { append, FETCH_VERSION, fetchBody, PRODUCE_VERSION, read } from "../support/records.ts";
 import { embedded, fill, isLinux, processFigure, sizePrefix, small, spawned } from "./rig.ts";
 
 const residentBytes = (pid: number) => processFigure(pid, "status", "VmRSS") * KIB;
@@ -90,3 +91,37 @@ test("connections.max.idle.ms closes silent and stalled connections, but no busy
     expect((await poll).error).toBe(0);
     for (const client of [silent, stalled, early]) expect(await isOpen(client)).toBe(false);
   }));
+
+test.each([
+  { limitBytes: MIB, senders: 1, batchBytes: 600 * KIB },
+  { limitBytes: MIB, senders: 24, batchBytes: 150 * KIB },
+  { limitBytes: 8 * MIB, senders: 12, batchBytes: 600 * KIB },
+  { limitBytes: 0, senders: 1, batchBytes: 600 * KIB },
+])(
+  "senders that wait for memory do not hold it against each other (%o)",
+  async ({ limitBytes, senders, batchBytes }) => {
+    const { client, connect } = await embedded({ config: { "queued.max.request.bytes": limitBytes } });
+    const batch = buildBatch([{ value: Buffer.alloc(batchBytes) }]);
+    const clients = await Promise.all(Array.from({ length: senders }, connect));
+    await Promise.all(clients.flatMap((sender) => [0, 1, 2, 3].map(() => append(sender, "t", batch))));
+    expect(await append(client, "t", small("last"))).toBe(4 * senders);
+  },
+);
+
+test("a request of many batches that are slow to check lets other clients in", async () => {
+  const { client, connect } = await embedded();
+  const other = await connect();
+  const records = buildBatch([{ value: Buffer.alloc(200 * KIB) }], { compression: "gzip" });
+  const count = 1000;
+  const partitionData = Array.from({ length: count }, () => ({ index: 0, records }));
+  const many = client.call(Produce, PRODUCE_VERSION, {
+    acks: 1,
+    timeoutMs: 30_000,
+    topicData: [{ name: "t", partitionData }],
+  });
+  // The first offset that is not the count of the small appends shows how many batches went in at a stretch.
+  let [sent, offset] = [-1, -1];
+  while (offset === sent) [sent, offset] = [sent + 1, await append(other, "t", small("between"))];
+  expect(offset - sent).toBeLessThan(count);
+  expect((await many).responses[0].partitionResponses.filter(({ error }) => error === 0)).toHaveLength(count);
+});
