@@ -82,6 +82,8 @@ export class Broker {
         host.logger.info(`Recovering: ${progress.describe() ?? "clearing up"}.`),
       );
       await replicas.start(progress, directories.abandoned).finally(() => reports.cancel());
+      // A failed sync takes its directory offline, whichever file it was for.
+      void metadata.failure.then((cause) => stores.byId(home.identity.directoryId)?.health.goOffline(cause));
       const upkeep = new Upkeep(host, config, metadata, replicas);
       shutdown.add(() => upkeep.close());
 

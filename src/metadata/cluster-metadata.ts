@@ -35,6 +35,11 @@ export class ClusterMetadata {
     this.#store = store;
   }
 
+  /** Resolves, to the disk's error, if no change can be stored until a restart. */
+  get failure(): Promise<unknown> {
+    return this.#store.failure;
+  }
+
   /** Holds only what is durable. */
   get image(): MetadataImage {
     return this.#image;

@@ -18,6 +18,8 @@ export function metadataLogPath(directory: string): string {
 /** A lone broker's metadata log: one file, which each snapshot replaces whole. */
 export class FileMetadataStore implements MetadataStore {
   readonly location: string;
+  readonly failure: Promise<unknown>;
+  #fail!: (cause: unknown) => void;
   readonly #disk: Disk;
   readonly #logger: Logger;
   /** Undefined until the first entry makes the file. */
@@ -45,6 +47,7 @@ export class FileMetadataStore implements MetadataStore {
 
   private constructor({ disk, logger }: Pick<Host, "disk" | "logger">, path: string) {
     this.location = path;
+    this.failure = new Promise((resolve) => (this.#fail = resolve));
     this.#disk = disk;
     this.#logger = logger;
   }
@@ -190,6 +193,7 @@ export class FileMetadataStore implements MetadataStore {
   #goOffline(cause: unknown): StoreError {
     this.#logger.error(`Cannot sync ${this.location}, so metadata is read-only until a restart: ${messageOf(cause)}.`);
     this.#offline = new StoreError("The broker's metadata is read-only since a disk sync failed.", { cause });
+    this.#fail(cause);
     return new UncertainStoreError(this.#offline.message, { cause });
   }
 }

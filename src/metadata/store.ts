@@ -16,6 +16,8 @@ export class UncertainStoreError extends StoreError {}
 export interface MetadataStore {
   /** Where an operator would look for it. */
   readonly location: string;
+  /** Resolves if a failed sync has made it read-only for good. */
+  readonly failure: Promise<unknown>;
   /** True while a snapshot would be worth its cost. */
   readonly wantsSnapshot: boolean;
   /**

@@ -37,6 +37,7 @@ test("a change is decided again when another broker's came first", async () => {
   let catchUp = () => {};
   const store: MetadataStore = {
     location: "memory",
+    failure: new Promise(() => {}),
     wantsSnapshot: false,
     async follow(follower: (entry: StoreEntry) => void) {
       let sequence = 0;
