@@ -1,11 +1,12 @@
 import { NO_BYTES } from "../base/bytes.ts";
+import { yieldTurn } from "../base/clock.ts";
 import { andThen, type MaybePromise } from "../base/maybe-promise.ts";
 import { isInternalTopic } from "../metadata/topic-names.ts";
 import type { RequestOf, ResponseOf } from "../protocol/api.ts";
 import { type ErrorCode, Errors, Refusal } from "../protocol/errors.ts";
 import { Produce } from "../protocol/messages/produce.ts";
 import { admitBatch, BatchRefusal } from "../protocol/records/admit.ts";
-import { isTransactional } from "../protocol/records/batch.ts";
+import { BATCH_HEADER_BYTES, compressionOf, isTransactional } from "../protocol/records/batch.ts";
 import type { OffsetWaiter, Partition, Receipt } from "../replication/partition.ts";
 import type { Exchange } from "../transport/exchange.ts";
 import type { Handler } from "./handler.ts";
@@ -17,6 +18,10 @@ type Response = ResponseOf<typeof Produce>;
 
 const FIRST_VERSION_WITH_IDS = 13;
 const ACKS_ALL = -1;
+/** A request's timeout is for the wait on other replicas. A lone Kafka never times out, and we only if the disk hangs. */
+const MIN_TIMEOUT_MS = 30_000;
+/** How many plain batches of one request are slow work. A compressed one is by itself, however small. */
+const SLOW_BATCH_COUNT = 4096;
 
 export const produce: Handler<typeof Produce> = {
   api: Produce,
@@ -71,6 +76,7 @@ class Producing {
   readonly #responses: { name: string; topicId: string; partitionResponses: Outcome[] }[] = [];
   /** The outcomes still awaited, and one more until the last batch is appended. */
   #openCount = 1;
+  #batchCount = 0;
   #lastError: ErrorCode = Errors.NONE;
   #checkTransaction: TransactionCheck = WITHOUT_TRANSACTION;
 
@@ -89,22 +95,24 @@ class Producing {
     });
   }
 
-  /** Appends in request order. It returns a promise only when a batch has to be checked off the event loop. */
+  /** Appends in request order. It returns a promise only when a batch is checked off the loop, or the turn is too long. */
   appendFrom(firstTopic: number, firstPartition: number): MaybePromise<void> {
     const { topicData, timeoutMs } = this.#request;
     const { replicas } = this.#services;
+    const deadlineMs = this.#nowMs + Math.max(timeoutMs, MIN_TIMEOUT_MS);
     for (let t = firstTopic; t < topicData.length; t++) {
       const { name, topicId, partitionData } = topicData[t]!;
       const topic = replicas.topic(name, topicId);
       const { partitionResponses } = (this.#responses[t] ??= { name, topicId, partitionResponses: [] });
       for (let p = t === firstTopic ? firstPartition : 0; p < partitionData.length; p++) {
-        const { index, records } = partitionData[p]!;
-        const outcome = new Outcome(this, index, this.#nowMs + timeoutMs);
+        const { index } = partitionData[p]!;
+        const records = partitionData[p]!.records ?? NO_BYTES;
+        const outcome = new Outcome(this, index, deadlineMs);
         partitionResponses.push(outcome);
         this.#openCount++;
         const isUnknownId = topic === undefined && this.#exchange.version >= FIRST_VERSION_WITH_IDS;
         const partition = isUnknownId ? Errors.UNKNOWN_TOPIC_ID : replicas.leader(topic, index);
-        const checking = this.#admit(partition, records ?? NO_BYTES, outcome);
+        const checking = this.#admit(partition, records, outcome) ?? this.#giveWay(records);
         if (checking !== undefined) return checking.then(() => this.appendFrom(t, p + 1));
       }
     }
@@ -121,6 +129,13 @@ class Producing {
     else if (this.#lastError === Errors.NONE) exchange.skipReply();
     // The only way to tell a producer that expects no reply to refresh its metadata.
     else exchange.hangUp(`its Produce request with acks=0 failed with error ${this.#lastError}`);
+  }
+
+  #giveWay(batch: Uint8Array): Promise<void> | undefined {
+    const { turn, host } = this.#services;
+    const isCompressed = batch.length >= BATCH_HEADER_BYTES && compressionOf(batch) !== "none";
+    const wasSlow = ++this.#batchCount % SLOW_BATCH_COUNT === 0 || isCompressed;
+    return wasSlow && turn.isOverlong() ? yieldTurn(host.clock) : undefined;
   }
 
   #admit(partition: Partition | ErrorCode, records: Uint8Array, outcome: Outcome): MaybePromise<void> {

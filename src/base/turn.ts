@@ -14,11 +14,14 @@ export const Phase = {
 
 export type Phase = (typeof Phase)[keyof typeof Phase];
 
+const OVERLONG_MS = 10;
+
 /** Gathers work until the event loop has delivered all ready I/O, so that each file and socket is written once. */
 export class Turn {
   readonly #clock: Clock;
   readonly #tasks: (() => void)[][] = Object.values(Phase).map(() => []);
   #scheduled = false;
+  #slowWorkFromMs: number | undefined;
 
   constructor(clock: Clock) {
     this.#clock = clock;
@@ -44,6 +47,16 @@ export class Turn {
       asked = true;
       this.atEnd(phase, run);
     };
+  }
+
+  /** Ask after each piece of slow work. It is true once this turn has had enough, and the rest should wait for the next. */
+  isOverlong(): boolean {
+    const nowMs = this.#clock.elapsedMs();
+    if (this.#slowWorkFromMs === undefined) {
+      this.#slowWorkFromMs = nowMs;
+      this.atEnd(Phase.RELEASE, () => (this.#slowWorkFromMs = undefined));
+    }
+    return nowMs - this.#slowWorkFromMs > OVERLONG_MS;
   }
 
   readonly #end = (): void => {

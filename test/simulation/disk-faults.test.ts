@@ -1,8 +1,12 @@
 import { describe, expect, test } from "vitest";
 import { KIB, MIB } from "../../src/base/bytes.ts";
 import { Errors } from "../../src/protocol/errors.ts";
+import { Produce } from "../../src/protocol/messages/produce.ts";
+import { buildBatch } from "../../src/protocol/records/build.ts";
+import { PRODUCE_VERSION, produceBody } from "../support/records.ts";
 import { seeds } from "./workload/crashes.ts";
 import { failAtRandom } from "./workload/faults.ts";
+import { createTopic } from "./workload/requests.ts";
 import { DATA_DIR, Site } from "./workload/site.ts";
 import { simulate } from "./world/world.ts";
 
@@ -88,5 +92,28 @@ test.each([
     await site.audit();
   }),
 );
+
+test("a failed sync of the metadata takes its directory offline too", () =>
+  simulate(1, async (world) => {
+    const { site, drive } = await siteWithRecords(world);
+    drive.fault = ({ kind, path }) => (kind === "sync" && path.includes("metadata.log") ? "EIO" : undefined);
+    expect((await createTopic(site.client, "later", 1)).error).toBe(Errors.KAFKA_STORAGE_ERROR);
+    expect(site.broker.ready).toBe(false);
+    expect((await site.broker.failure).message).toContain(DATA_DIR);
+    drive.fault = () => undefined;
+    await site.restart("power-cut");
+    await site.audit();
+  }));
+
+test("a slow sync does not use up a Produce's timeout, which is for other replicas", () =>
+  simulate(1, async (world) => {
+    const { site, drive } = await siteWithRecords(world);
+    drive.slowestCallMs = 5000;
+    for (let count = 0; count < 20; count++) {
+      const request = { ...produceBody("t", buildBatch([{ value: "v" }])), timeoutMs: 0 };
+      const { responses } = await site.client.call(Produce, PRODUCE_VERSION, request);
+      expect(responses[0].partitionResponses[0].error).toBe(Errors.NONE);
+    }
+  }));
 
 test.each(seeds(22))("failing writes and syncs among crashes break no promise (seed %i)", (seed) => failAtRandom(seed));
