@@ -83,8 +83,8 @@ export class Fetching {
 
   #count(read: PartitionRead): void {
     this.#sizeBytes += read.records.length;
-    // Waiting cannot add to a reply that already leaves records behind.
-    if (read.isUrgent || read.hasMore) this.#hasEnough = true;
+    // As in Kafka, a partition that merely fills its own limit does not end the wait: the others may make up min bytes.
+    if (read.isUrgent || read.isCutShort) this.#hasEnough = true;
   }
 
   #decide(): void {

@@ -3,6 +3,7 @@ import { messageOf } from "../base/errors.ts";
 import { andThen, type MaybePromise } from "../base/maybe-promise.ts";
 import { FileGoneError } from "../log/descriptors.ts";
 import type { AbortedTransaction } from "../log/indexes.ts";
+import type { Mark } from "../log/progress.ts";
 import { DamageError } from "../log/segment-file.ts";
 import type { Slice } from "../log/slice.ts";
 import { type ErrorCode, Errors } from "../protocol/errors.ts";
@@ -37,8 +38,8 @@ export class PartitionRead {
   records: Slice | Uint8Array = NO_BYTES;
   /** Whether the client has nothing to read here until the partition changes. */
   isCaughtUp = false;
-  /** Whether there is more to read than the response carries. */
-  hasMore = false;
+  /** Whether records are left behind that the client's limit for the partition has room for, or a newer segment is. */
+  isCutShort = false;
 
   constructor(fetched: FetchedPartition) {
     this.fetched = fetched;
@@ -87,7 +88,7 @@ export class PartitionRead {
     if (fetchOffset > log.endOffset) return this.fail(Errors.OFFSET_OUT_OF_RANGE);
     if (readsCommitted) this.abortedTransactions = [];
     this.isCaughtUp = fetchOffset >= upTo.offset;
-    this.hasMore = !this.isCaughtUp;
+    this.isCutShort = !this.isCaughtUp;
     if (this.isCaughtUp || (maxBytes <= 0 && !atLeastOne)) return;
     // Retention or compaction may take the segment out during a wait, and the log's aborts then no longer describe it.
     const again = (): MaybePromise<void> => this.from(partition, maxBytes, atLeastOne, readsCommitted);
@@ -97,8 +98,8 @@ export class PartitionRead {
       const { reader } = partition;
       const done = andThen(reader.read(fetchOffset, maxBytes, atLeastOne, upTo), (slice) => {
         if (!log.has(slice.segment)) return again();
-        if (!readsCommitted) return this.#carry(slice, null);
-        return andThen(reader.abortsIn(slice, fetchOffset, upTo), (aborts) => this.#carry(slice, aborts));
+        if (!readsCommitted) return this.#carry(slice, null, upTo);
+        return andThen(reader.abortsIn(slice, fetchOffset, upTo), (aborts) => this.#carry(slice, aborts, upTo));
       });
       return done?.catch(failed);
     } catch (error) {
@@ -106,9 +107,10 @@ export class PartitionRead {
     }
   }
 
-  #carry(slice: Slice, aborts: AbortedTransaction[] | null): void {
+  #carry(slice: Slice, aborts: AbortedTransaction[] | null, upTo: Mark): void {
     this.abortedTransactions = aborts;
     this.records = slice;
-    this.hasMore = !slice.reachesEnd;
+    this.isCutShort =
+      !slice.reachesEnd && (slice.segment !== upTo.segment || slice.length < this.fetched.wanted.partitionMaxBytes);
   }
 }

@@ -99,9 +99,9 @@ export default [
     // A wait of ten minutes outlasts the test, so these steps end only if the broker answers early.
     const ask = (label: string, partitions: FetchPartition[], minBytes: number, maxWaitMs = 600_000, maxBytes = 1e6) =>
       peer.ask(label, Fetch, v, fetchRequest([from(topic, ...partitions)], { minBytes, maxWaitMs, maxBytes }));
-    const waits = async (label: string, minBytes: number) => {
+    const waits = async (label: string, minBytes: number, partition: FetchPartition = {}) => {
       const startedMs = performance.now();
-      await ask(label, [{}], minBytes, 200);
+      await ask(label, [partition], minBytes, 200);
       peer.note(`${label}: it waited`, performance.now() - startedMs >= 190);
     };
     await waits("nothing comes", 1);
@@ -122,6 +122,7 @@ export default [
       })(),
     ]);
     await ask("min bytes above max bytes", [{}], 1e6, 600_000, 300);
+    await waits("the partition's limit is below min bytes", 400, { partitionMaxBytes: 300 });
   }),
 
   scenario(Fetch, "a topic deleted during the wait", async (peer, v) => {
