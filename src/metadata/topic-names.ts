@@ -1,6 +1,6 @@
 import { Errors, Refusal } from "../protocol/errors.ts";
 
-const MAX_NAME_LENGTH = 249;
+export const MAX_NAME_LENGTH = 249;
 const MAX_FILE_NAME_LENGTH = 255;
 const INTERNAL_TOPICS = new Set(["__consumer_offsets", "__transaction_state", "__share_group_state"]);
 

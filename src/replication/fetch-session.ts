@@ -1,4 +1,5 @@
 import type { Uuid } from "../base/uuid.ts";
+import { MAX_NAME_LENGTH } from "../metadata/topic-names.ts";
 import type { RequestOf } from "../protocol/api.ts";
 import type { Fetch } from "../protocol/messages/fetch.ts";
 import type { Partition, Watcher } from "./partition.ts";
@@ -58,6 +59,8 @@ export class FetchSession {
   nextEpoch = 1;
   usedAtMs = 0;
   size = 0;
+  /** Set by a name that no topic can have, since the limits on sessions count partitions and not bytes. */
+  hasOverlongName = false;
   readonly usesTopicIds: boolean;
   /** Those that may have something to report, in the order in which they get the reply's room. */
   readonly due = new Set<FetchedPartition>();
@@ -73,6 +76,7 @@ export class FetchSession {
   update({ topics, forgottenTopicsData }: FetchRequest): void {
     for (const { topic: name, topicId: id, partitions } of topics) {
       if (partitions.length === 0) continue;
+      this.hasOverlongName ||= name.length > MAX_NAME_LENGTH;
       const key = this.usesTopicIds ? id : name;
       let topic = this.#topics.get(key);
       if (topic === undefined) this.#topics.set(key, (topic = { name, id, partitions: new Map() }));

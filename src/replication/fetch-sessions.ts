@@ -53,6 +53,7 @@ export class FetchSessions {
   }
 
   #makeRoom(session: FetchSession): boolean {
+    if (session.hasOverlongName) return false;
     const fits = (): boolean =>
       this.#sessions.size < this.#slots && this.#partitionCount + session.size <= MAX_PARTITIONS;
     if (fits()) return true;

@@ -126,3 +126,10 @@ test("a session over 10,000 idle partitions carries only the one that changes", 
   expect((await poll).responses).toMatchObject([{ partitions: [{ partitionIndex: 7777, highWatermark: 1 }] }]);
   expect((await next({ sessionId, sessionEpoch: 2 })).error).toBe(Errors.INVALID_FETCH_SESSION_EPOCH);
 });
+
+test("a session is not kept for a name that no topic can have", async () => {
+  const { client } = await embedded();
+  const open = (name: string) => client.call(Fetch, FETCH_VERSION, { ...fetchBody(name), sessionEpoch: 0 });
+  expect((await open("x".repeat(249))).sessionId).not.toBe(0);
+  expect(await open("x".repeat(30_000))).toMatchObject({ error: Errors.NONE, sessionId: 0 });
+});
