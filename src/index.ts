@@ -23,7 +23,7 @@ export interface RunningBroker {
   /** Sentences about the settings in `config` that are unknown or have no effect. */
   readonly notices: readonly string[];
   /** Syncs and closes everything. It can be called more than once. */
-  stop(): Promise<void>;
+  readonly stop: () => Promise<void>;
 }
 
 /** Runs a broker in this process. It prints nothing, handles no signals and opens no HTTP port. */
