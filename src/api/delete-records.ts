@@ -8,6 +8,12 @@ import { isCompacted, isDeleting } from "../upkeep/policy.ts";
 import { trim } from "../upkeep/retention.ts";
 import { serve } from "./handler.ts";
 
+interface Answer {
+  readonly partitionIndex: number;
+  readonly lowWatermark: number;
+  readonly error: ErrorCode;
+}
+
 export const deleteRecords = serve(DeleteRecords, async (request, { replicas, host }) => {
   // Of several mentions of a partition, the last counts.
   const wanted = new Map<string, Map<number, number>>();
@@ -18,7 +24,7 @@ export const deleteRecords = serve(DeleteRecords, async (request, { replicas, ho
   }
 
   const deadlineMs = host.clock.nowMs() + request.timeoutMs;
-  const answer = async (name: string, partitionIndex: number, offset: number) => {
+  const answer = async (name: string, partitionIndex: number, offset: number): Promise<Answer> => {
     const partition = replicas.leader(replicas.topic(name), partitionIndex);
     if (typeof partition === "number") return { partitionIndex, lowWatermark: -1, error: partition };
     const error = await deleteBefore(partition, offset, deadlineMs);

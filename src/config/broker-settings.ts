@@ -87,7 +87,7 @@ export const BROKER_TABLE = {
   "log.cleaner.io.buffer.size": honoured(int(0), MIB / 2, "How much compaction reads at a time.", { dynamic: true }),
   "log.cleaner.io.max.bytes.per.second": honoured(
     where(double(0), "a positive number", (rate) => rate > 0),
-    Number.MAX_VALUE,
+    "1.7976931348623157E308",
     "The most that compaction reads and writes in a second, over all threads.",
     { dynamic: true },
   ),

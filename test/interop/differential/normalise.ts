@@ -15,6 +15,7 @@ const UNORDERED: Record<string, string[]> = {
   ConsumerGroupDescribe: ["members"],
   CreatePartitions: ["results"],
   CreateTopics: ["topics"],
+  DeleteRecords: ["topics", "partitions"],
   DeleteTopics: ["responses"],
   DescribeGroups: ["members"],
   AlterReplicaLogDirs: ["results", "partitions"],
