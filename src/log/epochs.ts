@@ -14,6 +14,8 @@ export class Epochs {
   /** Ascending in both fields. */
   readonly starts: EpochStart[];
   #changed = false;
+  /** The epoch of the last batch added. It spares most appends a look at the list. */
+  #latest: number | undefined;
 
   constructor(saved: EpochStart[]) {
     this.starts = saved;
@@ -21,8 +23,10 @@ export class Epochs {
 
   /** Takes note of a batch that is now in the log. Epochs never fall, so an earlier, higher one came from damage. */
   add(epoch: number, baseOffset: number): void {
+    if (epoch === this.#latest) return;
+    this.#latest = epoch;
     const { starts } = this;
-    if (starts.length > 0 && epoch === starts[starts.length - 1]!.epoch) return;
+    if (starts.at(-1)?.epoch === epoch) return;
     while (starts.length > 0 && starts.at(-1)!.epoch > epoch) starts.pop();
     // One that starts here has had all its records deleted.
     if (starts.at(-1)?.startOffset === baseOffset) starts.pop();

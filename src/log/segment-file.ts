@@ -9,6 +9,7 @@ const WARM_FOR_MS = 5000;
 const FRESH_TAIL_BYTES = 16 * MIB;
 const READ_AHEAD_FROM_BYTES = 64 * KIB;
 const READ_AHEAD_BYTES = 2 * MIB;
+const LOOK_AHEAD_BYTES = 16 * MIB;
 
 /** Where reads go whose only purpose is to fill the page cache. */
 let discard: Uint8Array | undefined;
@@ -145,8 +146,12 @@ export class SegmentFile {
     if (position >= freshFrom && nowMs - this.#freshAtMs < WARM_FOR_MS) return undefined;
     if (position >= this.#cachedFrom && end <= this.#cachedTo && nowMs - this.#cachedAtMs < WARM_FOR_MS)
       return undefined;
-    if (!disk.isCached(this.#file.fd(), position, end - position)) return this.#bringIn(position, end);
-    this.#noteCached(position, end);
+    // One look far ahead serves a sequential reader's next several fetches.
+    const farEnd = end - position >= READ_AHEAD_FROM_BYTES ? Math.min(end + LOOK_AHEAD_BYTES, this.writtenBytes) : end;
+    const isCachedTo = (to: number): boolean => disk.isCached(this.#file.fd(), position, to - position);
+    if (farEnd > end && isCachedTo(farEnd)) this.#noteCached(position, farEnd);
+    else if (isCachedTo(end)) this.#noteCached(position, end);
+    else return this.#bringIn(position, end);
     return undefined;
   }
 

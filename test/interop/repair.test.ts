@@ -29,8 +29,8 @@ test("Kafka's tools accept a repaired log, and consumers read through its gaps t
   expect(kcat.stdout.trimEnd().split("\n")).toEqual(values);
   expect(kcat.stderr).toContain("at offset 20");
   const java = await runKafkaTool("org.apache.kafka.tools.consumer.ConsoleConsumer", [
-    ...["--bootstrap-server", bootstrap, "--topic", "t", "--partition", "0", "--offset", "earliest"],
-    ...["--max-messages", String(values.length)],
+    ...`--bootstrap-server ${bootstrap} --topic t --partition 0 --offset earliest`.split(" "),
+    `--max-messages=${values.length}`,
   ]);
   expect(java.stdout.trimEnd().split("\n")).toEqual(values);
 });

@@ -121,7 +121,7 @@ test("kafka-delete-records", async () => {
   await createTopic(broker.bootstrap, "trimmed");
   await write(
     "trimmed",
-    [..."abc"].map((key) => ({ key, value: "v" })),
+    ["a", "b", "c"].map((key) => ({ key, value: "v" })),
   );
   const file = join(broker.dataDir, "offsets.json");
   writeFileSync(file, JSON.stringify({ version: 1, partitions: [{ topic: "trimmed", partition: 0, offset: 2 }] }));
