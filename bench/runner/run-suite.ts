@@ -8,7 +8,7 @@ import { Trial } from "./trial.ts";
 /** Parts of `--warmup`. V8 reaches its speed in seconds, and a JVM that is warm has only a suite's new paths to learn. */
 const WARMUP_SHARE = {
   kafka: { first: 1, later: 1 / 3 },
-  tailrace: { first: 1 / 6, later: 1 / 15 },
+  tailrace: { first: 1 / 6, later: 1 / 6 },
 };
 
 export interface Run {

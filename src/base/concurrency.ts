@@ -40,22 +40,24 @@ export class GroupedTask {
   };
 }
 
+export type Place = "first" | "in-turn";
+
 /** Lets only so many tasks run at once; the rest wait in order. */
 export class Slots {
   #free: number;
-  readonly #waiting = new Queue<() => void>();
+  readonly #waiting = { first: new Queue<() => void>(), "in-turn": new Queue<() => void>() };
 
   constructor(count: number) {
     this.#free = count;
   }
 
-  async run<T>(task: () => Promise<T>): Promise<T> {
+  async run<T>(task: () => Promise<T>, place: Place = "in-turn"): Promise<T> {
     if (this.#free > 0) this.#free--;
-    else await new Promise<void>((resolve) => this.#waiting.push(resolve));
+    else await new Promise<void>((resolve) => this.#waiting[place].push(resolve));
     try {
       return await task();
     } finally {
-      const next = this.#waiting.shift();
+      const next = this.#waiting.first.shift() ?? this.#waiting["in-turn"].shift();
       if (next === undefined) this.#free++;
       else next();
     }

@@ -1,6 +1,7 @@
 import { every, pacer, type Timer } from "../base/clock.ts";
 import { forEachLimited, GroupedTask } from "../base/concurrency.ts";
 import { messageOf } from "../base/errors.ts";
+import type { BulkSync } from "./bulk-sync.ts";
 import { encodeSavedLog, writeCheckpoint } from "./checkpoint-file.ts";
 import type { Journal } from "./journal.ts";
 import type { Log } from "./log.ts";
@@ -18,6 +19,14 @@ const Scope = {
 /** Tidies a log's files. Start-up does the same for one that fails or never runs. */
 type Action = () => void;
 
+/** A log's state, on its way into a checkpoint. */
+interface Taken {
+  readonly log: Log;
+  readonly encoded: Uint8Array;
+  readonly reliedOnJournal: boolean;
+  readonly asked: Action[] | undefined;
+}
+
 const RETRY_MS = 1000;
 const IDLE_JOURNAL_FILES = 2;
 
@@ -25,6 +34,7 @@ const IDLE_JOURNAL_FILES = 2;
 export class Checkpointer {
   readonly #storage: Storage;
   readonly #journal: Journal;
+  readonly #bulkSync: BulkSync;
   /** Each log's state as last saved. Only changed logs are encoded again. */
   readonly #encoded = new Map<Log, Uint8Array>();
   readonly #changed = new Set<Log>();
@@ -39,9 +49,10 @@ export class Checkpointer {
   #firstSequence = 0;
   #retryAtMs = 0;
 
-  constructor(storage: Storage, journal: Journal) {
+  constructor(storage: Storage, journal: Journal, bulkSync: BulkSync) {
     this.#storage = storage;
     this.#journal = journal;
+    this.#bulkSync = bulkSync;
   }
 
   get hasChanges(): boolean {
@@ -125,12 +136,15 @@ export class Checkpointer {
     if (scope === Scope.ALL) this.#appendedBytes = 0;
     const firstSequence = scope === Scope.ASKED ? this.#firstSequence : this.#journal.rotate();
     const pace = pacer(host.clock);
-    await forEachLimited([...(scope === Scope.ASKED ? this.#asked.keys() : this.#changed)], 2, async (log) => {
-      if (scope !== Scope.JOURNAL || log.reliesOnJournal || this.#asked.has(log)) await this.#save(log);
+    const logs: Log[] = [];
+    for (const log of [...(scope === Scope.ASKED ? this.#asked.keys() : this.#changed)]) {
+      if (scope !== Scope.JOURNAL || log.reliesOnJournal || this.#asked.has(log)) logs.push(log);
       // What it promised was to survive a kill, and the page cache does that.
       else if (log.isHolding && !log.retired) log.writeOut();
-      return pace();
-    });
+      await pace();
+    }
+    if (this.#bulkSync.suits(logs.length)) await this.#save(logs, pace, () => this.#bulkSync.sync(logs));
+    else await forEachLimited(logs, 2, (log) => this.#save([log], pace, () => log.sync("first")));
     await writeCheckpoint(host.disk, path, firstSequence, this.#encoded.values(), this.#storage);
     this.#firstSequence = firstSequence;
     this.#journal.freeBefore(firstSequence);
@@ -144,22 +158,31 @@ export class Checkpointer {
     }
   }
 
-  async #save(log: Log): Promise<void> {
-    for (let loads = log.indexesAtRest(); loads !== undefined; loads = log.indexesAtRest()) await loads;
-    if (log.retired) return;
-    const encoded = encodeSavedLog(log.save());
-    const { reliesOnJournal } = log;
-    const asked = this.#asked.get(log);
-    log.isChanged = log.reliesOnJournal = false;
-    this.#changed.delete(log);
+  /** Takes each log's state, and keeps it for the file once `sync` has made it true on the disk. */
+  async #save(logs: readonly Log[], pace: () => Promise<void> | undefined, sync: () => Promise<void>): Promise<void> {
+    const taken: Taken[] = [];
     try {
-      await log.sync();
+      for (const log of logs) {
+        await pace();
+        for (let loads = log.indexesAtRest(); loads !== undefined; loads = log.indexesAtRest()) await loads;
+        if (log.retired) continue;
+        const encoded = encodeSavedLog(log.save());
+        taken.push({ log, encoded, reliedOnJournal: log.reliesOnJournal, asked: this.#asked.get(log) });
+        log.isChanged = log.reliesOnJournal = false;
+        this.#changed.delete(log);
+      }
+      if (taken.length > 0) await sync();
     } catch (error) {
-      log.reliesOnJournal ||= reliesOnJournal;
-      log.markChanged();
+      for (const { log, reliedOnJournal } of taken) {
+        log.reliesOnJournal ||= reliedOnJournal;
+        log.markChanged();
+      }
       throw error;
     }
-    if (log.retired) return;
+    for (const state of taken) if (!state.log.retired) this.#keep(state);
+  }
+
+  #keep({ log, encoded, asked }: Taken): void {
     this.#encoded.set(log, encoded);
     if (asked === undefined) return;
     // Each `persist` makes a new list, so the same one means that nobody has asked since.

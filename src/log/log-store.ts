@@ -1,17 +1,17 @@
 import { pacer, type Timer } from "../base/clock.ts";
 import { forEachLimited } from "../base/concurrency.ts";
-import type { Fd } from "../base/disk.ts";
 import { messageOf } from "../base/errors.ts";
 import type { Host } from "../base/host.ts";
 import type { Turn } from "../base/turn.ts";
 import type { Uuid } from "../base/uuid.ts";
 import type { LiveConfig } from "../config/live-config.ts";
 import type { TopicSettings } from "../config/topic-settings.ts";
+import { BulkSync } from "./bulk-sync.ts";
 import { type Checkpoint, logKey, readCheckpoint } from "./checkpoint-file.ts";
 import { Checkpointer } from "./checkpointer.ts";
 import { Committer } from "./committer.ts";
 import { CutMarker } from "./cut-marker.ts";
-import { type DataDirectory, identityPath } from "./data-directory.ts";
+import type { DataDirectory } from "./data-directory.ts";
 import { Health } from "./health.ts";
 import { Housekeeper } from "./housekeeper.ts";
 import { replayJournal } from "./journal-replay.ts";
@@ -57,13 +57,12 @@ export class LogStore {
   readonly removals: Removals;
   readonly #marker: Uint8Array;
   readonly #journal: Journal;
+  readonly #bulkSync: BulkSync;
   readonly #committer: Committer;
   readonly #checkpointer: Checkpointer;
   readonly #spaceKeeper: SpaceKeeper;
   readonly #writer: LogWriter;
   readonly #logs = new Set<Log>();
-  /** Open from recovery on, so that a sync of the file system through it hears of every failed write. */
-  #witness: Fd | undefined;
   /** The journal files of the last run, until a checkpoint has made them needless. */
   #replayed: readonly string[] = [];
   #settleTimer: Timer | undefined;
@@ -79,8 +78,9 @@ export class LogStore {
     this.removals = new Removals(this.storage);
     this.#marker = Buffer.from(directory.identity.journalMarker, "hex");
     this.#journal = new Journal(this.storage, this.#marker);
+    this.#bulkSync = new BulkSync(this.storage);
     const committer = (this.#committer = new Committer(this.storage, this.#journal, turn));
-    const checkpointer = (this.#checkpointer = new Checkpointer(this.storage, this.#journal));
+    const checkpointer = (this.#checkpointer = new Checkpointer(this.storage, this.#journal, this.#bulkSync));
     this.housekeeper = new Housekeeper(this.storage, checkpointer);
     this.#spaceKeeper = new SpaceKeeper(this.storage, reserve, this.#journal, checkpointer, this.housekeeper);
     committer.onCommit = (sizeBytes) => {
@@ -105,7 +105,7 @@ export class LogStore {
   async recover(specs: readonly LogSpec[], progress: RecoveryProgress): Promise<Recovered> {
     const { host, tuning } = this.storage;
     const { disk, clock, logger } = host;
-    this.#witness = disk.open(identityPath(this.path), "existing");
+    this.#bulkSync.open();
     const checkpoint = await readCheckpoint(disk, this.path);
     if (checkpoint === undefined) logger.warn(`${this.path} has no checkpoint file, so every log is read whole.`);
     const otherNames = await this.#open(specs, checkpoint);
@@ -130,10 +130,13 @@ export class LogStore {
       await pace();
     });
     // What the journal vouches for is durable as long as the journal is kept, so a long checkpoint need not be waited for.
-    const savesLater = !mustSave && !cuts.wasInterrupted && this.#changedLogs().length >= tuning.fileSystemSyncLogs;
+    const savesLater =
+      !mustSave &&
+      !cuts.wasInterrupted &&
+      [...this.#logs].filter((log) => log.isChanged).length >= tuning.fileSystemSyncLogs;
     if (savesLater) {
-      await this.#syncAtOnce(unvouched);
-      await forEachLimited(unvouched, 4, (log) => log.sync());
+      if (this.#bulkSync.suits(unvouched.length)) await this.#bulkSync.sync(unvouched);
+      else await forEachLimited(unvouched, 4, (log) => log.sync());
     } else if (mustSave || replay.files.length > 0 || this.#checkpointer.hasChanges) {
       await this.checkpoint();
     }
@@ -160,8 +163,9 @@ export class LogStore {
 
   /** Saves every log, after which nothing is left of those that are no longer here. */
   async checkpoint(): Promise<void> {
-    await this.#syncAtOnce(this.#changedLogs());
-    await this.#save();
+    await this.#checkpointer.run();
+    for (const path of this.#replayed) await this.storage.host.disk.remove(path);
+    this.#replayed = [];
   }
 
   /** The logs retire at once. Their files stay readable for `delayMs`, and then go in the background. */
@@ -183,14 +187,10 @@ export class LogStore {
   async #close(): Promise<void> {
     this.#committer.close();
     this.#settleTimer?.cancel();
-    const stopping = Promise.all([this.#spaceKeeper.close(), this.#checkpointer.close(), this.#settling]);
-    const isSound = (): boolean => this.#recovered && !this.health.offline;
+    await Promise.all([this.#spaceKeeper.close(), this.#checkpointer.close(), this.#settling]);
     try {
-      // This comes first, so that it shortens a checkpoint that is under way too.
-      if (isSound()) await this.#syncAtOnce(this.#changedLogs()).finally(() => stopping);
-      else await stopping;
-      if (isSound()) {
-        if (this.#checkpointer.hasChanges || this.#replayed.length > 0) await this.#save();
+      if (this.#recovered && !this.health.offline) {
+        if (this.#checkpointer.hasChanges || this.#replayed.length > 0) await this.checkpoint();
         await this.#journal.shrink(0);
         await this.housekeeper.sweep(true);
       }
@@ -198,7 +198,7 @@ export class LogStore {
       await this.#journal.close();
       for (const log of this.#logs) await log.retire();
       await this.removals.close();
-      if (this.#witness !== undefined) this.storage.host.disk.close(this.#witness);
+      this.#bulkSync.close();
     }
   }
 
@@ -222,36 +222,6 @@ export class LogStore {
     }
     for (const note of notes) this.removals.remove(note);
     return [...unclaimed];
-  }
-
-  async #save(): Promise<void> {
-    await this.#checkpointer.run();
-    for (const path of this.#replayed) await this.storage.host.disk.remove(path);
-    this.#replayed = [];
-  }
-
-  #changedLogs(): Log[] {
-    return [...this.#logs].filter((log) => log.isChanged);
-  }
-
-  /** If the logs are many and the system can, one call syncs them all, and leaves their own syncs nothing to do. */
-  async #syncAtOnce(logs: readonly Log[]): Promise<void> {
-    const { host, tuning } = this.storage;
-    if (logs.length < tuning.fileSystemSyncLogs || !host.disk.canSyncFileSystem(this.path)) return;
-    const pace = pacer(host.clock);
-    const afterSync: (() => void)[] = [];
-    for (const log of logs) {
-      if (log.retired) continue;
-      log.writeOut();
-      afterSync.push(log.directory.expectSync());
-      for (const { file } of log.segments) {
-        const { writtenBytes } = file;
-        if (writtenBytes > file.syncedBytes) afterSync.push(() => file.markSynced(writtenBytes));
-      }
-      await pace();
-    }
-    await this.health.synced(host.disk.syncFileSystem(this.#witness!));
-    for (const mark of afterSync) mark();
   }
 
   /** If this fails, the old journal files stay until the stop. */

@@ -1,4 +1,4 @@
-import { GroupedTask } from "../base/concurrency.ts";
+import { GroupedTask, type Place } from "../base/concurrency.ts";
 import { countBefore } from "../base/search.ts";
 import type { TopicSettings } from "../config/topic-settings.ts";
 import { Errors, Refusal } from "../protocol/errors.ts";
@@ -67,6 +67,7 @@ export class Log {
   #unwrittenFrom: number;
   #unsyncedFrom: number;
   #syncs: GroupedTask | undefined;
+  #syncPlace: Place = "in-turn";
 
   constructor(storage: Storage, writer: LogWriter, id: LogId, settings: TopicSettings, saved?: SavedLog) {
     this.id = id;
@@ -181,9 +182,14 @@ export class Log {
     this.#unwrittenFrom = this.active.baseOffset;
   }
 
-  /** Makes durable all that has been written out so far. */
-  sync(): Promise<void> {
-    return (this.#syncs ??= new GroupedTask(() => this.storage.syncSlots.run(() => this.#syncSegments()))).run();
+  /**
+   * Makes durable all that has been written out so far. A checkpoint's few syncs go first: when the journal is full,
+   * every commit queues for a sync of its own, and only the checkpoint's end puts a stop to that.
+   */
+  sync(place: Place = "in-turn"): Promise<void> {
+    this.#syncPlace = place;
+    this.#syncs ??= new GroupedTask(() => this.storage.syncSlots.run(() => this.#syncSegments(), this.#syncPlace));
+    return this.#syncs.run();
   }
 
   /** Writes everything out, the indexes too, and returns the state that holds once `sync` has followed. */

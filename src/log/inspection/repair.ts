@@ -4,6 +4,7 @@ import { join } from "node:path";
 import type { Host } from "../../base/host.ts";
 import { LiveConfig } from "../../config/live-config.ts";
 import { loadConfig } from "../../config/load.ts";
+import { BulkSync } from "../bulk-sync.ts";
 import { encodeSavedLog, logKey, readCheckpoint, writeCheckpoint } from "../checkpoint-file.ts";
 import { Checkpointer } from "../checkpointer.ts";
 import { CutMarker } from "../cut-marker.ts";
@@ -67,7 +68,10 @@ async function mendAll(
   const config = new LiveConfig(loadConfig({ dataDir: path }));
   const storage = new Storage(host, path, config, new Health(host, path, () => 0), TUNING);
   const marker = await journalMarkerOf(disk, path);
-  const housekeeper = new Housekeeper(storage, new Checkpointer(storage, new Journal(storage, marker)));
+  const housekeeper = new Housekeeper(
+    storage,
+    new Checkpointer(storage, new Journal(storage, marker), new BulkSync(storage)),
+  );
   // Nothing is appended, and the checkpoint is written here.
   const writer = { housekeeper, queued(): void {}, changed(): void {} };
   const { firstSequence, logs: checkpointed } = (await readCheckpoint(disk, path))!;
