@@ -2,6 +2,7 @@ import { readdirSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Uuid } from "../../src/base/uuid.ts";
 import { Errors } from "../../src/protocol/errors.ts";
+import { CreatePartitions } from "../../src/protocol/messages/create-partitions.ts";
 import { CreateTopics } from "../../src/protocol/messages/create-topics.ts";
 import { DeleteTopics } from "../../src/protocol/messages/delete-topics.ts";
 import { ListOffsets } from "../../src/protocol/messages/list-offsets.ts";
@@ -18,6 +19,9 @@ export interface Topic {
   readonly partitions: readonly number[];
 }
 
+/** Kafka refuses 10,000 in one request. */
+const PARTITIONS_PER_REQUEST = 5000;
+
 let topicsMade = 0;
 
 /** Resolves once every partition serves. */
@@ -25,10 +29,23 @@ export async function createTopic(server: Server, numPartitions: number, setting
   const name = `bench-${String(++topicsMade).padStart(4, "0")}`;
   const configs = Object.entries(settings).map(([name, value]) => ({ name, value }));
   const { topics } = await ask(server, CreateTopics, {
-    topics: [{ name, numPartitions, replicationFactor: 1, assignments: [], configs }],
+    topics: [
+      {
+        name,
+        numPartitions: Math.min(numPartitions, PARTITIONS_PER_REQUEST),
+        replicationFactor: 1,
+        assignments: [],
+        configs,
+      },
+    ],
     validateOnly: false,
   });
   checkError("CreateTopics", topics[0]!.error);
+  for (let count = PARTITIONS_PER_REQUEST; count < numPartitions;) {
+    count = Math.min(count + PARTITIONS_PER_REQUEST, numPartitions);
+    const growth = { topics: [{ name, count, assignments: null }], timeoutMs: TIMEOUT_MS, validateOnly: false };
+    checkError("CreatePartitions", (await ask(server, CreatePartitions, growth)).results[0]!.error);
+  }
   const topic = { server, name, id: topics[0]!.topicId, partitions: [...Array(numPartitions).keys()] };
   await untilServing(topic);
   return topic;
