@@ -7,6 +7,7 @@ import { CachedFile } from "./descriptors.ts";
 import { type Entry, entriesIn, framesIn } from "./journal-format.ts";
 import { journalPath } from "./journal.ts";
 import type { Log } from "./log.ts";
+import { segmentBaseOffsets } from "./names.ts";
 import type { RecoveryProgress } from "./recovery-progress.ts";
 import type { Storage } from "./storage.ts";
 
@@ -32,15 +33,17 @@ interface Run {
 /**
  * Puts the journal's bytes back into the segments. Within a generation a position is only ever given one value, so the
  * order does not matter, and neither does a second replay. What the bytes amount to is for the scan that follows.
+ * `checkpointedSequence` is undefined if there is no checkpoint.
  */
 export async function replayJournal(
   storage: Storage,
   marker: Uint8Array,
-  firstSequence: number,
+  checkpointedSequence: number | undefined,
   logs: Iterable<Log>,
   progress: RecoveryProgress,
 ): Promise<Replay> {
   const { disk, clock } = storage.host;
+  const firstSequence = checkpointedSequence ?? 0;
   const names = disk
     .list(journalPath(storage))
     .filter((name) => /^\d+\.journal$/.test(name))
@@ -72,14 +75,11 @@ export async function replayJournal(
     }
     progress.replayedBytes += file.length;
     gatheredBytes += file.length;
-    if (
-      gatheredBytes < runs.size * GATHERED_BYTES.perLog &&
-      gatheredBytes < GATHERED_BYTES.most &&
-      path !== files.at(-1)
-    )
-      continue;
+    const isEnough = gatheredBytes >= Math.min(runs.size * GATHERED_BYTES.perLog, GATHERED_BYTES.most);
+    if (path !== files.at(-1) && !(isEnough && checkpointedSequence !== undefined)) continue;
     for (const [log, ofLog] of runs) {
-      for (const run of ofLog) putBack(log, run);
+      if (checkpointedSequence === undefined) await putBackWhatFits(log, ofLog);
+      else for (const run of ofLog) putBack(log, run);
       await pace();
     }
     runs.clear();
@@ -103,6 +103,28 @@ function gather(runs: Map<Log, Run[]>, log: Log, { offset, position, bytes }: En
   }
   run.chunks.push(bytes);
   run.endPosition += bytes.length;
+}
+
+/**
+ * Takes all of a log's runs. Only a checkpoint says which closed segments have since been compacted or deleted, so
+ * without one the files themselves must show that a run belongs in them.
+ */
+async function putBackWhatFits(log: Log, runs: Run[]): Promise<void> {
+  const lastBaseOffset = segmentBaseOffsets(log.directory.list()).at(-1) ?? 0;
+  for (const run of runs.sort((a, b) => a.position - b.position)) {
+    if (run.baseOffset >= lastBaseOffset || (await fitsItsFile(log, run))) putBack(log, run);
+  }
+}
+
+/** Whether the file reaches the run, and differs from it only by zeros, which is how a lost write reads. */
+async function fitsItsFile({ storage, directory }: Log, run: Run): Promise<boolean> {
+  const { disk } = storage.host;
+  const file = new CachedFile(storage.descriptors, directory.segmentPath(run.baseOffset, ".log"));
+  if ((disk.sizeOf(file.path) ?? -1) < run.position) return false;
+  const wanted = Buffer.concat(run.chunks);
+  const found = Buffer.alloc(wanted.length);
+  await file.pinned((fd) => disk.readAsync(fd, found, 0, found.length, run.position)).finally(() => file.retire());
+  return found.equals(wanted) || found.every((byte, at) => byte === 0 || byte === wanted[at]);
 }
 
 function putBack({ storage, directory }: Log, run: Run): void {

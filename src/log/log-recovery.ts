@@ -96,8 +96,7 @@ async function scanActive(log: Log, durableOffset: number): Promise<void> {
   await scanBatches(file, file.sizeBytes, sizeOnDisk(log, log.active), (bytes, at) => {
     // The checksum does not cover the base offset.
     if (baseOffsetOf(bytes, at) !== log.endOffset) return false;
-    keep(log, bytes, at, nowMs);
-    if (log.endOffset <= durableOffset) file.vouchedBytes = file.sizeBytes;
+    keep(log, bytes, at, nowMs, durableOffset);
     return true;
   });
 }
@@ -112,14 +111,14 @@ async function scanWithGaps(log: Log, endOffset: number): Promise<void> {
     batch(bytes, at, position) {
       if (position !== file.sizeBytes) return false;
       if (baseOffsetOf(bytes, at) !== log.endOffset) active.hasGaps = true;
-      keep(log, bytes, at, nowMs);
+      keep(log, bytes, at, nowMs, DURABLE_END_UNKNOWN);
       return true;
     },
     damage() {},
   });
 }
 
-function keep(log: Log, bytes: Uint8Array, at: number, nowMs: number): void {
+function keep(log: Log, bytes: Uint8Array, at: number, nowMs: number, durableOffset: number): void {
   const { file, vetting } = log.active;
   const lastEpoch = log.epochs.starts.at(-1)?.epoch ?? -1;
   const isOdd = !hasLikelyEpoch(bytes, at, lastEpoch);
@@ -127,6 +126,7 @@ function keep(log: Log, bytes: Uint8Array, at: number, nowMs: number): void {
   if (isOdd) setInt32(bytes, at + LEADER_EPOCH_AT, lastEpoch);
   log.track(bytes, at, nowMs);
   file.found(batchSizeOf(bytes, at));
+  if (log.endOffset <= durableOffset) file.vouchedBytes = file.sizeBytes;
   if (isOdd) vetting.distrust();
 }
 

@@ -68,6 +68,8 @@ export class LogStore {
   #settleTimer: Timer | undefined;
   #settling: Promise<void> | undefined;
   #recovered = false;
+  /** Whether the checkpoint may list a log that has left, which a check of the directory would take for lost. */
+  #hasDeleted = false;
   #closing: Promise<void> | undefined;
 
   constructor({ host, turn, config, tuning, pools }: StoreWorld, directory: DataDirectory, reserve: Reserve) {
@@ -110,7 +112,7 @@ export class LogStore {
     if (checkpoint === undefined) logger.warn(`${this.path} has no checkpoint file, so every log is read whole.`);
     const otherNames = await this.#open(specs, checkpoint);
 
-    const firstSequence = checkpoint?.firstSequence ?? 0;
+    const firstSequence = checkpoint?.firstSequence;
     const replay = await replayJournal(this.storage, this.#marker, firstSequence, this.#logs, progress);
     this.#journal.startAt(replay.nextSequence);
     this.#replayed = replay.files;
@@ -142,7 +144,7 @@ export class LogStore {
     }
     await cuts.clear();
     for (const log of this.#logs) log.recovered();
-    this.#checkpointer.start(savesLater ? firstSequence : replay.nextSequence);
+    this.#checkpointer.start(savesLater ? firstSequence! : replay.nextSequence);
     this.#spaceKeeper.start();
     this.#recovered = true;
     if (savesLater) this.#settleTimer = clock.after(tuning.recoveryCheckpointDelayMs, () => this.#settleRecovery());
@@ -172,7 +174,7 @@ export class LogStore {
   delete(logs: readonly Log[], delayMs = 0): void {
     if (this.#closing !== undefined) return;
     for (const log of logs) {
-      log.retired = true;
+      log.retired = this.#hasDeleted = true;
       this.#logs.delete(log);
       this.#checkpointer.forget(log);
     }
@@ -190,7 +192,7 @@ export class LogStore {
     await Promise.all([this.#spaceKeeper.close(), this.#checkpointer.close(), this.#settling]);
     try {
       if (this.#recovered && !this.health.offline) {
-        if (this.#checkpointer.hasChanges || this.#replayed.length > 0) await this.checkpoint();
+        if (this.#checkpointer.hasChanges || this.#replayed.length > 0 || this.#hasDeleted) await this.checkpoint();
         await this.#journal.shrink(0);
         await this.housekeeper.sweep(true);
       }

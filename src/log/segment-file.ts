@@ -27,7 +27,7 @@ export class SegmentFile {
   sizeBytes: number;
   writtenBytes: number;
   syncedBytes: number;
-  /** Recovery found this much to have been acknowledged, so the disk or the journal has it. */
+  /** Recovery found that this much may have been acknowledged, so a failed sync must not cut it. */
   vouchedBytes = 0;
   heldBytes = 0;
   readonly queued: Uint8Array[] = [];

@@ -117,3 +117,30 @@ test("a slow sync does not use up a Produce's timeout, which is for other replic
   }));
 
 test.each(seeds(22))("failing writes and syncs among crashes break no promise (seed %i)", (seed) => failAtRandom(seed));
+
+test.each(["kept", "moved away"])("a sync that fails in recovery cuts nothing acknowledged (checkpoint %s)", (fate) =>
+  simulate(1, async (world) => {
+    const { site, partitions, drive } = await siteWithRecords(world);
+    for (let count = 0; count < 3; count++) await site.append(partitions, LARGE_BYTES);
+    await site.end("kill");
+    if (fate === "moved away") drive.files.swap(`${DATA_DIR}/checkpoint`, undefined);
+    drive.fault = ({ kind, path }) => (kind === "sync" && path.endsWith("0.log") ? "EIO" : undefined);
+    await expect(site.start()).rejects.toThrow(/EIO/);
+    drive.fault = () => undefined;
+    await site.restart("kill");
+    await site.audit();
+  }),
+);
+
+test.each([1, 2, 3, 4])("with no checkpoint, the journal still fills closed segments after a power cut (%i)", (seed) =>
+  simulate(seed, async (world) => {
+    const { site, partitions, drive } = await siteWithRecords(world, {}, { "internal.segment.bytes": 50 * KIB });
+    await site.restart("stop");
+    for (let count = 0; count < 3; count++) await site.append(partitions, SMALL_BYTES);
+    await world.scheduler.sleep(1000);
+    await site.end("power-cut");
+    drive.files.swap(`${DATA_DIR}/checkpoint`, undefined);
+    await site.start();
+    await site.audit();
+  }),
+);
