@@ -1,9 +1,6 @@
 import { realpathSync } from "node:fs";
-import { join } from "node:path";
 import { MIB } from "../base/bytes.ts";
-import { readFile } from "../base/files.ts";
 import { silentLogger } from "../base/logger.ts";
-import type { Uuid } from "../base/uuid.ts";
 import { realHost } from "../host/host.ts";
 import { unlessMissing } from "../log/inspection/file-source.ts";
 import { type Finding, isDamage } from "../log/inspection/finding.ts";
@@ -12,9 +9,8 @@ import { repair } from "../log/inspection/repair.ts";
 import { dataPathOf, type Target } from "../log/inspection/snapshot.ts";
 import { type Verdict, verify, VerifyProgress } from "../log/inspection/verify.ts";
 import { REPAIR_ADVICE } from "../log/survey.ts";
-import { imageIn } from "../metadata/stored-image.ts";
-import { metadataLogPath } from "../metadata/file-store.ts";
 import { describeRange, printable, readingDisk, runCommand } from "./log-output.ts";
+import { logsPlacedIn } from "./placed-logs.ts";
 
 const PROGRESS_MS = 200;
 const CLEAR_LINE = "\r\x1b[K";
@@ -23,7 +19,7 @@ export function verifyLogs(givenPath: string, repairs: boolean): Promise<number>
   return runCommand(async () => {
     const path = unlessMissing(() => realpathSync(givenPath)) ?? givenPath;
     const dataPath = dataPathOf(readingDisk, path);
-    const target = { path, dataPath, topicNames: () => topicNamesIn(dataPath!) };
+    const target = { path, dataPath, placedLogs: () => logsPlacedIn(readingDisk, dataPath!) };
     const progress = new VerifyProgress();
     const hideProgress = showProgress(progress);
     const report = ({ findings }: Verdict): void => {
@@ -73,12 +69,6 @@ function filled(hole: Hole, asidePath: string | undefined): void {
   for (const { producerId, committed } of hole.markers) {
     say(`  Producer ${producerId}'s transaction ends there with ${committed ? "a commit" : "an abort"} marker.`);
   }
-}
-
-async function topicNamesIn(dataPath: string): Promise<Map<Uuid, string> | undefined> {
-  const path = metadataLogPath(join(dataPath, "metadata"));
-  const file = await readFile(readingDisk, path);
-  return file && new Map([...imageIn(file, path).topicsById].map(([id, { name }]) => [id, name]));
 }
 
 /** Returns how to take the line away. */

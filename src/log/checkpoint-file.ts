@@ -9,13 +9,15 @@ import { Reader } from "../protocol/reader.ts";
 import { Writer } from "../protocol/writer.ts";
 import { type SavedLog, savedLogCodec } from "./saved-state.ts";
 
-const FILE_NAME = "checkpoint";
-
 export interface Checkpoint {
   /** Journal frames with a lower sequence number are needless. */
   readonly firstSequence: number;
   /** By `logKey`. */
   readonly logs: ReadonlyMap<string, { readonly saved: SavedLog; readonly encoded: Uint8Array }>;
+}
+
+export function checkpointPath(directory: string): string {
+  return join(directory, "checkpoint");
 }
 
 export function logKey(id: { readonly topicId: Uuid; readonly partition: number }): string {
@@ -39,11 +41,11 @@ export function writeCheckpoint(
   for (const encoded of encodedLogs) writer.raw(encoded);
   const bytes = writer.written();
   setInt32(bytes, 0, crc32c(bytes.subarray(4)));
-  return replaceFile(disk, join(directory, FILE_NAME), [bytes], syncs);
+  return replaceFile(disk, checkpointPath(directory), [bytes], syncs);
 }
 
 export async function readCheckpoint(disk: Disk, directory: string): Promise<Checkpoint | undefined> {
-  const path = join(directory, FILE_NAME);
+  const path = checkpointPath(directory);
   const bytes = await readFile(disk, path);
   if (bytes === undefined) return undefined;
   if (bytes.length < 12 || getInt32(bytes, 0) !== crc32c(bytes.subarray(4))) {

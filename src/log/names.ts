@@ -12,6 +12,11 @@ export function isPartitionDirectoryName(name: string): boolean {
   return /^.+-\d+$/.test(name);
 }
 
+export function splitPartitionDirectoryName(name: string): { topic: string; partition: number } {
+  const dash = name.lastIndexOf("-");
+  return { topic: name.slice(0, dash), partition: Number(name.slice(dash + 1)) };
+}
+
 export function segmentFileName(baseOffset: number, suffix: SegmentSuffix): string {
   return String(baseOffset).padStart(20, "0") + suffix;
 }

@@ -3,9 +3,9 @@ import { pacer, type Timer } from "../base/clock.ts";
 import { GroupedTask } from "../base/concurrency.ts";
 import { messageOf } from "../base/errors.ts";
 import { readFile } from "../base/files.ts";
-import type { Uuid } from "../base/uuid.ts";
+import { logKey } from "./checkpoint-file.ts";
 import type { Log } from "./log.ts";
-import { isPartitionDirectoryName } from "./names.ts";
+import { isPartitionDirectoryName, splitPartitionDirectoryName } from "./names.ts";
 import { readOwner, setAside, setStrayAside, uniquePath } from "./partition-directory.ts";
 import type { Storage } from "./storage.ts";
 
@@ -13,7 +13,7 @@ const NOTE_ENDING = ".release";
 
 /**
  * Takes logs' directories off the disk, a few at a time. Start-up keeps a directory that the metadata does not place
- * here, unless a note left by a deletion or a move names its topic.
+ * here, unless a note left by a deletion or a move names that very partition.
  */
 export class Removals {
   readonly #storage: Storage;
@@ -26,8 +26,8 @@ export class Removals {
   readonly #deletions = new Set<Promise<void>>();
   /** Directories are removed one after another, so that they leave threads for syncs. */
   #removals: Promise<void> = Promise.resolve();
-  /** What the notes found at start-up say. */
-  readonly #released = new Set<Uuid>();
+  /** The `logKey`s in the notes found at start-up. */
+  readonly #released = new Set<string>();
 
   constructor(storage: Storage) {
     this.#storage = storage;
@@ -36,14 +36,14 @@ export class Removals {
     };
   }
 
-  /** Durably lets start-up remove those topics' directories, where it does not need them. Returns the note's path. */
-  async note(topicIds: Iterable<Uuid>): Promise<string> {
+  /** Durably lets start-up remove those logs' directories, where it does not need them. Returns the note's path. */
+  async note(logs: readonly Log[]): Promise<string> {
     const storage = this.#storage;
     const { disk } = storage.host;
     const path = uniquePath(storage, "topics", NOTE_ENDING);
     const fd = disk.open(path, "create");
     try {
-      disk.write(fd, [Buffer.from([...topicIds].join("\n"))], 0);
+      disk.write(fd, [Buffer.from(logs.map(({ id }) => logKey(id)).join("\n"))], 0);
       await storage.sync(fd);
       await storage.syncName(storage.nameMade());
       return path;
@@ -85,7 +85,7 @@ export class Removals {
     const { host, path } = this.#storage;
     const notes = [...names].filter((name) => name.endsWith(NOTE_ENDING)).map((name) => join(path, name));
     for (const note of notes) {
-      for (const topicId of (await readFile(host.disk, note))!.toString().split("\n")) this.#released.add(topicId);
+      for (const key of (await readFile(host.disk, note))!.toString().split("\n")) this.#released.add(key);
     }
     return notes;
   }
@@ -96,8 +96,10 @@ export class Removals {
     const path = join(storage.path, name);
     if (/\.[\w-]{22}-delete$/.test(name)) return this.remove(path);
     if (!isPartitionDirectoryName(name)) return;
-    const owner = readOwner(storage.host.disk, path);
-    if (owner !== undefined && this.#released.has(owner)) this.remove(setAside(storage, name, "delete"));
+    const topicId = readOwner(storage.host.disk, path);
+    const { partition } = splitPartitionDirectoryName(name);
+    if (topicId !== undefined && this.#released.has(logKey({ topicId, partition })))
+      this.remove(setAside(storage, name, "delete"));
     else setStrayAside(storage, name);
   }
 
@@ -113,9 +115,9 @@ export class Removals {
   }
 
   async #delete(logs: readonly Log[], delayMs: number): Promise<void> {
-    const topicIds = new Set(logs.filter(({ directory }) => directory.exists).map(({ id }) => id.topicId));
+    const onDisk = logs.filter(({ directory }) => directory.exists);
     // Without a note, a crash leaves the directories as strays. That is no reason to keep them now.
-    const note = topicIds.size === 0 ? undefined : this.note(topicIds).catch(() => undefined);
+    const note = onDisk.length === 0 ? undefined : this.note(onDisk).catch(() => undefined);
     if (delayMs > 0) await this.#delay(delayMs);
     this.#due = this.#due.concat(logs);
     await this.#renames.run();

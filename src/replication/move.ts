@@ -82,10 +82,6 @@ export class Move {
   async #catchUp(throttle: (sizeBytes: number) => Promise<void>): Promise<void> {
     const { copy } = this;
     const { source, target } = copy;
-    this.#check(0);
-    for (const store of [this.#source, target]) {
-      this.#notes.push({ store, path: await store.removals.note([source.id.topicId]) });
-    }
     for (let chunks = 2; ; chunks = Math.min(2 * chunks, MOST_CHUNKS_AT_HANDOVER)) {
       this.#check(0);
       await copy.pass(async (sizeBytes) => {
@@ -99,6 +95,9 @@ export class Move {
   async #handOver(metadata: ClusterMetadata, nodeId: number): Promise<void> {
     const { partition, copy } = this;
     const { source, target } = copy;
+    this.#check(0);
+    // No sooner: a source that fails during the copying keeps its note, and yet has the only records.
+    for (const store of [this.#source, target]) this.#notes.push({ store, path: await store.removals.note([source]) });
     this.#check(0);
     partition.handover = new Promise((resolve) => (this.#endHandover = resolve));
     const deadlineMs = target.storage.host.clock.nowMs() + DRAIN_TIMEOUT_MS;

@@ -312,3 +312,13 @@ test.each(["kill", "power-cut"] as const)(
     }
   },
 );
+
+test("a fetch that is waiting when its directory fails gets the same error as any other", () =>
+  simulate(1, async (world) => {
+    const { site, drive, inB } = await siteWithDisks(world);
+    const waiting = fetch(site.connect(), inB[0], inB[0].promisedEnd, GIB, 60_000);
+    await world.scheduler.sleep(100);
+    drive.fault = ({ kind, path }) => (kind === "sync" && path.startsWith("/b/") ? "EIO" : undefined);
+    await site.write([inB[1]]);
+    expect((await waiting).error).toBe(OFFLINE);
+  }));

@@ -10,6 +10,7 @@ import { readBatches } from "../../src/protocol/records/read.ts";
 import { crashAtRandom, seeds } from "./workload/crashes.ts";
 import { siteWithDisks } from "./workload/disks.ts";
 import { failAtRandom } from "./workload/faults.ts";
+import { findings } from "./workload/inspector.ts";
 import { planWithDisks } from "./workload/plan.ts";
 import {
   ACKS_ALL,
@@ -113,6 +114,42 @@ test.each(["stop", "power-cut"] as const)("a move is taken up again after a %s",
     await world.scheduler.sleep(30_000);
     expect([await logDirs(site.client), tracesOf(site)]).toEqual([AFTER, ["/b/t-0"]]);
     await site.audit();
+  }),
+);
+
+test.each([
+  ["the metadata's directory, while the broker runs", "/a", "/b"],
+  ["another directory, after a stop", "/b", "/a"],
+])("a check does not miss a partition that has moved out of %s", (_, from, to) =>
+  simulate(1, async (world) => {
+    const { site, inA, inB } = await siteWithDisks(world);
+    await move(site.client, (from === "/a" ? inA : inB)[0], to);
+    await world.scheduler.sleep(5000);
+    if (from === "/b") await site.end("stop");
+    expect([await findings(site, from), await findings(site, to)]).toEqual([[], []]);
+  }),
+);
+
+test.each([
+  ["during the copying", 500, ["t-1", "t-3"]],
+  ["just after the hand-over", Infinity, ["t-3"]],
+])("a source that fails %s, is given up and returns, keeps the records that only it has", (_, failsAtMs, strays) =>
+  simulate(1, async (world) => {
+    const { site, drive, inB } = await siteWithDisks(world, { [RATE]: 10 * KIB }, {}, SMALL_STEPS);
+    await site.append([inB[0]], 50 * KIB);
+    await move(site.client, inB[0], "/a");
+    for (let ms = 0; ms < failsAtMs && site.logged("info").length === 0; ms += 100) await world.scheduler.sleep(100);
+    await site.end("kill");
+    const disk = drive.files.swap("/b", undefined);
+    await site.start();
+    site.settings["log.dirs.abandoned"] = /abandoned=([\w-]+)/.exec(site.logged("error")[0])![1];
+    await site.restart("stop");
+    await site.end("stop");
+    drive.files.swap("/b", disk);
+    await site.start();
+    await site.end("stop");
+    const kept = drive.files.files("/b").flatMap((path) => /(t-\d)\..*-stray\/0+\.log$/.exec(path)?.[1] ?? []);
+    expect(kept.sort()).toEqual(strays);
   }),
 );
 

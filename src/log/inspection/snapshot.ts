@@ -2,10 +2,14 @@
 import { basename, dirname, join } from "node:path";
 import type { Disk } from "../../base/disk.ts";
 import { StartError } from "../../base/errors.ts";
-import type { Uuid } from "../../base/uuid.ts";
-import { type Checkpoint, logKey, readCheckpoint } from "../checkpoint-file.ts";
+import { type Checkpoint, checkpointPath, logKey, readCheckpoint } from "../checkpoint-file.ts";
 import { identityPath, readIdentity } from "../data-directory.ts";
-import { isPartitionDirectoryName, partitionDirectoryName, segmentBaseOffsets } from "../names.ts";
+import {
+  isPartitionDirectoryName,
+  partitionDirectoryName,
+  segmentBaseOffsets,
+  splitPartitionDirectoryName,
+} from "../names.ts";
 import { type LogId, readOwner } from "../partition-directory.ts";
 import type { SavedLog } from "../saved-state.ts";
 import { unlessMissing } from "./file-source.ts";
@@ -16,8 +20,8 @@ export interface Target {
   readonly path: string;
   /** Undefined for a partition's directory that lies in no data directory. */
   readonly dataPath: string | undefined;
-  /** The names of the topics that exist, if the directory holds the metadata. */
-  topicNames(): Promise<ReadonlyMap<Uuid, string> | undefined>;
+  /** The logs that the metadata places in the data directory, by `logKey`, if that holds the metadata. */
+  placedLogs(): Promise<ReadonlyMap<string, LogId> | undefined>;
 }
 
 export interface LogSnapshot {
@@ -54,20 +58,20 @@ export async function takeSnapshot(disk: Disk, target: Target): Promise<Snapshot
   const findings: Finding[] = [];
   const checkpoint = await checkpointOf(disk, dataPath, findings);
   const journal = checkpoint && (await viewJournal(disk, dataPath, marker, checkpoint));
-  const topicNames = await target.topicNames();
+  const placed = await target.placedLogs();
 
   const names = disk.list(dataPath).filter(isPartitionDirectoryName);
   const ids = new Map<string, LogId | undefined>(names.map((name) => [name, idOf(disk, dataPath, name)]));
   for (const [name, id] of ids) {
-    // A crash can leave a deleted topic's directory in any state.
-    if (id && topicNames?.has(id.topicId) === false && !checkpoint?.logs.has(logKey(id))) ids.delete(name);
+    // A crash can leave the directory of a deleted or moved partition in any state.
+    if (id && placed?.has(logKey(id)) === false) ids.delete(name);
   }
   const claimed = new Set([...ids.values()].map((id) => id && logKey(id)));
   for (const [key, { saved }] of checkpoint?.logs ?? []) {
     const { topicId, partition } = saved;
-    const topic = topicNames?.get(topicId);
-    if (topic !== undefined) ids.set(partitionDirectoryName(topic, partition), { topic, topicId, partition });
-    else if (topicNames === undefined && !claimed.has(key) && target.path === dataPath && saved.endOffset > 0) {
+    const id = placed?.get(key);
+    if (id !== undefined) ids.set(partitionDirectoryName(id.topic, partition), id);
+    else if (placed === undefined && !claimed.has(key) && target.path === dataPath && saved.endOffset > 0) {
       const reason = `partition ${partition} of topic ${topicId} has no directory, as is right only if it was deleted or moved`;
       findings.push({ severity: "notice", path: dataPath, reason });
     }
@@ -76,7 +80,7 @@ export async function takeSnapshot(disk: Disk, target: Target): Promise<Snapshot
     const [path, id] = [join(dataPath, name), ids.get(name)];
     if (target.path !== dataPath && target.path !== path) return [];
     // The broker takes nothing from a directory that neither names its topic nor is in the checkpoint.
-    if (id === undefined && journal !== undefined && topicNames !== undefined) return [];
+    if (id === undefined && journal !== undefined && placed !== undefined) return [];
     if (id === undefined || journal === undefined) return { path };
     const saved = checkpoint?.logs.get(logKey(id))?.saved;
     return { path, known: { id, saved, journal: journal.get(logKey(id)) ?? new JournalView() } };
@@ -85,7 +89,7 @@ export async function takeSnapshot(disk: Disk, target: Target): Promise<Snapshot
 }
 
 async function checkpointOf(disk: Disk, dataPath: string, findings: Finding[]): Promise<Checkpoint | undefined> {
-  const path = join(dataPath, "checkpoint");
+  const path = checkpointPath(dataPath);
   try {
     const checkpoint = await readCheckpoint(disk, dataPath);
     const reason = "it is missing, so sizes go unchecked; the next start rebuilds it";
@@ -101,8 +105,5 @@ async function checkpointOf(disk: Disk, dataPath: string, findings: Finding[]): 
 
 function idOf(disk: Disk, dataPath: string, name: string): LogId | undefined {
   const topicId = readOwner(disk, join(dataPath, name));
-  const dash = name.lastIndexOf("-");
-  return topicId === undefined
-    ? undefined
-    : { topic: name.slice(0, dash), topicId, partition: Number(name.slice(dash + 1)) };
+  return topicId === undefined ? undefined : { ...splitPartitionDirectoryName(name), topicId };
 }
