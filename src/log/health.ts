@@ -80,7 +80,10 @@ export class Health {
     if (space === undefined) return;
     this.#checkedAtMs = this.#host.clock.nowMs();
     // Some network and FUSE file systems have no size to report.
-    if (space.totalBytes === 0) return;
+    if (space.totalBytes === 0) {
+      this.#bytesUntilCheck = Number.MAX_SAFE_INTEGER;
+      return;
+    }
     this.floorBytes = floorOf(this.#minFreeBytes(), space);
     this.roomBytes = space.freeBytes - this.floorBytes - this.owedBytes() - 2 * this.#queuedBytes;
     // A small append is written twice, and others use the disk too, so look again well before the floor.

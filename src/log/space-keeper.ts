@@ -2,6 +2,7 @@ import { KIB } from "../base/bytes.ts";
 import { type Timer, yieldTurn } from "../base/clock.ts";
 import { messageOf } from "../base/errors.ts";
 import { CHUNK_BYTES } from "./arena.ts";
+import { checkpointPath } from "./checkpoint-file.ts";
 import type { Checkpointer } from "./checkpointer.ts";
 import { checkPresence } from "./data-directory.ts";
 import type { Housekeeper } from "./housekeeper.ts";
@@ -28,6 +29,8 @@ export class SpaceKeeper {
   #newLogs: Log[] = [];
   #timer: Timer | undefined;
   #hasLooked = false;
+  /** A start and retention both write a new checkpoint beside the old one, before they free anything. */
+  #checkpointBytes = 0;
   #relief: Promise<void> | undefined;
 
   constructor(storage: Storage, reserve: Reserve, journal: Journal, checkpointer: Checkpointer, keeper: Housekeeper) {
@@ -64,6 +67,7 @@ export class SpaceKeeper {
       this.#lookIn(LOOK_PERIOD_MS);
       try {
         checkPresence(host.disk, path);
+        this.#checkpointBytes = host.disk.sizeOf(checkpointPath(path)) ?? 0;
       } catch (error) {
         return health.goOffline(error);
       }
@@ -81,7 +85,8 @@ export class SpaceKeeper {
     const { health, tuning } = this.#storage;
     const { roomBytes, floorBytes } = health;
     if (this.#hasLooked || roomBytes < TIGHT_RESERVES * tuning.leastReserveBytes) {
-      this.#reserve.want(Math.floor(Math.min(tuning.leastReserveBytes + this.#owedBytes(), floorBytes / 2)), roomBytes);
+      const wantedBytes = tuning.leastReserveBytes + this.#checkpointBytes + this.#owedBytes();
+      this.#reserve.want(Math.floor(Math.min(wantedBytes, floorBytes / 2)), roomBytes);
     }
     if (roomBytes < 2 * floorBytes) this.#relief ??= this.#relieve().finally(() => (this.#relief = undefined));
   }

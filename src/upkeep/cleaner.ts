@@ -2,12 +2,12 @@ import { pacer, type Timer } from "../base/clock.ts";
 import { GroupedTask } from "../base/concurrency.ts";
 import { messageOf } from "../base/errors.ts";
 import type { Host } from "../base/host.ts";
+import { Throttle } from "../base/throttle.ts";
 import type { LiveConfig } from "../config/live-config.ts";
 import type { Log } from "../log/log.ts";
 import type { Partition } from "../replication/partition.ts";
 import { cleanOnce, Interrupted } from "./cleaning.ts";
 import { dirtyOffsetOf, type Plan, planFor, rollIfOverdue } from "./plan.ts";
-import { Throttle } from "../base/throttle.ts";
 
 const MIN_BACKOFF_MS = 10;
 /** A log whose cleaning fails waits twice as long each time, from the first of these to the second. */

@@ -1,6 +1,7 @@
 // The event loop's half of compaction: it leads a worker through one pass, and puts what that writes into the log.
 import { INT32_MAX } from "../base/bytes.ts";
 import type { Session } from "../base/jobs.ts";
+import type { Throttle } from "../base/throttle.ts";
 import { Draft } from "../log/draft.ts";
 import type { Log } from "../log/log.ts";
 import { DamageError } from "../log/segment-file.ts";
@@ -9,7 +10,6 @@ import type { Partition } from "../replication/partition.ts";
 import { type Advance, compactionJob, type Pass, type Stride } from "./pass.ts";
 import { deletesReplicatedBefore, dirtyOffsetOf } from "./plan.ts";
 import { isCompacted } from "./policy.ts";
-import type { Throttle } from "../base/throttle.ts";
 
 const MIN_WINDOW_BYTES = 128;
 const WINDOWS_PER_STEP = 8;
@@ -174,12 +174,14 @@ class PassLeader {
 
   /**
    * How large a draft may grow. It keeps above the floor of free space, except on a disk so full that compaction is the
-   * only way out; there it leaves half of what is free to the broker's own writes.
+   * only way out; there it leaves half of what is free to the broker's own writes. A file system that reports
+   * no size sets no limit.
    */
   async #roomFor(first: Segment): Promise<number> {
     const { housekeeper, storage } = this.#log;
     const roomBytes = (): number => {
-      const freeBytes = storage.health.space()?.freeBytes ?? 0;
+      const space = storage.health.space();
+      const freeBytes = space?.totalBytes === 0 ? Infinity : (space?.freeBytes ?? 0);
       return Math.min(INT32_MAX, Math.max(freeBytes - storage.health.floorBytes, freeBytes / 2));
     };
     if (roomBytes() < first.file.sizeBytes) await housekeeper.sweep(true);

@@ -1,10 +1,12 @@
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { KIB, MIB } from "../../src/base/bytes.ts";
+import { Health } from "../../src/log/health.ts";
 import { History } from "./upkeep/history.ts";
 import { consume, write } from "./upkeep/keyed-log.ts";
 import { type Rig, withRig } from "./upkeep/rig.ts";
 import { seeds } from "./workload/crashes.ts";
 import { alterTopic, deleteTopic, listOffset, MAX_TIMESTAMP, type Settings, type Target } from "./workload/requests.ts";
+import { DATA_DIR } from "./workload/site.ts";
 import { Random } from "./world/random.ts";
 
 const BROKER = { "log.cleaner.backoff.ms": 50, "transaction.partition.verification.enable": "false" };
@@ -310,3 +312,28 @@ test("a key map too large for the processor's cache gives the same result", () =
     expect([entries.length, new Set(entries.map(({ key }) => key)).size]).toEqual([75_000, 75_000]);
     expect(entries.filter(({ value }) => value === "3")).toHaveLength(45_000);
   }));
+
+test("a start with no checkpoint does not replay the journal over compacted segments", () =>
+  withRig(BROKER, async (rig) => {
+    const target = await filled(rig, "t", "aabbaaccbbdde");
+    await target.compact();
+    await rig.sleep(2000);
+    expect(await keysOf(rig, target)).toBe("acbde");
+    rig.machine.crash("kill");
+    rig.machine.drive.files.swap(`${DATA_DIR}/checkpoint`, undefined);
+    await rig.start();
+    expect(await keysOf(rig, target)).toBe("acbde");
+    expect(rig.complaints).toEqual([expect.stringContaining("no checkpoint")]);
+  }));
+
+test("a file system that reports no size is compacted", ({ onTestFinished }) => {
+  const nothing = { totalBytes: 0, usedBytes: 0, freeBytes: 0, deviceId: 0 };
+  const spy = vi.spyOn(Health.prototype, "space").mockReturnValue(nothing);
+  onTestFinished(() => spy.mockRestore());
+  return withRig(BROKER, async (rig) => {
+    const target = await filled(rig, "t", "aabbc");
+    await target.compact();
+    await rig.sleep(2000);
+    expect([await keysOf(rig, target), rig.complaints]).toEqual(["abc", []]);
+  });
+});

@@ -108,3 +108,14 @@ test("a broker with room to spare makes no reserve in its first second", () =>
     await world.scheduler.sleep(2000);
     expect(drive.files.read("/a/reserve").length).toBeGreaterThanOrEqual(MIB);
   }));
+
+test("the reserve has room for another checkpoint, which grows with the partitions", () =>
+  simulate(1, async (world) => {
+    const { site, drive } = await siteWithDisks(world);
+    await site.append((await site.catalog.create(site.client, "many", 100)).partitions);
+    await site.restart("stop");
+    await world.scheduler.sleep(2000);
+    expect(drive.files.read("/a/reserve").length).toBeGreaterThanOrEqual(
+      MIB + drive.files.read("/a/checkpoint").length,
+    );
+  }));
