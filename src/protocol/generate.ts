@@ -135,8 +135,8 @@ class WriterSource extends Source {
       `w.varint(0${tagged.map((field) => ` + t${field.tag}`).join("")});`,
       ...tagged.map(
         (field) =>
-          `if (t${field.tag}) { w.varint(${field.tag}); const start = w.length; ` +
-          `${this.#value(field, `v.${field.name}`)} w.prefixSize(start); }`,
+          `if (t${field.tag}) { w.varint(${field.tag}); const start = w.beginSized(); ` +
+          `${this.#value(field, `v.${field.name}`)} w.endSized(start); }`,
       ),
     ];
   }

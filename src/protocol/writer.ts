@@ -1,4 +1,4 @@
-import { type FileSlice, setInt16, setInt32, setInt64, view } from "../base/bytes.ts";
+import { type FileSlice, setInt16, setInt32, setInt64 } from "../base/bytes.ts";
 import type { Uuid } from "../base/uuid.ts";
 import { MAX_STRING_BYTES } from "./reader.ts";
 
@@ -8,15 +8,20 @@ export interface Splice {
   readonly slice: FileSlice;
 }
 
+/** The same topic's id is usually written again and again. */
+let lastUuid: Uuid = "";
+const lastUuidBytes = Buffer.alloc(16);
+
 /** Writes the protocol's primitive types into a buffer that grows. */
 export class Writer {
   /** In order. A message that holds any cannot be sent from `written()` alone. */
   splices: Splice[] = [];
   #bytes: Buffer;
+  /** The buffer's `buffer` and `byteOffset`, which V8 is slow to look up. */
+  #memory: ArrayBufferLike | undefined = undefined;
+  #memoryOffset = 0;
   #at = 0;
   #splicedBytes = 0;
-  #lastUuid: Uuid = "";
-  readonly #lastUuidBytes = Buffer.alloc(16);
 
   constructor(capacityBytes = 256) {
     this.#bytes = Buffer.allocUnsafe(capacityBytes);
@@ -24,12 +29,16 @@ export class Writer {
 
   /** The bytes written so far, without the splices. They are overwritten after a `reset`. */
   written(): Buffer {
-    return this.#bytes.subarray(0, this.#at);
+    return this.#at === this.#bytes.length ? this.#bytes : this.#bytes.subarray(0, this.#at);
   }
 
   /** Some of those bytes, at less cost than a `Buffer`. */
   view(start: number, end: number): Uint8Array {
-    return view(this.#bytes, start, end);
+    if (this.#memory === undefined) {
+      this.#memory = this.#bytes.buffer;
+      this.#memoryOffset = this.#bytes.byteOffset;
+    }
+    return new Uint8Array(this.#memory, this.#memoryOffset + start, end - start);
   }
 
   get length(): number {
@@ -84,12 +93,12 @@ export class Writer {
   }
 
   uuid(value: Uuid): void {
-    if (value !== this.#lastUuid) {
-      this.#lastUuidBytes.write(value, "base64url");
-      this.#lastUuid = value;
+    if (value !== lastUuid) {
+      lastUuidBytes.write(value, "base64url");
+      lastUuid = value;
     }
     const at = this.#claim(16);
-    for (let i = 0; i < 16; i++) this.#bytes[at + i] = this.#lastUuidBytes[i]!;
+    this.#bytes.set(lastUuidBytes, at);
   }
 
   /** A string after its length, which is a varint if `compact`. */
@@ -115,11 +124,20 @@ export class Writer {
     }
   }
 
-  /** Puts a varint of their size before the bytes written since `start`, as a tagged field needs. */
-  prefixSize(start: number): void {
-    const value = Buffer.from(this.#bytes.subarray(start, this.#at));
+  /** Leaves room for a varint of the size of what follows, as a tagged field needs. Pass the result to `endSized`. */
+  beginSized(): number {
+    return this.#claim(1);
+  }
+
+  endSized(start: number): void {
+    const sizeBytes = this.#at - start - 1;
+    if (sizeBytes <= 0x7f) {
+      this.#bytes[start] = sizeBytes;
+      return;
+    }
+    const value = Buffer.from(this.view(start + 1, this.#at));
     this.#at = start;
-    this.varint(value.length);
+    this.varint(sizeBytes);
     this.raw(value);
   }
 
@@ -129,11 +147,12 @@ export class Writer {
     if (compact) this.int8(value.length + 1);
     else this.int16(value.length);
     const at = this.#claim(value.length);
+    const bytes = this.#bytes;
     let seen = 0;
     for (let i = 0; i < value.length; i++) {
       const code = value.charCodeAt(i);
       seen |= code;
-      this.#bytes[at + i] = code;
+      bytes[at + i] = code;
     }
     if (seen > 0x7f) this.#at = start;
     return seen <= 0x7f;
@@ -147,6 +166,7 @@ export class Writer {
       const larger = Buffer.allocUnsafe(Math.max(this.#at, this.#bytes.length * 2));
       this.#bytes.copy(larger, 0, 0, at);
       this.#bytes = larger;
+      this.#memory = undefined;
     }
     return at;
   }

@@ -1,4 +1,4 @@
-import { KIB, setInt16, setInt32, setInt64 } from "../../base/bytes.ts";
+import { view } from "../../base/bytes.ts";
 import type { Compression } from "../compression/names.ts";
 import { Writer } from "../writer.ts";
 import * as layout from "./batch.ts";
@@ -31,46 +31,80 @@ export interface BatchOptions {
   readonly control?: boolean;
 }
 
-/** Coordinators build a batch for each request, so the writers are kept unless they have grown large. */
-const MAX_SCRATCH_BYTES = 64 * KIB;
-let scratch: { body: Writer; fields: Writer } | undefined;
+const NO_HEADERS: NonNullable<NewRecord["headers"]> = [];
 
+/** Coordinators build a batch for each request, so it is measured first and then written once, in its place. */
 export function buildBatch(records: readonly NewRecord[], options: BatchOptions = {}): Buffer {
-  const defaultTimestampMs = options.timestampMs ?? layout.NO_TIMESTAMP;
+  const { timestampMs: defaultTimestampMs = layout.NO_TIMESTAMP, compression = "none" } = options;
   const baseTimestampMs = records[0]?.timestampMs ?? defaultTimestampMs;
   let maxTimestampMs = layout.NO_TIMESTAMP;
-  let offsetDelta = -1;
-  const { body, fields } = scratch ?? { body: new Writer(), fields: new Writer() };
-  body.reset();
-  for (const [index, record] of records.entries()) {
+  let lastOffsetDelta = -1;
+  let batchBytes = layout.BATCH_HEADER_BYTES;
+  const sizesBytes = records.map((record, index) => {
     const timestampMs = record.timestampMs ?? defaultTimestampMs;
     maxTimestampMs = Math.max(maxTimestampMs, timestampMs);
-    offsetDelta = record.offsetDelta ?? index;
-    fields.reset();
-    writeFields(fields, record, timestampMs - baseTimestampMs, offsetDelta);
-    writePayload(body, fields.view(0, fields.length));
+    lastOffsetDelta = record.offsetDelta ?? index;
+    const sizeBytes = sizeOfFields(record, timestampMs - baseTimestampMs, lastOffsetDelta);
+    batchBytes += sizeOfSigned(sizeBytes) + sizeBytes;
+    return sizeBytes;
+  });
+
+  const writer = new Writer(batchBytes);
+  writer.int64(options.baseOffset ?? 0);
+  writer.int32(batchBytes - layout.LOG_OVERHEAD_BYTES);
+  writer.int32(options.leaderEpoch ?? -1);
+  writer.int8(layout.MAGIC);
+  // The place of the CRC.
+  writer.int32(0);
+  writer.int16((options.transactional ? layout.TRANSACTIONAL_BIT : 0) | (options.control ? layout.CONTROL_BIT : 0));
+  writer.int32(lastOffsetDelta);
+  writer.int64(baseTimestampMs);
+  writer.int64(maxTimestampMs);
+  writer.int64(options.producerId ?? -1);
+  writer.int16(options.producerEpoch ?? -1);
+  writer.int32(options.baseSequence ?? -1);
+  writer.int32(records.length);
+  for (let index = 0; index < records.length; index++) {
+    const record = records[index]!;
+    writeSigned(writer, sizesBytes[index]!);
+    const timestampDeltaMs = (record.timestampMs ?? defaultTimestampMs) - baseTimestampMs;
+    writeFields(writer, record, timestampDeltaMs, record.offsetDelta ?? index);
   }
 
-  scratch = body.length <= MAX_SCRATCH_BYTES ? { body, fields } : undefined;
+  const batch = writer.written();
+  if (compression !== "none") {
+    return packRecords(
+      batch,
+      view(batch, layout.BATCH_HEADER_BYTES, batchBytes),
+      compression,
+      options.compressionLevel,
+    );
+  }
+  layout.renewCrc(batch);
+  return batch;
+}
 
-  const header = Buffer.allocUnsafe(layout.BATCH_HEADER_BYTES).fill(0);
-  layout.stampBatch(header, options.baseOffset ?? 0, options.leaderEpoch ?? -1);
-  header[layout.MAGIC_AT] = layout.MAGIC;
-  const attributes =
-    (options.transactional ? layout.TRANSACTIONAL_BIT : 0) | (options.control ? layout.CONTROL_BIT : 0);
-  setInt16(header, layout.ATTRIBUTES_AT, attributes);
-  setInt32(header, layout.LAST_OFFSET_DELTA_AT, offsetDelta);
-  setInt64(header, layout.BASE_TIMESTAMP_AT, baseTimestampMs);
-  setInt64(header, layout.MAX_TIMESTAMP_AT, maxTimestampMs);
-  setInt64(header, layout.PRODUCER_ID_AT, options.producerId ?? -1);
-  setInt16(header, layout.PRODUCER_EPOCH_AT, options.producerEpoch ?? -1);
-  setInt32(header, layout.BASE_SEQUENCE_AT, options.baseSequence ?? -1);
-  setInt32(header, layout.RECORD_COUNT_AT, records.length);
-  return packRecords(header, body.view(0, body.length), options.compression ?? "none", options.compressionLevel);
+function sizeOfFields(record: NewRecord, timestampDeltaMs: number, offsetDelta: number): number {
+  const { key = null, value = null, headers = NO_HEADERS } = record;
+  let sizeBytes = 1 + sizeOfSigned(timestampDeltaMs) + sizeOfSigned(offsetDelta) + sizeOfSigned(headers.length);
+  for (const header of headers) sizeBytes += sizeOfPayload(header.key) + sizeOfPayload(header.value);
+  return sizeBytes + sizeOfPayload(key) + sizeOfPayload(value);
+}
+
+function sizeOfPayload(payload: Payload): number {
+  if (payload === null) return sizeOfSigned(-1);
+  const sizeBytes = typeof payload === "string" ? Buffer.byteLength(payload) : payload.length;
+  return sizeOfSigned(sizeBytes) + sizeBytes;
+}
+
+function sizeOfSigned(value: number): number {
+  let sizeBytes = 1;
+  for (let limit = 64; value >= limit || value < -limit; limit *= 128) sizeBytes++;
+  return sizeBytes;
 }
 
 function writeFields(writer: Writer, record: NewRecord, timestampDeltaMs: number, offsetDelta: number): void {
-  const { key = null, value = null, headers = [] } = record;
+  const { key = null, value = null, headers = NO_HEADERS } = record;
   writer.int8(0);
   writeSigned(writer, timestampDeltaMs);
   writeSigned(writer, offsetDelta);
@@ -91,6 +125,7 @@ function writePayload(writer: Writer, payload: Payload): void {
 
 /** A zigzag varint: the sign is the lowest bit. It is kept apart, so that all 53 bits of a number stay exact. */
 export function writeSigned(writer: Writer, value: number): void {
+  if (value >= 0 && value < 64) return writer.int8(value * 2);
   const magnitude = value < 0 ? -value - 1 : value;
   let byte = (magnitude % 64) * 2 + (value < 0 ? 1 : 0);
   for (let rest = Math.floor(magnitude / 64); rest > 0; rest = Math.floor(rest / 128)) {
