@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Uuid } from "../../src/base/uuid.ts";
-import { Errors } from "../../src/protocol/errors.ts";
+import { errorName, Errors } from "../../src/protocol/errors.ts";
 import { CreatePartitions } from "../../src/protocol/messages/create-partitions.ts";
 import { CreateTopics } from "../../src/protocol/messages/create-topics.ts";
 import { DeleteTopics } from "../../src/protocol/messages/delete-topics.ts";
@@ -74,7 +74,7 @@ export async function checkRecordCount(topic: Topic, acknowledged: number): Prom
 
 export function checkError(apiName: string, error: number): void {
   if (error === Errors.NONE) return;
-  throw new Error(`${apiName} failed with ${Object.entries(Errors).find(([, code]) => code === error)?.[0] ?? error}.`);
+  throw new Error(`${apiName} failed with ${errorName(error)}.`);
 }
 
 async function endOffsets({ server, name, partitions }: Topic): Promise<{ error: number; offset: number }[]> {

@@ -142,6 +142,11 @@ export const Errors = {
 
 export type ErrorCode = (typeof Errors)[keyof typeof Errors];
 
+/** For messages. Another broker may send a code that has no name here. */
+export function errorName(error: number): string {
+  return Object.entries(Errors).find(([, code]) => code === error)?.[0] ?? String(error);
+}
+
 /** Why a request, or one part of it, is turned down. A value to return, not an exception. */
 export class Refusal {
   readonly error: ErrorCode;

@@ -21,6 +21,7 @@ export interface Ending {
   readonly marker: Marker;
   readonly version: TransactionVersion;
   readonly partitions: PartitionSet;
+  readonly failedTries: number;
 }
 
 /** What the machines of one broker share. */
@@ -40,8 +41,8 @@ export class TransactionMachine implements Machine<StateRecord> {
   readonly #world: MachineWorld;
   /** The longest unchanged first. */
   readonly #states = new Map<string, TransactionState>();
-  /** The last back-off of each prepared transaction that one try did not complete. */
-  readonly #retryDelaysMs = new Map<string, number>();
+  /** For each prepared transaction that one try did not complete. */
+  readonly #failedTries = new Map<string, number>();
   #idCount = 0;
   #isServing = false;
 
@@ -82,7 +83,7 @@ export class TransactionMachine implements Machine<StateRecord> {
     const { transactionalId } = record;
     const before = this.#states.get(transactionalId);
     this.#states.delete(transactionalId);
-    this.#retryDelaysMs.delete(transactionalId);
+    this.#failedTries.delete(transactionalId);
     if (record.status === "Expired") return before && this.#count(-weightOf(transactionalId));
     this.#states.set(transactionalId, record);
     if (before === undefined) this.#count(weightOf(transactionalId));
@@ -128,16 +129,19 @@ export class TransactionMachine implements Machine<StateRecord> {
     const { transactionalId, producerId, producerEpoch, status, version } = state;
     const { coordinatorEpoch } = this.#context;
     const marker = { producerId, producerEpoch, committed: status === "PrepareCommit", coordinatorEpoch };
+    const failedTries = this.#failedTries.get(transactionalId) ?? 0;
     this.#context.afterCommit((error) => {
-      if (error === Errors.NONE) this.#world.sendMarkers({ transactionalId, marker, version, partitions }, this);
+      if (error === Errors.NONE)
+        this.#world.sendMarkers({ transactionalId, marker, version, partitions, failedTries }, this);
       else this.#retryMarkers(state, partitions);
     });
   }
 
   #retryMarkers(state: TransactionState, partitions: PartitionSet): void {
     const { transactionalId } = state;
-    const delayMs = Math.min(2 * (this.#retryDelaysMs.get(transactionalId) ?? FIRST_RETRY_MS / 2), LAST_RETRY_MS);
-    this.#retryDelaysMs.set(transactionalId, delayMs);
+    const failedTries = this.#failedTries.get(transactionalId) ?? 0;
+    const delayMs = Math.min(FIRST_RETRY_MS * 2 ** failedTries, LAST_RETRY_MS);
+    this.#failedTries.set(transactionalId, failedTries + 1);
     this.#context.setTimer(transactionalId, delayMs, () => {
       this.#sendMarkers(state, partitions);
       return undefined;

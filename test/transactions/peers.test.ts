@@ -21,7 +21,8 @@ const CLAIM = { transactionalId: "id", producerId: 0, producerEpoch: 0 };
 
 /** Broker 1 leads t-0, and broker 2 leads t-1 and t-2. */
 async function cluster(world: World, coordinatorId: number, peer: Partial<Peers>) {
-  await new Site(world).start();
+  const site = new Site(world);
+  await site.start();
   const [services] = vi.mocked(routesFor).mock.lastCall!;
   const { host, config, metadata, replicas } = services;
   services.transactions.close();
@@ -33,6 +34,7 @@ async function cluster(world: World, coordinatorId: number, peer: Partial<Peers>
   });
   await metadata.change((image) => decideCreation(image, topics, config, () => randomUuid(host)));
   return {
+    site,
     transactions: new Transactions(services, peer as Peers),
     local: replicas.leader(replicas.topic("t"), 0) as Partition,
   };
@@ -46,7 +48,7 @@ test("markers go to each partition's leader, and again to those that failed, whi
   simulate(1, async (world) => {
     const sent: [number, MarkersRequest][] = [];
     let failure: "silence" | ErrorCode = "silence";
-    const { transactions, local } = await cluster(world, 1, {
+    const { site, transactions, local } = await cluster(world, 1, {
       async writeTxnMarkers(brokerId, request) {
         sent.push([brokerId, request]);
         if (failure === "silence") throw new Error("No answer.");
@@ -76,6 +78,11 @@ test("markers go to each partition's leader, and again to those that failed, whi
     await world.scheduler.sleep(10_000);
     expect(sent.at(-1)![1].markers[0]!.topics).toEqual([{ name: "t", partitionIndexes: [2] }]);
     expect(sent.length).toBeLessThan(25);
+    await world.scheduler.sleep(60_000);
+    expect(site.logged("warn").filter((line) => line.includes("markers"))).toEqual([
+      expect.stringMatching(/"id" has not ended after 8 tries.*t-2 answers NOT_LEADER_OR_FOLLOWER/),
+      expect.stringContaining("after 68 tries"),
+    ]);
     failure = Errors.NONE;
     await world.scheduler.sleep(100);
     expect((await transactions.addPartitions(next, all, 2)).error).toBe(Errors.NONE);
