@@ -1,4 +1,4 @@
-import { pacer } from "../base/clock.ts";
+import { mapPaced } from "../base/clock.ts";
 import { isInternalTopic } from "../metadata/topic-names.ts";
 import { type ErrorCode, Errors } from "../protocol/errors.ts";
 import { AddPartitionsToTxn } from "../protocol/messages/add-partitions-to-txn.ts";
@@ -31,18 +31,14 @@ export const addPartitionsToTxn = serve(AddPartitionsToTxn, async (request, serv
   };
 });
 
-async function addForBroker(
+function addForBroker(
   additions: readonly Addition[],
   { transactions, host }: Services,
 ): Promise<{ transactionalId: string; topicResults: AdditionResults }[]> {
-  const pace = pacer(host.clock);
-  const results = [];
-  for (const addition of additions) {
-    const { transactionalId } = addition;
-    results.push(transactions.addOrVerify(addition, 2).then((topicResults) => ({ transactionalId, topicResults })));
-    await pace();
-  }
-  return Promise.all(results);
+  return mapPaced(host.clock, additions, async (addition) => ({
+    transactionalId: addition.transactionalId,
+    topicResults: await transactions.addOrVerify(addition, 2),
+  }));
 }
 
 /** A client reaches the offsets topic through AddOffsetsToTxn alone. */

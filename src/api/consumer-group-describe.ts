@@ -1,3 +1,4 @@
+import { mapPaced } from "../base/clock.ts";
 import { type ConsumerDescription, describeConsumer } from "../groups/describe.ts";
 import { NO_CONSUMER_GROUP } from "../groups/members.ts";
 import { Errors, Refusal } from "../protocol/errors.ts";
@@ -8,7 +9,7 @@ import { serve } from "./handler.ts";
 const NO_ID = new Refusal(Errors.INVALID_GROUP_ID);
 const BLANK = { groupState: "", groupEpoch: 0, assignmentEpoch: 0, assignorName: "", members: [] };
 
-export const consumerGroupDescribe = serve(ConsumerGroupDescribe, async (request, { groups }) => {
+export const consumerGroupDescribe = serve(ConsumerGroupDescribe, async (request, { groups, host }) => {
   const authorizedOperations = request.includeAuthorizedOperations ? GROUP_OPERATIONS : undefined;
   const describe = async (groupId: string): Promise<ConsumerDescription> => {
     const found =
@@ -21,5 +22,5 @@ export const consumerGroupDescribe = serve(ConsumerGroupDescribe, async (request
     if (found instanceof Refusal) return { groupId, ...BLANK, error: found.error, errorMessage: found.errorMessage };
     return { ...found, authorizedOperations };
   };
-  return { groups: await Promise.all(Array.from(new Set(request.groupIds), describe)) };
+  return { groups: await mapPaced(host.clock, new Set(request.groupIds), describe) };
 });

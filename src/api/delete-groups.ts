@@ -1,13 +1,12 @@
+import { mapPaced } from "../base/clock.ts";
 import { deleteGroup } from "../groups/removal.ts";
 import { DeleteGroups } from "../protocol/messages/delete-groups.ts";
 import { onGroup } from "./group-calls.ts";
 import { serve } from "./handler.ts";
 
 export const deleteGroups = serve(DeleteGroups, async ({ groupsNames }, services) => ({
-  results: await Promise.all(
-    Array.from(new Set(groupsNames), async (groupId) => ({
-      groupId,
-      error: await onGroup(services, groupId, (machine) => deleteGroup(machine, groupId)),
-    })),
-  ),
+  results: await mapPaced(services.host.clock, new Set(groupsNames), async (groupId) => ({
+    groupId,
+    error: await onGroup(services, groupId, (machine) => deleteGroup(machine, groupId)),
+  })),
 }));

@@ -1,3 +1,4 @@
+import { mapPaced } from "../base/clock.ts";
 import { type ClassicDescription, describeClassic } from "../groups/describe.ts";
 import { Errors } from "../protocol/errors.ts";
 import { DescribeGroups } from "../protocol/messages/describe-groups.ts";
@@ -20,5 +21,5 @@ export const describeGroups = serve(DescribeGroups, async (request, services, { 
     // KIP-1043: before version 6, a missing group is no error.
     return { groupId, ...BLANK, groupState: "Dead", ...(version < 6 ? { authorizedOperations } : NOT_FOUND) };
   };
-  return { groups: await Promise.all(Array.from(new Set(request.groups), describe)) };
+  return { groups: await mapPaced(services.host.clock, new Set(request.groups), describe) };
 });

@@ -1,4 +1,4 @@
-import { pacer } from "../base/clock.ts";
+import { mapPaced } from "../base/clock.ts";
 import type { ResponseOf } from "../protocol/api.ts";
 import { type ErrorCode, Errors, Refusal } from "../protocol/errors.ts";
 import { DescribeTransactions } from "../protocol/messages/describe-transactions.ts";
@@ -9,13 +9,8 @@ import { serve } from "./handler.ts";
 type Described = ResponseOf<typeof DescribeTransactions>["transactionStates"][number];
 
 export const describeTransactions = serve(DescribeTransactions, async (request, { transactions, host }) => {
-  const pace = pacer(host.clock);
-  const described = [];
-  for (const transactionalId of new Set(request.transactionalIds)) {
-    described.push(describe(transactionalId, transactions));
-    await pace();
-  }
-  return { transactionStates: await Promise.all(described) };
+  const ids = new Set(request.transactionalIds);
+  return { transactionStates: await mapPaced(host.clock, ids, (id) => describe(id, transactions)) };
 });
 
 async function describe(transactionalId: string, { coordinator }: Transactions): Promise<Described> {

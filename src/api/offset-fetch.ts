@@ -1,3 +1,4 @@
+import { mapPaced } from "../base/clock.ts";
 import { ZERO_UUID } from "../base/uuid.ts";
 import { type FetchedTopics, fetchOffsets, noOffset, type OffsetQuery } from "../groups/offsets/fetch.ts";
 import { type ErrorCode, Errors } from "../protocol/errors.ts";
@@ -17,7 +18,7 @@ export const offsetFetch = serve(OffsetFetch, async (request, services, { versio
   };
   if (version >= 8) {
     const queries = new Map(request.groups.map((query) => [query.groupId, query]));
-    return { groups: await Promise.all(Array.from(queries.values(), fetch)) };
+    return { groups: await mapPaced(services.host.clock, queries.values(), fetch) };
   }
   const topics = request.topics?.map((topic) => ({ ...topic, topicId: ZERO_UUID })) ?? null;
   const fetched = await fetch({ groupId: request.groupId, memberId: null, memberEpoch: -1, topics });

@@ -39,3 +39,21 @@ export function pacer(clock: Clock): () => Promise<void> | undefined {
     });
   };
 }
+
+/** As `Promise.all` over a map, but it yields now and then while it starts the tasks. */
+export async function mapPaced<T, R>(clock: Clock, items: Iterable<T>, start: (item: T) => Promise<R>): Promise<R[]> {
+  const pace = pacer(clock);
+  const slices: Promise<R[]>[] = [];
+  let started: Promise<R>[] = [];
+  for (const item of items) {
+    started.push(start(item));
+    const pause = pace();
+    if (pause === undefined) continue;
+    const slice = Promise.all(started);
+    slices.push(slice);
+    started = [];
+    // The race ends the call at a failure, which would otherwise go unhandled during the pause.
+    await Promise.race([pause, slice.then(() => pause)]);
+  }
+  return ([] as R[]).concat(...(await Promise.all([...slices, Promise.all(started)])));
+}
