@@ -1,4 +1,4 @@
-import type { Timer } from "../base/clock.ts";
+import { mapPaced, type Timer, yieldTurn } from "../base/clock.ts";
 import type { Host } from "../base/host.ts";
 import { randomUuid } from "../base/uuid.ts";
 import type { LiveConfig } from "../config/live-config.ts";
@@ -8,7 +8,7 @@ import { decideCreation } from "../metadata/topic-creation.ts";
 import { Errors, Refusal } from "../protocol/errors.ts";
 import type { Replicas } from "../replication/replicas.ts";
 import type { CoordinatorKind, Decision, Machine } from "./machine.ts";
-import { Shard } from "./shard.ts";
+import { Shard, type ShardKeeper } from "./shard.ts";
 
 const RELOAD_AFTER_MS = 5000;
 
@@ -31,8 +31,13 @@ export class Coordinator<Record, M extends Machine<Record>> {
   readonly #world: CoordinatorWorld;
   readonly #kind: CoordinatorKind<Record, M>;
   readonly #shards = new Map<number, Shard<Record, M>>();
-  /** Shards load one at a time, which leaves the event loop to others. One that is asked for does not queue. */
+  /** Shards load one after another. Those that are asked for do not queue, and take turns with that one. */
   #loads = Promise.resolve();
+  #lastTurn = Promise.resolve();
+  readonly #keeper: ShardKeeper = {
+    turnToLoad: () => (this.#lastTurn = this.#lastTurn.then(() => yieldTurn(this.#world.host.clock))),
+    onBroken: () => this.#reloadSoon(),
+  };
   #reload: Timer | undefined;
   #closed = false;
 
@@ -83,7 +88,7 @@ export class Coordinator<Record, M extends Machine<Record>> {
 
   /** Likewise on every partition that this broker has. */
   runOnAll<T>(operation: (machine: M) => Decision<Record, T>): Promise<(T | Refusal)[]> {
-    return Promise.all(Array.from(this.#shards.values(), (shard) => runOn(shard, operation)));
+    return mapPaced(this.#world.host.clock, [...this.#shards.values()], (shard) => runOn(shard, operation));
   }
 
   close(): void {
@@ -104,7 +109,7 @@ export class Coordinator<Record, M extends Machine<Record>> {
     for (const index of hosted?.image.partitions.keys() ?? []) {
       const partition = replicas.leader(hosted, index);
       if (typeof partition === "number" || this.#shards.has(index)) continue;
-      const shard = new Shard(host, this.#kind, partition, () => this.#reloadSoon());
+      const shard = new Shard(host, this.#kind, partition, this.#keeper);
       this.#shards.set(index, shard);
       this.#loads = this.#loads.then(() => shard.load());
     }

@@ -1,41 +1,51 @@
 import { KIB } from "../base/bytes.ts";
-import { pacer } from "../base/clock.ts";
+import { FileGoneError } from "../log/descriptors.ts";
 import { isControl } from "../protocol/records/batch.ts";
 import { markerIn } from "../protocol/records/marker.ts";
 import { batchesIn, readBatch } from "../protocol/records/read.ts";
 import type { Partition } from "../replication/partition.ts";
 import type { CoordinatorKind, Machine } from "./machine.ts";
 
-/** Small enough to apply within about a millisecond. */
-const READ_BYTES = 64 * KIB;
+/** Small enough to apply within a few milliseconds. */
+const READ_BYTES = 128 * KIB;
 
-/** Applies a partition's records, and calls `done` in the same tick as it finds no more. */
+export interface Loader {
+  isWanted(): boolean;
+  nextTurn(): Promise<void>;
+  /** Called in the same tick as no more records are found. */
+  done(): void;
+}
+
+/** Applies a partition's records, one read in each turn that it is given. */
 export async function load<Record>(
   partition: Partition,
   kind: CoordinatorKind<Record, Machine<Record>>,
   machine: Machine<Record>,
-  isWanted: () => boolean,
-  done: () => void,
+  loader: Loader,
 ): Promise<void> {
   const { log, reader } = partition;
-  const { clock } = log.storage.host;
-  const pace = pacer(clock);
   let offset = log.startOffset;
-  while (offset < log.endOffset && isWanted()) {
-    const upTo = partition.highWatermark;
-    if (offset >= upTo.offset) {
-      await partition.committed(log.endOffset, clock.nowMs() + kind.commitTimeoutMs());
-      await pace();
-      continue;
+  while (offset < log.endOffset && loader.isWanted()) {
+    if (offset >= partition.highWatermark.offset) {
+      await partition.committed(log.endOffset, log.storage.host.clock.nowMs() + kind.commitTimeoutMs());
     }
-    const slice = await reader.read(offset, READ_BYTES, true, upTo);
-    const bytes = Buffer.allocUnsafe(slice.length);
-    slice.copyTo(bytes, 0, 0, slice.length);
-    for (const batch of batchesIn(bytes)) offset = applyBatch(batch, offset, kind, machine);
-    if (slice.reachesEnd) offset = upTo.offset;
-    await pace();
+    await loader.nextTurn();
+    const upTo = partition.highWatermark;
+    if (offset >= upTo.offset || !loader.isWanted()) continue;
+    try {
+      const slice = await reader.read(offset, READ_BYTES, true, upTo);
+      const bytes = Buffer.allocUnsafe(slice.length);
+      slice.copyTo(bytes, 0, 0, slice.length);
+      // A machine that has been unloaded has given back its share of the broker's limits, and must take no more.
+      if (!loader.isWanted()) return;
+      for (const batch of batchesIn(bytes)) offset = applyBatch(batch, offset, kind, machine);
+      if (slice.reachesEnd) offset = upTo.offset;
+    } catch (error) {
+      // Compaction may replace the segment during a wait for the disk.
+      if (!(error instanceof FileGoneError) || log.retired) throw error;
+    }
   }
-  if (isWanted()) done();
+  if (loader.isWanted()) loader.done();
 }
 
 /** Returns the next offset. */

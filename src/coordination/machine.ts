@@ -68,6 +68,7 @@ export interface CoordinatorKind<Record, M extends Machine<Record>> {
   topicShape(): { partitions: number; replicationFactor: number; configs: ReadonlyMap<string, string> };
   commitTimeoutMs(): number;
   create(context: MachineContext<Record>): M;
+  isTombstone(record: Record): boolean;
   encode(record: Record): StoredRecord;
   /** Undefined for a record of a kind that this machine has no use for. */
   decode(key: Buffer, value: Buffer | null): Record | undefined;

@@ -5,11 +5,21 @@ import { type ErrorCode, Errors } from "../protocol/errors.ts";
 import { buildBatch } from "../protocol/records/build.ts";
 import type { Partition, Receipt } from "../replication/partition.ts";
 import { load } from "./loading.ts";
-import type { CoordinatorKind, Decision, Machine, MachineContext } from "./machine.ts";
+import type { CoordinatorKind, Decision, Machine, MachineContext, StoredRecord, TransactionOwner } from "./machine.ts";
 
 const RETRY_MS = 1000;
 
 type Effect = (error: ErrorCode) => void;
+
+const NO_EFFECTS: readonly Effect[] = [];
+
+/** What a shard asks of its coordinator. */
+export interface ShardKeeper {
+  /** Resolves in a turn of the event loop in which no other shard loads. */
+  turnToLoad(): Promise<void>;
+  /** Asks for a new shard, because the machine may hold what the log does not. */
+  onBroken(): void;
+}
 
 /**
  * Runs one machine on one partition, for one leader epoch. Records are applied as soon as they are appended, so the
@@ -22,19 +32,18 @@ export class Shard<Record, M extends Machine<Record>> implements MachineContext<
   readonly #host: Host;
   readonly #kind: CoordinatorKind<Record, M>;
   readonly #machine: M;
-  readonly #onBroken: () => void;
+  readonly #keeper: ShardKeeper;
   readonly #timers = new Map<string, Timer>();
   #state: "loading" | "serving" | "closed" = "loading";
   /** Operations that came while it loaded. They wait here, which spares their clients a retry and its back-off. */
   #early: (() => void)[] = [];
   #loading: Promise<void> | undefined;
-  #effects: Effect[] = [];
+  readonly #effects: Effect[] = [];
 
-  /** `onBroken` asks for a new shard, because the machine may hold what the log does not. */
-  constructor(host: Host, kind: CoordinatorKind<Record, M>, partition: Partition, onBroken: () => void) {
+  constructor(host: Host, kind: CoordinatorKind<Record, M>, partition: Partition, keeper: ShardKeeper) {
     this.#host = host;
     this.#kind = kind;
-    this.#onBroken = onBroken;
+    this.#keeper = keeper;
     this.partition = partition;
     this.partitionIndex = partition.log.id.partition;
     this.coordinatorEpoch = partition.state.leaderEpoch;
@@ -44,11 +53,10 @@ export class Shard<Record, M extends Machine<Record>> implements MachineContext<
   /** Starts to load, unless an operation has had it start already. Resolves when that is over, either way. */
   load(): Promise<void> {
     const isWanted = (): boolean => this.#state === "loading";
-    return (this.#loading ??= load(this.partition, this.#kind, this.#machine, isWanted, () => this.#serve()).catch(
-      (error: unknown) => {
-        if (isWanted()) this.#break(`could not be loaded (${messageOf(error)})`);
-      },
-    ));
+    const loader = { isWanted, nextTurn: () => this.#keeper.turnToLoad(), done: () => this.#serve() };
+    return (this.#loading ??= load(this.partition, this.#kind, this.#machine, loader).catch((error: unknown) => {
+      if (isWanted()) this.#break(`could not be loaded (${messageOf(error)})`);
+    }));
   }
 
   get isClosed(): boolean {
@@ -69,21 +77,23 @@ export class Shard<Record, M extends Machine<Record>> implements MachineContext<
   #perform<T>(operation: (machine: M) => Decision<Record, T>, done: (error: ErrorCode, result?: T) => void): boolean {
     let decision: Decision<Record, T> | undefined;
     let error: ErrorCode;
+    const nowMs = this.nowMs();
     try {
       decision = operation(this.#machine);
-      error = this.#write(decision);
+      error = decision.records?.length ? this.#write(decision.records, decision.transaction, nowMs) : Errors.NONE;
     } catch (cause) {
       error = Errors.UNKNOWN_SERVER_ERROR;
       this.#break(`failed (${cause instanceof Error ? cause.stack : String(cause)})`);
     }
-    const effects = this.#effects;
-    this.#effects = [];
+    // These wait with the reply, which must not keep the records too.
+    const result = decision?.result;
+    const effects = this.#effects.length === 0 ? NO_EFFECTS : this.#effects.splice(0);
     const settle = (outcome: ErrorCode): void => {
       const forClient = this.isClosed && error === Errors.NONE ? Errors.NOT_COORDINATOR : clientError(outcome);
-      done(forClient, decision?.result);
+      done(forClient, result);
       for (const effect of effects) effect(forClient);
     };
-    const deadlineMs = this.nowMs() + this.#kind.commitTimeoutMs();
+    const deadlineMs = nowMs + this.#kind.commitTimeoutMs();
     if (error !== Errors.NONE) settle(error);
     else this.partition.whenCommitted({ endOffset: this.partition.log.endOffset, deadlineMs, settle });
     return error === Errors.NONE;
@@ -132,17 +142,13 @@ export class Shard<Record, M extends Machine<Record>> implements MachineContext<
     for (const start of this.#early.splice(0)) start();
   }
 
-  #write({ records = [], transaction }: Decision<Record, unknown>): ErrorCode {
-    if (records.length === 0) return Errors.NONE;
+  #write(records: readonly Record[], transaction: TransactionOwner | undefined, timestampMs: number): ErrorCode {
     const { partition } = this;
-    const timestampMs = this.nowMs();
-    const stored = records.map((record) => this.#kind.encode(record));
-    const batch = buildBatch(stored, { timestampMs, transactional: transaction !== undefined, ...transaction });
-    if (batch.length > partition.log.settings["max.message.bytes"]) {
-      if (records.length === 1 || stored.some(({ value }) => value !== null)) return this.#tooLarge(batch.length);
+    const batch = this.#batchOf(records, transaction, timestampMs);
+    if (batch === undefined) {
+      if (records.length === 1 || !records.every((record) => this.#kind.isTombstone(record))) return this.#tooLarge();
       const half = records.length >> 1;
-      const write = (part: readonly Record[]): ErrorCode =>
-        this.#write({ records: part, transaction, result: undefined });
+      const write = (part: readonly Record[]): ErrorCode => this.#write(part, transaction, timestampMs);
       return write(records.slice(0, half)) || write(records.slice(half));
     }
     if (!partition.hasMinInSync) return Errors.NOT_ENOUGH_REPLICAS;
@@ -156,10 +162,32 @@ export class Shard<Record, M extends Machine<Record>> implements MachineContext<
     return Errors.NONE;
   }
 
-  #tooLarge(sizeBytes: number): ErrorCode {
+  /** Undefined if it is too large. That is seen early, since each record repeats an id that its request named once. */
+  #batchOf(
+    records: readonly Record[],
+    transaction: TransactionOwner | undefined,
+    timestampMs: number,
+  ): Buffer | undefined {
+    const maxBytes = this.partition.log.settings["max.message.bytes"];
+    const stored: StoredRecord[] = [];
+    let sizeBytes = 0;
+    for (const record of records) {
+      const encoded = this.#kind.encode(record);
+      sizeBytes += encoded.key.length + (encoded.value?.length ?? 0);
+      if (sizeBytes > maxBytes) return undefined;
+      stored.push(encoded);
+    }
+    const batch = buildBatch(
+      stored,
+      transaction ? { timestampMs, transactional: true, ...transaction } : { timestampMs },
+    );
+    return batch.length > maxBytes ? undefined : batch;
+  }
+
+  #tooLarge(): ErrorCode {
     const { name } = this.partition.log.directory;
     this.#host.logger.warn(
-      `The coordinator on ${name} refused a change of ${sizeBytes} bytes, which is over the topic's max.message.bytes.`,
+      `The coordinator on ${name} refused a change that is larger than the topic's max.message.bytes.`,
     );
     return Errors.MESSAGE_TOO_LARGE;
   }
@@ -167,7 +195,7 @@ export class Shard<Record, M extends Machine<Record>> implements MachineContext<
   #break(what: string): void {
     this.#host.logger.error(`The coordinator on ${this.partition.log.directory.name} ${what}.`);
     this.close();
-    this.#onBroken();
+    this.#keeper.onBroken();
   }
 }
 

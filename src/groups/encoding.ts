@@ -65,14 +65,21 @@ class Format<K extends Shape, V extends Shape> {
   }
 
   read(key: Buffer, value: Buffer | null): Read<K> & { value: Read<V> | null } {
-    const fields = this.#key.read(new Reader(key, 2), 0);
-    if (value === null) return Object.assign(fields, { value });
+    return Object.assign(this.readKey(key), { value: this.readValue(value) });
+  }
+
+  readKey(key: Buffer): Read<K> {
+    return this.#key.read(new Reader(key, 2), 0);
+  }
+
+  readValue(value: Buffer | null): Read<V> | null {
+    if (value === null) return null;
     const reader = new Reader(value);
     const version = reader.int16();
     if (version < 0 || version > this.#latest) {
       throw new MalformedError(`a record of type ${this.number} has the unknown version ${version}`);
     }
-    return Object.assign(fields, { value: this.#value.read(reader, version) });
+    return this.#value.read(reader, version);
   }
 }
 
@@ -169,8 +176,11 @@ export function encodeRecord(record: GroupRecord): StoredRecord {
 export function decodeRecord(key: Buffer, value: Buffer | null): GroupRecord | undefined {
   switch (new Reader(key).int16()) {
     case LEGACY_OFFSET_NUMBER:
-    case OFFSET.number:
-      return { type: "offset", ...OFFSET.read(key, value) };
+    case OFFSET.number: {
+      // Nearly every record is one of these, and a spread is slow.
+      const { groupId, topic, partition } = OFFSET.readKey(key);
+      return { type: "offset", groupId, topic, partition, value: OFFSET.readValue(value) };
+    }
     case CLASSIC.number:
       return { type: "classic", ...CLASSIC.read(key, value) };
     case EPOCH.number:

@@ -39,6 +39,7 @@ export function startGroups(world: CoordinatorWorld): Groups {
     }),
     commitTimeoutMs: () => config.broker["offsets.commit.timeout.ms"],
     create: (context) => new GroupMachine(surroundings, context),
+    isTombstone: ({ value }) => value === null,
     encode: encodeRecord,
     decode: decodeRecord,
   });

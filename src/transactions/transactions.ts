@@ -178,6 +178,7 @@ function coordinatorKind(world: MachineWorld): CoordinatorKind<StateRecord, Tran
     },
     commitTimeoutMs: () => COMMIT_TIMEOUT_MS,
     create: (context) => new TransactionMachine(context, world),
+    isTombstone: ({ status }) => status === "Expired",
     encode: encodeRecord,
     decode: decodeRecord,
   };
