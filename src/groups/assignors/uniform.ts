@@ -3,18 +3,22 @@ import type { Uuid } from "../../base/uuid.ts";
 import type { Partitions } from "../partitions.ts";
 import type { Subscriber, Topic } from "./assignor.ts";
 
-interface Slot {
-  readonly topicId: Uuid;
-  readonly index: number;
-}
+/** A partition's number among those of all the topics. A number spares an object for each. */
+type Slot = number;
 
 /** Members with one subscription, from the least loaded to the most. */
 type Team = Holder[];
 
 /** Topics that the same teams read. For balance, their partitions are interchangeable. */
 interface Pool {
-  readonly teams: readonly Team[];
+  readonly teams: Team[];
   readonly free: Slot[];
+}
+
+/** A topic's run of slots. */
+interface Span extends Topic {
+  readonly first: Slot;
+  pool: Pool;
 }
 
 interface Holder {
@@ -37,7 +41,8 @@ export function assignUniformly(members: readonly Subscriber[]): Partitions[] {
     holder.team.push(holder);
     return holder;
   });
-  const pools = keepCurrent(members, holders, poolsByTopic(teams));
+  const { spans, slotCount } = layOut(teams);
+  const pools = keepCurrent(members, holders, spans, slotCount);
   for (const team of teams.values()) {
     team.sort((a, b) => a.load - b.load).forEach((holder, rank) => (holder.rank = rank));
   }
@@ -46,49 +51,69 @@ export function assignUniformly(members: readonly Subscriber[]): Partitions[] {
   const ranked = pools.map((pool) => ({ pool, readers: readerCount(pool) })).sort((a, b) => a.readers - b.readers);
   for (const { pool } of ranked) for (const slot of pool.free) give(leastLoaded(pool), pool, slot);
   while (level(holders));
-  return holders.map(partitionsHeldBy);
+  return resultsOf(holders, spans, slotCount);
 }
 
-function poolsByTopic(teams: ReadonlyMap<readonly Topic[], Team>): Map<Topic, Pool> {
-  const readers = new Map<Topic, number[]>();
-  [...teams.keys()].forEach((topics, teamNumber) => {
-    for (const topic of topics) entryOf(readers, topic, () => []).push(teamNumber);
-  });
-  const numbered = [...teams.values()];
-  const pools = new Map<string, Pool>();
-  const poolOf = (numbers: number[]): Pool =>
-    entryOf(pools, numbers.join(), () => ({ teams: numbers.map((number) => numbered[number]!), free: [] }));
-  return new Map(Array.from(readers, ([topic, numbers]) => [topic, poolOf(numbers)]));
+function layOut(teams: ReadonlyMap<readonly Topic[], Team>): { spans: Map<Uuid, Span>; slotCount: number } {
+  const newPool = (): Pool => ({ teams: [], free: [] });
+  const unread = newPool();
+  const spans = new Map<Uuid, Span>();
+  let slotCount = 0;
+  // Each team splits each pool into the topics that it reads and the rest.
+  for (const topics of teams.keys()) {
+    const parts = new Map<Pool, Pool>();
+    for (const { id, partitionCount } of topics) {
+      let span = spans.get(id);
+      if (span === undefined) {
+        spans.set(id, (span = { id, partitionCount, first: slotCount, pool: unread }));
+        slotCount += partitionCount;
+      }
+      span.pool = entryOf(parts, span.pool, newPool);
+    }
+  }
+  for (const [topics, team] of teams) {
+    for (const { id } of topics) {
+      const { pool } = spans.get(id)!;
+      if (pool.teams.at(-1) !== team) pool.teams.push(team);
+    }
+  }
+  return { spans, slotCount };
 }
 
 /** Gives members what they have and may keep. Returns the pools, which hold the rest. */
 function keepCurrent(
   members: readonly Subscriber[],
   holders: readonly Holder[],
-  pools: ReadonlyMap<Topic, Pool>,
+  spans: ReadonlyMap<Uuid, Span>,
+  slotCount: number,
 ): Pool[] {
-  const topics = new Map(
-    Array.from(pools, ([{ id, partitionCount }, pool]) => [id, { pool, taken: new Uint8Array(partitionCount) }]),
-  );
+  /** For each slot that is kept, its partition's index. */
+  const kept = new Int32Array(slotCount).fill(-1);
   holders.forEach((holder, i) => {
-    for (const [topicId, indexes] of members[i]!.current) {
-      const topic = topics.get(topicId);
-      if (!topic?.pool.teams.includes(holder.team)) continue;
-      const slots = entryOf(holder.slots, topic.pool, () => []);
+    members[i]!.current.forEach((indexes, topicId) => {
+      const span = spans.get(topicId);
+      if (!span?.pool.teams.includes(holder.team)) return;
+      const slots = entryOf(holder.slots, span.pool, noSlots);
       for (const index of indexes) {
-        if (topic.taken[index] !== 0) continue;
-        topic.taken[index] = 1;
-        slots.push({ topicId, index });
+        if (index < 0 || index >= span.partitionCount || kept[span.first + index] !== -1) continue;
+        kept[span.first + index] = index;
+        slots.push(span.first + index);
         holder.load++;
       }
-    }
+    });
     // So that it gives up some of each topic, and not all of one.
-    for (const slots of holder.slots.values()) slots.sort((a, b) => a.index - b.index);
+    for (const slots of holder.slots.values()) slots.sort((a, b) => kept[a]! - kept[b]!);
   });
-  for (const [topicId, { pool, taken }] of topics) {
-    for (let index = 0; index < taken.length; index++) if (taken[index] === 0) pool.free.push({ topicId, index });
-  }
-  return [...new Set(pools.values())];
+  const pools = new Set<Pool>();
+  spans.forEach(({ first, partitionCount, pool }) => {
+    pools.add(pool);
+    for (let slot = first; slot < first + partitionCount; slot++) if (kept[slot] === -1) pool.free.push(slot);
+  });
+  return [...pools];
+}
+
+function noSlots(): Slot[] {
+  return [];
 }
 
 /** Takes partitions from the top down, as a falling water line would. Returns whether any moved. */
@@ -110,6 +135,7 @@ function shedOne(donor: Holder): boolean {
     if (slots.length === 0 || taker.load > donor.load - 2) continue;
     changeLoad(donor, -1);
     give(taker, pool, slots.pop()!);
+    if (donor.slots.size === 1) return true;
     // The other pools get their turn first.
     donor.slots.delete(pool);
     if (slots.length > 0) donor.slots.set(pool, slots);
@@ -125,7 +151,7 @@ function leastLoaded({ teams }: Pool): Holder {
 }
 
 function give(holder: Holder, pool: Pool, slot: Slot): void {
-  entryOf(holder.slots, pool, () => []).push(slot);
+  entryOf(holder.slots, pool, noSlots).push(slot);
   changeLoad(holder, 1);
 }
 
@@ -143,11 +169,18 @@ function changeLoad(holder: Holder, change: 1 | -1): void {
   holder.load += change;
 }
 
-function partitionsHeldBy({ slots }: Holder): Partitions {
-  const partitions = new Map<Uuid, number[]>();
-  for (const pooled of slots.values()) {
-    for (const { topicId, index } of pooled) entryOf(partitions, topicId, () => []).push(index);
-  }
-  for (const indexes of partitions.values()) indexes.sort((a, b) => a - b);
-  return partitions;
+/** Going by slot puts each member's indexes in order. */
+function resultsOf(holders: readonly Holder[], spans: ReadonlyMap<Uuid, Span>, slotCount: number): Partitions[] {
+  const owners = new Int32Array(slotCount);
+  holders.forEach(({ slots }, i) => slots.forEach((pooled) => pooled.forEach((slot) => (owners[slot] = i))));
+  const results = holders.map(() => new Map<Uuid, number[]>());
+  spans.forEach(({ id, first, partitionCount }) => {
+    for (let index = 0; index < partitionCount; index++) {
+      const result = results[owners[first + index]!]!;
+      const indexes = result.get(id);
+      if (indexes === undefined) result.set(id, [index]);
+      else indexes.push(index);
+    }
+  });
+  return results;
 }
