@@ -15,7 +15,15 @@ import { OffsetFetch } from "../../src/protocol/messages/offset-fetch.ts";
 import { SyncGroup } from "../../src/protocol/messages/sync-group.ts";
 import { Site } from "../simulation/workload/site.ts";
 import { simulate } from "../simulation/world/world.ts";
-import { commitRequest, consumerBeat, consumerJoin, joinRequest, syncRequest } from "./requests.ts";
+import {
+  commitRequest,
+  consumerBeat,
+  consumerJoin,
+  joinRequest,
+  protocol,
+  subscription,
+  syncRequest,
+} from "./requests.ts";
 
 const groupId = "g";
 
@@ -100,4 +108,26 @@ test("a commit must fit in one batch, but a group of any size can be deleted", (
     expect((await site.client.call(DeleteGroups, 2, { groupsNames: [groupId] })).results).toMatchObject([{ error: 0 }]);
     await cutPower(site);
     expect((await site.client.call(ListGroups, 0, {})).groups).toEqual([]);
+  }));
+
+test("a small commit whose records would take gigabytes is refused", () =>
+  onBroker({}, async (site, topic) => {
+    const request = commitRequest({ groupId: "g".repeat(32_000) }, topic, { 0: 1 }, "");
+    request.topics[0]!.partitions = Array(200_000).fill(request.topics[0]!.partitions[0]);
+    const { topics } = await site.client.call(OffsetCommit, 9, request);
+    expect(new Set(topics[0]!.partitions.map(({ error }) => error))).toEqual(
+      new Set([Errors.INVALID_COMMIT_OFFSET_SIZE]),
+    );
+    expect(await commit(site, { groupId }, topic, { 0: 1 })).toBe(Errors.NONE);
+  }));
+
+test("the last consumer member can leave, though the rest would not fit in a classic group's record", () =>
+  onBroker({ "message.max.bytes": 3000 }, async (site) => {
+    await site.client.call(ConsumerGroupHeartbeat, 1, consumerJoin(groupId, "a", ["t"]));
+    const classic = { protocolType: "consumer", protocols: [protocol(subscription(["x".repeat(600)]))] };
+    for (let i = 0; i < 6; i++) {
+      expect((await site.client.call(JoinGroup, 1, joinRequest(groupId, classic))).error).toBe(Errors.NONE);
+    }
+    expect((await site.client.call(ConsumerGroupHeartbeat, 1, consumerBeat(groupId, "a", -1))).error).toBe(Errors.NONE);
+    expect((await site.client.call(ListGroups, 5, {})).groups).toMatchObject([{ groupType: "consumer" }]);
   }));

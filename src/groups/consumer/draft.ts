@@ -9,6 +9,7 @@ export interface Draft {
   readonly group: ConsumerGroup;
   /** Why the group needs a new assignment, once a step has found that it does. */
   rebalanceReason: string | undefined;
+  readonly written: readonly GroupRecord[];
   readonly write: (record: GroupRecord) => void;
 }
 
@@ -20,7 +21,7 @@ export function decide<T>(world: GroupWorld, group: ConsumerGroup, steps: (draft
     records.push(record);
     if (record.type !== "classic" && record.type !== "offset") undo.push(group.apply(record));
   };
-  const result = steps({ world, group, rebalanceReason: undefined, write });
+  const result = steps({ world, group, rebalanceReason: undefined, written: records, write });
   for (const record of undo.reverse()) group.apply(record);
   return result instanceof Refusal ? { result } : { records, result };
 }

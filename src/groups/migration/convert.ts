@@ -2,6 +2,7 @@
 import { entryOf } from "../../base/maps.ts";
 import type { MetadataImage } from "../../metadata/image.ts";
 import { Errors, Refusal } from "../../protocol/errors.ts";
+import { BATCH_HEADER_BYTES } from "../../protocol/records/batch.ts";
 import type { ClassicGroup } from "../classic/group.ts";
 import { metadataFor } from "../classic/member.ts";
 import {
@@ -13,9 +14,13 @@ import {
   writeAssignment,
 } from "../consumer-protocol.ts";
 import type { Draft } from "../consumer/draft.ts";
+import { encodeRecord } from "../encoding.ts";
 import { type Held, heldSince, listOf, NOTHING, type PartitionList, partitionsOf } from "../partitions.ts";
-import { type ClassicProtocol, type Identity, type Profile, Progress } from "../records.ts";
+import { type ClassicProtocol, type GroupRecord, type Identity, type Profile, Progress } from "../records.ts";
 import type { GroupWorld } from "../world.ts";
+
+/** What a batch adds to each key and value: four varints and three single bytes. */
+const MAX_RECORD_OVERHEAD_BYTES = 23;
 
 interface ClassicTraits extends Identity {
   readonly protocols: readonly ClassicProtocol[];
@@ -97,7 +102,7 @@ export function upgrade(draft: Draft, classic: ClassicGroup): Refusal | undefine
 }
 
 /** Makes it a classic group if only classic members are left. They then rebalance, under a leader of their own. */
-export function downgradeIfDue({ world, group, write }: Draft, cause: string): boolean {
+export function downgradeIfDue({ world, group, write, written }: Draft, cause: string): boolean {
   const { size } = group.profiles;
   if (size === 0 || group.classicCount < size) return false;
   const protocolName = [...group.protocolCounts].find(([, count]) => count === size)?.[0];
@@ -122,7 +127,18 @@ export function downgradeIfDue({ world, group, write }: Draft, cause: string): b
     rebalancedAtMs: nowMs,
     mustRebalance: true,
   };
-  for (const tombstone of group.tombstones()) write(tombstone);
-  write({ type: "classic", groupId: group.id, value });
+  const records: GroupRecord[] = [...group.tombstones(), { type: "classic", groupId: group.id, value }];
+  // A refused batch would also undo the removal that led here, and that member would keep its partitions for good.
+  if (!fitsOneBatch([...written, ...records], world.maxBatchBytes())) return false;
+  records.forEach(write);
   return true;
+}
+
+function fitsOneBatch(records: readonly GroupRecord[], maxBytes: number): boolean {
+  let sizeBytes = BATCH_HEADER_BYTES;
+  return records.every((record) => {
+    const { key, value } = encodeRecord(record);
+    sizeBytes += MAX_RECORD_OVERHEAD_BYTES + key.length + (value?.length ?? 0);
+    return sizeBytes <= maxBytes;
+  });
 }
