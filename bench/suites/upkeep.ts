@@ -10,7 +10,7 @@ import { Connection } from "../generator/connection.ts";
 import { fillWithKeys } from "../generator/keyed.ts";
 import { fetchFrame, PARTITION_FETCH_BYTES, randomBatch, readFetchReply } from "../generator/messages.ts";
 import { ask } from "../runner/servers.ts";
-import { KAFKA, type Settings, type Setup, TAILRACE, TAILRACE_PAGE_CACHE } from "../runner/setups.ts";
+import { KAFKA, KAFKA_FLUSHING, type Settings, type Setup, TAILRACE, TAILRACE_PAGE_CACHE } from "../runner/setups.ts";
 import { quantile, sum } from "../runner/statistics.ts";
 import type { Figures, Load, Suite } from "../runner/suite.ts";
 import { checkError, type Topic } from "../runner/topic.ts";
@@ -27,7 +27,8 @@ const prompt = (setup: Setup): Setup => ({
   ...setup,
   brokerSettings: { "log.cleaner.backoff.ms": "50", "log.retention.check.interval.ms": "50" },
 });
-const [tailrace, pageCache, kafka] = [prompt(TAILRACE), prompt(TAILRACE_PAGE_CACHE), prompt(KAFKA)];
+const [tailrace, pageCache] = [prompt(TAILRACE), prompt(TAILRACE_PAGE_CACHE)];
+const [kafka, kafkaFlushing] = [prompt(KAFKA), prompt(KAFKA_FLUSHING)];
 
 /** One partition, filled and synced. */
 interface Filled {
@@ -85,8 +86,12 @@ function producingDuring(name: string, title: string, work: Work, prepare?: Work
   return {
     name,
     title,
-    setups: [pageCache, kafka, tailrace],
-    comparisons: [pageCache, tailrace].map((of) => ({ metric: "p99Ms", of, to: kafka, atMost: 1 })),
+    setups: [pageCache, kafka, tailrace, kafkaFlushing],
+    comparisons: [
+      { metric: "p99Ms", of: pageCache, to: kafka, atMost: 1 },
+      { metric: "p99Ms", of: tailrace, to: kafkaFlushing, atMost: 1 },
+      { metric: "p99Ms", of: tailrace, to: kafka, atMost: 1 },
+    ],
     run: (trial) =>
       trial.withTopic(1, (probed) =>
         withFilled(trial, 100, async (filled) => {

@@ -29,6 +29,8 @@ export interface Disk {
   readAsync(fd: Fd, into: Uint8Array, at: number, length: number, position: number): Promise<number>;
   /** Whether the range is known to be in the page cache, so that reading it will not wait for the device. */
   isCached(fd: Fd, position: number, length: number): boolean;
+  /** Drops the file's clean pages from the page cache, where the system can, so that reads show what the device has. */
+  evict(fd: Fd): void;
   truncate(fd: Fd, sizeBytes: number): void;
   /** Makes durable all that was written to the file, through any descriptor, before the call. */
   sync(fd: Fd): Promise<void>;
@@ -44,8 +46,11 @@ export interface Disk {
   /** Makes the directory and any missing parents. */
   makeDirectory(path: string): void;
   rename(from: string, to: string): void;
-  /** Removes a file or a whole tree. A missing one is no error. */
-  remove(path: string): Promise<void>;
+  /**
+   * Removes a file or a whole tree. A missing one is no error. A large file removed `gently` takes longer, and does
+   * not hold up the device's other work; a crash can leave a part of it.
+   */
+  remove(path: string, pace?: "gently"): Promise<void>;
   space(path: string): DiskSpace;
   /** Takes an exclusive lock that ends with the process. Returns how to release it, or undefined if it is held. */
   lock(path: string): (() => void) | undefined;

@@ -1,8 +1,9 @@
 import fs from "node:fs";
 import { release } from "node:os";
+import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { tryLock } from "fs-native-extensions";
-import { view } from "../base/bytes.ts";
+import { MIB, view } from "../base/bytes.ts";
 import type { Disk } from "../base/disk.ts";
 import { hasSystemCalls, systemCalls } from "./system-calls.ts";
 
@@ -21,6 +22,27 @@ function syncfsReportsErrors(): boolean {
     .split(".", 2)
     .map((part) => Number.parseInt(part));
   return hasSystemCalls && (major > 5 || (major === 5 && minor >= 8));
+}
+
+/** A multiple of the page cache's largest unit, so that a cut zeroes no page that `sendfile` has lent out. */
+const SHRINK_STEP_BYTES = 4 * MIB;
+const SHRINK_PAUSE_MS = 2;
+
+/** A file system that discards freed blocks keeps the device busy with them, and every sync waits. */
+async function shrink(path: string): Promise<void> {
+  const { size, nlink } = await fs.promises.lstat(path);
+  // Another name, such as a backup's, still needs the bytes.
+  if (size <= SHRINK_STEP_BYTES || nlink > 1) return;
+  const file = await fs.promises.open(path, "r+");
+  try {
+    for (let steps = Math.ceil(size / SHRINK_STEP_BYTES) - 1; steps > 0; steps--) {
+      await file.truncate(steps * SHRINK_STEP_BYTES);
+      await file.datasync();
+      await sleep(SHRINK_PAUSE_MS);
+    }
+  } finally {
+    await file.close();
+  }
 }
 
 export const realDisk: Disk = {
@@ -43,6 +65,7 @@ export const realDisk: Disk = {
   read: (fd, into, at, length, position) => fs.readSync(fd, into, at, length, position),
   readAsync: async (fd, into, at, length, position) => (await read(fd, into, at, length, position)).bytesRead,
   isCached: (fd, position, length) => systemCalls()?.isCached(fd, position, length) ?? false,
+  evict: (fd) => systemCalls()?.evict(fd),
   truncate: fs.ftruncateSync,
   sync: fdatasync,
 
@@ -64,7 +87,12 @@ export const realDisk: Disk = {
   list: (path) => fs.readdirSync(path),
   makeDirectory: (path) => void fs.mkdirSync(path, { recursive: true }),
   rename: fs.renameSync,
-  remove: (path) => fs.promises.rm(path, { recursive: true, force: true }),
+
+  async remove(path, pace) {
+    // Whatever stops the shrinking, the removal does the rest or reports it.
+    if (pace === "gently") await shrink(path).catch(() => {});
+    await fs.promises.rm(path, { recursive: true, force: true });
+  },
 
   space(path) {
     const { bsize, blocks, bfree, bavail } = fs.statfsSync(path);

@@ -6,6 +6,7 @@ import type { Fd } from "../base/disk.ts";
 
 const PROT_READ = 1;
 const MAP_SHARED = 1;
+const POSIX_FADV_DONTNEED = 4;
 const SOL_SOCKET = 1;
 const SOCKET_OPTIONS = { sendBuffer: 7, receiveBuffer: 8 };
 
@@ -13,6 +14,7 @@ export interface SystemCalls {
   /** The number of bytes sent, or -1 on any failure, a full socket included. */
   sendFile(socket: Fd, file: Fd, position: number, length: number): number;
   isCached(file: Fd, position: number, length: number): boolean;
+  evict(file: Fd): void;
   syncFileSystem(file: Fd): Promise<void>;
   setSocketOption(socket: Fd, option: keyof typeof SOCKET_OPTIONS, value: number): void;
 }
@@ -59,6 +61,9 @@ function load(): SystemCalls {
       munmap(address, sizeBytes);
       for (let page = 0; page < pages; page++) if ((residency[page]! & 1) === 0) return false;
       return !failed;
+    },
+    evict(file) {
+      libc.func("int posix_fadvise(int, long, long, int)")(file, 0, 0, POSIX_FADV_DONTNEED);
     },
     async syncFileSystem(file) {
       const syncfs = promisify(libc.func("int syncfs(int)").async) as (file: Fd) => Promise<number>;

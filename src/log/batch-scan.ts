@@ -12,6 +12,9 @@ import {
 } from "../protocol/records/batch.ts";
 
 const WINDOW_BYTES = MIB;
+/** A fresh window for each scan would set off a full garbage collection every few dozen fetches. */
+const spareWindows: Buffer[] = [];
+const MAX_SPARE_WINDOWS = 4;
 /** A larger length may be damage, and gets no memory until the checksum has borne it out. */
 const BELIEVED_BYTES = 8 * MIB;
 
@@ -71,12 +74,15 @@ export class BatchScan {
  */
 export async function scanBatches(file: BatchSource, from: number, to: number, visit: BatchVisitor): Promise<number> {
   const scan = new BatchScan(from, to, visit);
-  let window = Buffer.allocUnsafe(Math.max(0, Math.min(WINDOW_BYTES, to - from)));
+  if (scan.hasEnded) return scan.position;
+  const reused = spareWindows.pop() ?? Buffer.allocUnsafeSlow(WINDOW_BYTES);
+  let window = reused.subarray(0, to - from);
   while (!scan.hasEnded) {
     const neededBytes = scan.take(await file.readAsync(window, scan.position), window.length);
     if (neededBytes > BELIEVED_BYTES && !(await passesChecksum(file, scan.position, window))) break;
     if (neededBytes > 0) window = Buffer.allocUnsafe(neededBytes);
   }
+  if (spareWindows.length < MAX_SPARE_WINDOWS) spareWindows.push(reused);
   return scan.position;
 }
 

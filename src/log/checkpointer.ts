@@ -137,7 +137,8 @@ export class Checkpointer {
     const firstSequence = scope === Scope.ASKED ? this.#firstSequence : this.#journal.rotate();
     const pace = pacer(host.clock);
     const logs: Log[] = [];
-    for (const log of [...(scope === Scope.ASKED ? this.#asked.keys() : this.#changed)]) {
+    const candidates = [...(scope === Scope.ASKED ? this.#asked.keys() : this.#changed)];
+    for (const log of candidates) {
       if (scope !== Scope.JOURNAL || log.reliesOnJournal || this.#asked.has(log)) logs.push(log);
       // What it promised was to survive a kill, and the page cache does that.
       else if (log.isHolding && !log.retired) log.writeOut();

@@ -31,6 +31,7 @@ export class Committer {
   #tick: Timer | undefined;
   /** Whether the load itself has had held bytes written since the last tick. */
   #wroteHeld = false;
+  #isWritingBehind = false;
   #closed = false;
 
   constructor(storage: Storage, journal: Journal, turn: Turn) {
@@ -189,7 +190,20 @@ export class Committer {
     if (log === undefined || !this.#tryWriteOut(log)) return false;
     log.isHolding = false;
     this.#holding.shift();
+    this.#writeBehind(log);
     return true;
+  }
+
+  /** Spreads over time what a checkpoint would otherwise write at once, with the journal's syncs stuck behind it. */
+  #writeBehind(log: Log): void {
+    const { health, tuning } = this.#storage;
+    const { writtenBytes, syncedBytes } = log.active.file;
+    if (this.#isWritingBehind || !log.reliesOnJournal || writtenBytes - syncedBytes < tuning.writeBehindBytes) return;
+    this.#isWritingBehind = true;
+    void log
+      .sync()
+      .catch((error: unknown) => health.writeFailed(error))
+      .then(() => (this.#isWritingBehind = false));
   }
 
   #tryWriteOut(log: Log): boolean {

@@ -9,7 +9,7 @@ import { DamageError } from "./segment-file.ts";
 import { Segment } from "./segment.ts";
 
 /** One sync of a whole segment would keep the disk from the journal for long. */
-const SYNC_EVERY_BYTES = 8 * MIB;
+const SYNC_EVERY_BYTES = 2 * MIB;
 const BATCHES_PER_PACE = 256;
 
 /** How much of a batch indexing reads: the header, and of a marker also the record. */

@@ -77,10 +77,10 @@ export class Housekeeper {
   }
 
   /** Freeing a large file is slow. It takes a sync's slot, so that the journal's thread stays free. */
-  async remove(path: string): Promise<void> {
+  async remove(path: string, pace?: "gently"): Promise<void> {
     const { host, syncSlots } = this.#storage;
     try {
-      await syncSlots.run(() => host.disk.remove(path));
+      await syncSlots.run(() => host.disk.remove(path, pace));
     } catch (error) {
       this.warn(`${path} was not removed (${messageOf(error)}).`);
     }
@@ -102,7 +102,8 @@ export class Housekeeper {
       doomed.log.obsolete.delete(doomed.segment);
       // Closed first: the last close of a removed file would free it on the event loop.
       doomed.segment.retire();
-      for (const path of doomed.paths) await this.remove(path);
+      for (const path of doomed.paths)
+        await this.remove(path, nowMs === Infinity || this.#sweepsAll ? undefined : "gently");
     }
   }
 

@@ -1,9 +1,12 @@
 import { join } from "node:path";
 import { GroupedTask } from "../base/concurrency.ts";
+import { systemCode } from "../base/errors.ts";
 import { CachedFile } from "./descriptors.ts";
 import { sealFrame } from "./journal-format.ts";
 import { JournalFrames } from "./journal-frames.ts";
 import type { Storage } from "./storage.ts";
+
+const FILL_STEPS = 32;
 
 export function journalPath(storage: Storage): string {
   return join(storage.path, "journal");
@@ -29,6 +32,8 @@ export class Journal {
   readonly #syncs = new GroupedTask(() => this.#syncFiles());
   readonly #unsynced = new Set<CachedFile>();
   readonly #free: CachedFile[] = [];
+  /** How much of each file has been written at some time. */
+  readonly #filledBytes = new WeakMap<CachedFile, number>();
   #live: Pass[] = [];
   #current: Pass | undefined;
   #nextSequence = 0;
@@ -61,6 +66,7 @@ export class Journal {
     this.liveBytes += sizeBytes;
     pass.sizeBytes += sizeBytes;
     if (pass.sizeBytes >= this.#storage.tuning.journalFileBytes) this.#current = undefined;
+    else this.#fillAhead(pass, sizeBytes);
   }
 
   /** Makes durable all that has been written. While one sync runs the next group gathers. */
@@ -97,6 +103,24 @@ export class Journal {
   async close(): Promise<void> {
     await this.#syncs.idle();
     for (const file of [...this.#free, ...this.#live.map((pass) => pass.file)]) file.retire();
+  }
+
+  /**
+   * A sync of a file that has grown also waits for the file system's own journal, and for whatever else is in that.
+   * Zeros written ahead spare the next many small writes this. Large ones would only be written twice.
+   */
+  #fillAhead({ file, sizeBytes }: Pass, lastWriteBytes: number): void {
+    const { host, health, tuning } = this.#storage;
+    const stepBytes = Math.ceil(tuning.journalFileBytes / FILL_STEPS);
+    if (sizeBytes <= (this.#filledBytes.get(file) ?? 0)) return;
+    const isWorthIt = lastWriteBytes * 16 <= stepBytes && health.roomBytes > tuning.journalFileBytes;
+    this.#filledBytes.set(file, isWorthIt ? sizeBytes + stepBytes : sizeBytes);
+    try {
+      if (isWorthIt) host.disk.write(file.fd(), [new Uint8Array(stepBytes)], sizeBytes);
+    } catch (error) {
+      // The frames are written. A disk that is only full will say so at a write that matters.
+      if (systemCode(error) === "EIO") health.writeFailed(error);
+    }
   }
 
   #beginPass(): Pass {

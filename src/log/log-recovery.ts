@@ -33,9 +33,7 @@ export async function recoverLog(log: Log, durableOffset: number, cuts: CutMarke
   const follows = (offset: number): boolean =>
     durableOffset === DURABLE_END_UNKNOWN ? offset >= log.endOffset : offset === log.endOffset;
   for (;;) {
-    await (durableOffset === DURABLE_END_UNKNOWN
-      ? scanWithGaps(log, later[0] ?? Infinity)
-      : scanActive(log, durableOffset));
+    await (durableOffset === DURABLE_END_UNKNOWN ? scanWithGaps(log, later[0] ?? Infinity) : scanActive(log));
     while (later.length > 0 && later[0]! < log.endOffset) await log.directory.removeSegment(later.shift()!);
     const isWhole = sizeOnDisk(log, log.active) <= log.active.file.sizeBytes;
     if (isWhole && later.length > 0 && follows(later[0]!)) {
@@ -90,13 +88,13 @@ function noteLostBytes(log: Log): void {
   log.markChanged();
 }
 
-async function scanActive(log: Log, durableOffset: number): Promise<void> {
+async function scanActive(log: Log): Promise<void> {
   const { file } = log.active;
   const nowMs = log.storage.host.clock.nowMs();
   await scanBatches(file, file.sizeBytes, sizeOnDisk(log, log.active), (bytes, at) => {
     // The checksum does not cover the base offset.
     if (baseOffsetOf(bytes, at) !== log.endOffset) return false;
-    keep(log, bytes, at, nowMs, durableOffset);
+    keep(log, bytes, at, nowMs);
     return true;
   });
 }
@@ -111,14 +109,14 @@ async function scanWithGaps(log: Log, endOffset: number): Promise<void> {
     batch(bytes, at, position) {
       if (position !== file.sizeBytes) return false;
       if (baseOffsetOf(bytes, at) !== log.endOffset) active.hasGaps = true;
-      keep(log, bytes, at, nowMs, DURABLE_END_UNKNOWN);
+      keep(log, bytes, at, nowMs);
       return true;
     },
     damage() {},
   });
 }
 
-function keep(log: Log, bytes: Uint8Array, at: number, nowMs: number, durableOffset: number): void {
+function keep(log: Log, bytes: Uint8Array, at: number, nowMs: number): void {
   const { file, vetting } = log.active;
   const lastEpoch = log.epochs.starts.at(-1)?.epoch ?? -1;
   const isOdd = !hasLikelyEpoch(bytes, at, lastEpoch);
@@ -126,7 +124,6 @@ function keep(log: Log, bytes: Uint8Array, at: number, nowMs: number, durableOff
   if (isOdd) setInt32(bytes, at + LEADER_EPOCH_AT, lastEpoch);
   log.track(bytes, at, nowMs);
   file.found(batchSizeOf(bytes, at));
-  if (log.endOffset <= durableOffset) file.vouchedBytes = file.sizeBytes;
   if (isOdd) vetting.distrust();
 }
 

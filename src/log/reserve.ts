@@ -101,6 +101,7 @@ export function drawingOn(reserves: readonly Reserve[], disk: Disk): Disk {
     read: disk.read.bind(disk),
     readAsync: disk.readAsync.bind(disk),
     isCached: disk.isCached.bind(disk),
+    evict: disk.evict.bind(disk),
     truncate: disk.truncate.bind(disk),
     sync: disk.sync.bind(disk),
     syncDirectory: disk.syncDirectory.bind(disk),

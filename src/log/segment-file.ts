@@ -27,8 +27,6 @@ export class SegmentFile {
   sizeBytes: number;
   writtenBytes: number;
   syncedBytes: number;
-  /** Recovery found that this much may have been acknowledged, so a failed sync must not cut it. */
-  vouchedBytes = 0;
   heldBytes = 0;
   readonly queued: Uint8Array[] = [];
   readonly #storage: Storage;
@@ -118,7 +116,7 @@ export class SegmentFile {
     await this.#file.pinned((fd) => {
       const sync = host.disk.sync(fd).catch((error: unknown) => {
         // The cache keeps pages that the disk never got, and a restart would take them for durable.
-        host.disk.truncate(fd, Math.max(this.syncedBytes, this.vouchedBytes));
+        host.disk.evict(fd);
         throw error;
       });
       return health.synced(sync);

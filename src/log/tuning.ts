@@ -13,6 +13,8 @@ export const TUNING = {
   fewLogs: 8,
   /** Held bytes are worth a write from this size. */
   gatherBytes: 128 * KIB,
+  /** A segment with this much that only the journal makes durable is synced in the background. */
+  writeBehindBytes: 2 * MIB,
   /** Held bytes are written, oldest first, to keep the arena within this. */
   maxArenaBytes: 80 * MIB,
   checkpointPeriodMs: 30_000,

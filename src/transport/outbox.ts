@@ -7,7 +7,7 @@ import type { Writer } from "../protocol/writer.ts";
 const ZERO_COPY_FROM_BYTES = 32 * KIB;
 /** What is copied when `sendFile` found no room, so that the socket's own write waits for some. */
 const NUDGE_BYTES = 4 * KIB;
-const BYTES_PER_TURN = 8 * MIB;
+const BYTES_PER_TURN = 2 * MIB;
 
 /** Shared: it is filled and written within one call. */
 const scratch = new Uint8Array(256 * KIB);

@@ -83,6 +83,10 @@ export class SimulatedDisk implements Disk {
     return !this.#random.chance(this.#drive.coldChance);
   }
 
+  evict(fd: Fd): void {
+    this.#descriptor(fd).file.evict();
+  }
+
   truncate(fd: Fd, sizeBytes: number): void {
     const { file, path } = this.#descriptor(fd);
     this.#attempt({ kind: "truncate", path });

@@ -22,6 +22,14 @@ export class File {
     this.durable = partlyApplied(this.durable, this.unsynced.takeUpTo(mark), random);
   }
 
+  /** Dirty pages stay, and so does the size. The rest are read from the device again. */
+  evict(): void {
+    const { sizeBytes } = this.cached;
+    const dirty = new Set(this.unsynced.changes.flatMap((change) => [...change.pages].map(([index]) => index)));
+    const pages = this.cached.pages.map((page, index) => (dirty.has(index) ? page : this.durable.pages[index]));
+    this.cached = Object.assign(new Contents(), { pages, sizeBytes });
+  }
+
   clone(): File {
     const file = Object.assign(new File(), { cached: this.cached.clone(), durable: this.durable.clone() });
     file.unsynced.changes = this.unsynced.changes.slice();
