@@ -11,9 +11,9 @@ import {
   openDataDirectory,
   signOfRecords,
   WrongDirectoryError,
-} from "../log/data-directory.ts";
+} from "../log/directory/data-directory.ts";
 import { LogStore, type StoreWorld } from "../log/log-store.ts";
-import type { Reserve } from "../log/reserve.ts";
+import type { Reserve } from "../log/directory/reserve.ts";
 import { Stores } from "../log/stores.ts";
 import { metadataLogPath } from "../metadata/file-store.ts";
 import type { MetadataImage } from "../metadata/image.ts";

@@ -1,6 +1,6 @@
 import { StartError } from "../base/errors.ts";
 import type { Host } from "../base/host.ts";
-import type { DataDirectory } from "../log/data-directory.ts";
+import type { DataDirectory } from "../log/directory/data-directory.ts";
 import { ClusterMetadata } from "../metadata/cluster-metadata.ts";
 import { FileMetadataStore } from "../metadata/file-store.ts";
 import { registerBroker, type Registration } from "../metadata/registration.ts";

@@ -4,7 +4,7 @@ import type { Disk } from "../base/disk.ts";
 import { messageOf, StartError, systemCode } from "../base/errors.ts";
 import { realDisk } from "../host/disk.ts";
 import { InspectionError } from "../log/inspection/finding.ts";
-import type { BadRange } from "../log/survey.ts";
+import type { BadRange } from "../log/damage/survey.ts";
 import { FAILED } from "./log-commands.ts";
 
 /** It also works for a user who may only read the files, and on a read-only mount. */

@@ -8,7 +8,7 @@ import type { Hole } from "../log/inspection/holes.ts";
 import { repair } from "../log/inspection/repair.ts";
 import { dataPathOf, type Target } from "../log/inspection/snapshot.ts";
 import { type Verdict, verify, VerifyProgress } from "../log/inspection/verify.ts";
-import { REPAIR_ADVICE } from "../log/survey.ts";
+import { REPAIR_ADVICE } from "../log/damage/survey.ts";
 import { describeRange, printable, readingDisk, runCommand } from "./log-output.ts";
 import { logsPlacedIn } from "./placed-logs.ts";
 

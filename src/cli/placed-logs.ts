@@ -1,9 +1,9 @@
 import type { Disk } from "../base/disk.ts";
 import { readFile } from "../base/files.ts";
 import { metadataFolder } from "../broker/directories.ts";
-import { logKey } from "../log/checkpoint-file.ts";
-import { readIdentity } from "../log/data-directory.ts";
-import type { LogId } from "../log/partition-directory.ts";
+import { logKey } from "../log/checkpoint/checkpoint-file.ts";
+import { readIdentity } from "../log/directory/data-directory.ts";
+import type { LogId } from "../log/directory/partition-directory.ts";
 import { metadataLogPath } from "../metadata/file-store.ts";
 import { imageIn } from "../metadata/stored-image.ts";
 

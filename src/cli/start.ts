@@ -9,7 +9,7 @@ import type { StaticConfig } from "../config/static-config.ts";
 import { realHost } from "../host/host.ts";
 import type { Status } from "../http/app.ts";
 import { type HttpServer, serveHttp } from "../http/server.ts";
-import { RecoveryProgress } from "../log/recovery-progress.ts";
+import { RecoveryProgress } from "../log/recovery/recovery-progress.ts";
 import { TUNING } from "../log/tuning.ts";
 import { createLogger } from "./logger.ts";
 

@@ -1,5 +1,5 @@
 import { KIB } from "../base/bytes.ts";
-import { FileGoneError } from "../log/descriptors.ts";
+import { FileGoneError } from "../log/directory/descriptors.ts";
 import { isControl } from "../protocol/records/batch.ts";
 import { markerIn } from "../protocol/records/marker.ts";
 import { batchesIn, readBatch } from "../protocol/records/read.ts";

@@ -5,9 +5,9 @@ import {
   lastOffsetOf,
   leaderEpochOf,
 } from "../protocol/records/batch.ts";
-import { looksLikeBatch } from "./batch-scan.ts";
-import type { PartitionDirectory } from "./partition-directory.ts";
-import type { EpochStart } from "./saved-state.ts";
+import { looksLikeBatch } from "./segment/batch-scan.ts";
+import type { PartitionDirectory } from "./directory/partition-directory.ts";
+import type { EpochStart } from "./checkpoint/saved-state.ts";
 
 /** Where each leader epoch's records start in a log (KIP-101). An epoch in which nothing was written has no entry. */
 export class Epochs {

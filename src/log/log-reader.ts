@@ -1,11 +1,11 @@
 import { andThen, type MaybePromise } from "../base/maybe-promise.ts";
 import { lastOffsetOf } from "../protocol/records/batch.ts";
 import { firstRecordAtOrAfter } from "../protocol/records/search.ts";
-import type { AbortedTransaction } from "./indexes.ts";
+import type { AbortedTransaction } from "./segment/indexes.ts";
 import type { Log } from "./log.ts";
-import type { Mark } from "./progress.ts";
-import type { Segment } from "./segment.ts";
-import { Slice } from "./slice.ts";
+import type { Mark } from "./commit/progress.ts";
+import type { Segment } from "./segment/segment.ts";
+import { Slice } from "./segment/slice.ts";
 
 export interface TimedOffset {
   readonly offset: number;

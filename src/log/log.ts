@@ -4,12 +4,12 @@ import type { TopicSettings } from "../config/topic-settings.ts";
 import { Errors, Refusal } from "../protocol/errors.ts";
 import { baseOffsetOf, lastOffsetOf, leaderEpochOf } from "../protocol/records/batch.ts";
 import { Epochs } from "./epochs.ts";
-import type { Housekeeper } from "./housekeeper.ts";
-import { type LogId, PartitionDirectory } from "./partition-directory.ts";
+import type { Housekeeper } from "./checkpoint/housekeeper.ts";
+import { type LogId, PartitionDirectory } from "./directory/partition-directory.ts";
 import { Producers } from "./producers.ts";
-import { type Mark, Progress } from "./progress.ts";
-import type { SavedLog } from "./saved-state.ts";
-import { Segment } from "./segment.ts";
+import { type Mark, Progress } from "./commit/progress.ts";
+import type { SavedLog } from "./checkpoint/saved-state.ts";
+import { Segment } from "./segment/segment.ts";
 import type { Storage } from "./storage.ts";
 
 /** Who carries a log's changes to the disk. */

@@ -1,7 +1,7 @@
 import { Queue } from "../base/queue.ts";
 import { baseOffsetOf, isControl, isTransactional, producerIdOf } from "../protocol/records/batch.ts";
 import { type Marker, markerIn } from "../protocol/records/marker.ts";
-import type { OpenTransaction } from "./saved-state.ts";
+import type { OpenTransaction } from "./checkpoint/saved-state.ts";
 
 export interface Abort {
   readonly producerId: number;

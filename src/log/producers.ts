@@ -12,7 +12,7 @@ import {
 } from "../protocol/records/batch.ts";
 import { type Marker, MAX_PRODUCER_EPOCH } from "../protocol/records/marker.ts";
 import { type Abort, markerOf, OpenTransactions } from "./open-transactions.ts";
-import type { OpenTransaction, ProducedBatch, Producer } from "./saved-state.ts";
+import type { OpenTransaction, ProducedBatch, Producer } from "./checkpoint/saved-state.ts";
 
 /** A producer has at most this many batches in flight, and so can repeat only these. */
 const REMEMBERED_BATCHES = 5;

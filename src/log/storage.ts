@@ -2,10 +2,10 @@ import { GroupedTask, Slots } from "../base/concurrency.ts";
 import type { Fd } from "../base/disk.ts";
 import type { Host } from "../base/host.ts";
 import type { LiveConfig } from "../config/live-config.ts";
-import { Arena } from "./arena.ts";
-import { DescriptorCache } from "./descriptors.ts";
-import type { Health } from "./health.ts";
-import { IndexCache } from "./index-cache.ts";
+import { Arena } from "./commit/arena.ts";
+import { DescriptorCache } from "./directory/descriptors.ts";
+import type { Health } from "./directory/health.ts";
+import { IndexCache } from "./segment/index-cache.ts";
 import type { Tuning } from "./tuning.ts";
 
 /** Node has four threads for file I/O. One stays free of segment syncs, so that the journal's never queues. */

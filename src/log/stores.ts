@@ -1,6 +1,6 @@
 import { assert } from "../base/errors.ts";
 import type { Uuid } from "../base/uuid.ts";
-import { floorOf } from "./health.ts";
+import { floorOf } from "./directory/health.ts";
 import type { LogStore } from "./log-store.ts";
 import type { Log } from "./log.ts";
 

@@ -1,5 +1,5 @@
 import { messageOf } from "../base/errors.ts";
-import { LogCopy } from "../log/log-copy.ts";
+import { LogCopy } from "../log/directory/log-copy.ts";
 import type { LogStore } from "../log/log-store.ts";
 import type { Log } from "../log/log.ts";
 import type { ClusterMetadata } from "../metadata/cluster-metadata.ts";

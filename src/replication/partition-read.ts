@@ -1,11 +1,11 @@
 import { NO_BYTES } from "../base/bytes.ts";
 import { messageOf } from "../base/errors.ts";
 import { andThen, type MaybePromise } from "../base/maybe-promise.ts";
-import { FileGoneError } from "../log/descriptors.ts";
-import type { AbortedTransaction } from "../log/indexes.ts";
-import type { Mark } from "../log/progress.ts";
-import { DamageError } from "../log/segment-file.ts";
-import type { Slice } from "../log/slice.ts";
+import { FileGoneError } from "../log/directory/descriptors.ts";
+import type { AbortedTransaction } from "../log/segment/indexes.ts";
+import type { Mark } from "../log/commit/progress.ts";
+import { DamageError } from "../log/segment/segment-file.ts";
+import type { Slice } from "../log/segment/slice.ts";
 import { type ErrorCode, Errors } from "../protocol/errors.ts";
 import type { FetchedPartition } from "./fetch-session.ts";
 import type { EpochEnd, Partition } from "./partition.ts";

@@ -1,7 +1,7 @@
 import { Queue } from "../base/queue.ts";
 import { LogReader } from "../log/log-reader.ts";
 import type { Log } from "../log/log.ts";
-import type { Mark } from "../log/progress.ts";
+import type { Mark } from "../log/commit/progress.ts";
 import type { PartitionImage } from "../metadata/image.ts";
 import { type ErrorCode, Errors, Refusal } from "../protocol/errors.ts";
 import { isLogAppendTime, lastOffsetDeltaOf, maxTimestampOf, stampBatch } from "../protocol/records/batch.ts";

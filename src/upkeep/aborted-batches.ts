@@ -1,4 +1,4 @@
-import type { AbortedTransaction } from "../log/indexes.ts";
+import type { AbortedTransaction } from "../log/segment/indexes.ts";
 import { baseOffsetOf, isTransactional, producerIdOf } from "../protocol/records/batch.ts";
 
 /** Tells which of a segment's batches were aborted. It is asked about them in order. */

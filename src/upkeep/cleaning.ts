@@ -2,10 +2,10 @@
 import { INT32_MAX } from "../base/bytes.ts";
 import type { Session } from "../base/jobs.ts";
 import type { Throttle } from "../base/throttle.ts";
-import { Draft } from "../log/draft.ts";
+import { Draft } from "../log/segment/draft.ts";
 import type { Log } from "../log/log.ts";
-import { DamageError } from "../log/segment-file.ts";
-import type { Segment } from "../log/segment.ts";
+import { DamageError } from "../log/segment/segment-file.ts";
+import type { Segment } from "../log/segment/segment.ts";
 import type { Partition } from "../replication/partition.ts";
 import { type Advance, compactionJob, type Pass, type Stride } from "./pass.ts";
 import { deletesReplicatedBefore, dirtyOffsetOf } from "./plan.ts";

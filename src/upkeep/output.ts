@@ -1,6 +1,6 @@
 import { view } from "../base/bytes.ts";
 import type { Disk } from "../base/disk.ts";
-import { indexedBytesOf } from "../log/draft.ts";
+import { indexedBytesOf } from "../log/segment/draft.ts";
 import { Writer } from "../protocol/writer.ts";
 
 export interface Target {

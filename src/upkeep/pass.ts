@@ -2,8 +2,8 @@
 import { MIB, NO_BYTES, view } from "../base/bytes.ts";
 import type { Disk } from "../base/disk.ts";
 import type { LongJob } from "../base/jobs.ts";
-import { BatchScan } from "../log/batch-scan.ts";
-import type { AbortedTransaction } from "../log/indexes.ts";
+import { BatchScan } from "../log/segment/batch-scan.ts";
+import type { AbortedTransaction } from "../log/segment/indexes.ts";
 import { baseOffsetOf, batchSizeOf, isControl, lastOffsetOf } from "../protocol/records/batch.ts";
 import { AbortedBatches } from "./aborted-batches.ts";
 import { BatchFilter, type Rules } from "./batch-filter.ts";

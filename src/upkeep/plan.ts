@@ -1,6 +1,6 @@
 // Which part of a log may be compacted, and whether it is time.
 import type { Log } from "../log/log.ts";
-import type { Segment } from "../log/segment.ts";
+import type { Segment } from "../log/segment/segment.ts";
 import type { Partition } from "../replication/partition.ts";
 import { isCompacted } from "./policy.ts";
 

@@ -2,7 +2,7 @@ import { every, pacer, type Timer } from "../base/clock.ts";
 import { GroupedTask } from "../base/concurrency.ts";
 import type { Host } from "../base/host.ts";
 import type { LiveConfig } from "../config/live-config.ts";
-import type { Housekeeper } from "../log/housekeeper.ts";
+import type { Housekeeper } from "../log/checkpoint/housekeeper.ts";
 import type { ClusterMetadata } from "../metadata/cluster-metadata.ts";
 import type { Partition } from "../replication/partition.ts";
 import type { HostedTopic, Replicas } from "../replication/replicas.ts";

@@ -1,6 +1,6 @@
 import { expect, test, vi } from "vitest";
 import { KIB, MIB } from "../../src/base/bytes.ts";
-import { Health } from "../../src/log/health.ts";
+import { Health } from "../../src/log/directory/health.ts";
 import { History } from "./upkeep/history.ts";
 import { consume, write } from "./upkeep/keyed-log.ts";
 import { type Rig, withRig } from "./upkeep/rig.ts";

@@ -9,10 +9,10 @@ import {
   isControl,
   lastOffsetOf,
 } from "../../protocol/records/batch.ts";
-import { valueIn } from "../index-file.ts";
-import { INDEX_COLUMNS } from "../indexes.ts";
+import { valueIn } from "../segment/index-file.ts";
+import { INDEX_COLUMNS } from "../segment/indexes.ts";
 import { segmentBaseOffsets, segmentFileName } from "../names.ts";
-import { type BadRange, headersFrom, Survey } from "../survey.ts";
+import { type BadRange, headersFrom, Survey } from "../damage/survey.ts";
 import { type FileSource, unlessMissing, withFile } from "./file-source.ts";
 import { InspectionError } from "./finding.ts";
 

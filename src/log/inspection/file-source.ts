@@ -1,7 +1,7 @@
 import { KIB } from "../../base/bytes.ts";
 import type { Disk, Fd } from "../../base/disk.ts";
 import { systemCode } from "../../base/errors.ts";
-import type { BatchSource } from "../batch-scan.ts";
+import type { BatchSource } from "../segment/batch-scan.ts";
 
 const SECTOR_BYTES = 4 * KIB;
 

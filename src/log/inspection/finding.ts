@@ -1,4 +1,4 @@
-import type { BadRange } from "../survey.ts";
+import type { BadRange } from "../damage/survey.ts";
 
 /** Something wrong with a file. A notice loses no acknowledged record, and the broker deals with it by itself. */
 export interface Finding {

@@ -11,9 +11,9 @@ import {
 } from "../../protocol/records/batch.ts";
 import type { Log } from "../log.ts";
 import type { Abort } from "../open-transactions.ts";
-import type { OpenTransaction } from "../saved-state.ts";
-import type { Segment } from "../segment.ts";
-import { type BadRange, Survey } from "../survey.ts";
+import type { OpenTransaction } from "../checkpoint/saved-state.ts";
+import type { Segment } from "../segment/segment.ts";
+import { type BadRange, Survey } from "../damage/survey.ts";
 import { withFile } from "./file-source.ts";
 import { surplusOf } from "./log-check.ts";
 

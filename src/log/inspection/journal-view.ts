@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import type { Disk } from "../../base/disk.ts";
-import { type Checkpoint, logKey } from "../checkpoint-file.ts";
-import { entriesIn, framesIn } from "../journal-format.ts";
+import { type Checkpoint, logKey } from "../checkpoint/checkpoint-file.ts";
+import { entriesIn, framesIn } from "../commit/journal-format.ts";
 import { type FileSource, unlessMissing, withFile } from "./file-source.ts";
 
 interface Piece {

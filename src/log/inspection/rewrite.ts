@@ -5,10 +5,10 @@ import { makeDirectoryDurably } from "../../base/files.ts";
 import { LAST_OFFSET_DELTA_AT, NO_TIMESTAMP, renewCrc, stampBatch } from "../../protocol/records/batch.ts";
 import { buildBatch } from "../../protocol/records/build.ts";
 import { buildMarker } from "../../protocol/records/marker.ts";
-import { Draft } from "../draft.ts";
+import { Draft } from "../segment/draft.ts";
 import type { Log } from "../log.ts";
 import { segmentFileName } from "../names.ts";
-import type { Segment } from "../segment.ts";
+import type { Segment } from "../segment/segment.ts";
 import { type FileSource, withFile } from "./file-source.ts";
 import type { Hole } from "./holes.ts";
 

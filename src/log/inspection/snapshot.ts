@@ -2,16 +2,16 @@
 import { basename, dirname, join } from "node:path";
 import type { Disk } from "../../base/disk.ts";
 import { StartError } from "../../base/errors.ts";
-import { type Checkpoint, checkpointPath, logKey, readCheckpoint } from "../checkpoint-file.ts";
-import { identityPath, readIdentity } from "../data-directory.ts";
+import { type Checkpoint, checkpointPath, logKey, readCheckpoint } from "../checkpoint/checkpoint-file.ts";
+import { identityPath, readIdentity } from "../directory/data-directory.ts";
 import {
   isPartitionDirectoryName,
   partitionDirectoryName,
   segmentBaseOffsets,
   splitPartitionDirectoryName,
 } from "../names.ts";
-import { type LogId, readOwner } from "../partition-directory.ts";
-import type { SavedLog } from "../saved-state.ts";
+import { type LogId, readOwner } from "../directory/partition-directory.ts";
+import type { SavedLog } from "../checkpoint/saved-state.ts";
 import { unlessMissing } from "./file-source.ts";
 import { type Finding, InspectionError } from "./finding.ts";
 import { JournalView, viewJournal } from "./journal-view.ts";

@@ -1,0 +1,80 @@
+// What a checkpoint stores of each log: all that start-up would otherwise have to scan the segments for.
+import { Codec } from "../../protocol/codec.ts";
+import { array, bool, int16, int32, int64, type Read, struct, uuid } from "../../protocol/schema.ts";
+
+const indexSummary = struct({ count: int32, crc: int32 });
+
+const indexes = {
+  offsets: indexSummary,
+  times: indexSummary,
+  aborts: indexSummary,
+  maxTimestampMs: int64,
+  /** The last offset of the first batch that has that timestamp, less the segment's base offset. */
+  maxTimestampAt: int32,
+  indexedPosition: int32,
+  indexedTimestampMs: int64,
+};
+
+const damage = { fromPosition: int32, toPosition: int32, nextOffset: int64 };
+
+/** `position` is that of its first batch, in the segment that holds `firstOffset`. */
+const transaction = { producerId: int64, firstOffset: int64, position: int32 };
+
+const segment = {
+  baseOffset: int64,
+  /** How often compaction has rewritten it. */
+  revision: int32,
+  /** Whether a batch may start after where the one before it ended, as compaction leaves them. */
+  hasGaps: bool,
+  sizeBytes: int32,
+  /** The time that `segment.ms` counts from. */
+  startedAtMs: int64,
+  /** When it was last appended to, by the broker's clock. */
+  modifiedAtMs: int64,
+  /** What the index of aborts needs to be rebuilt from this segment alone. */
+  openAtStart: array(transaction),
+  indexes: struct(indexes),
+  damages: array(damage),
+};
+
+const batch = { firstSequence: int32, lastOffsetDelta: int32, baseOffset: int64, timestampMs: int64 };
+
+const producer = {
+  id: int64,
+  epoch: int16,
+  /** Of its last marker, or -1. */
+  coordinatorEpoch: int32,
+  seenAtMs: int64,
+  /** Of its last batch or marker. */
+  lastOffset: int64,
+  lastTimestampMs: int64,
+  batches: array(batch),
+};
+
+const epoch = { epoch: int32, startOffset: int64 };
+
+const log = {
+  topicId: uuid,
+  partition: int32,
+  generation: int32,
+  startOffset: int64,
+  endOffset: int64,
+  cleanOffset: int64,
+  deletesDueAtMs: int64,
+  segments: array(segment),
+  epochs: array(epoch),
+  producers: array(producer),
+  transactions: array(transaction),
+};
+
+export const savedLogCodec = new Codec(log, 0);
+
+export type SavedLog = Read<typeof log>;
+export type SavedSegment = Read<typeof segment>;
+export type SavedIndexes = Read<typeof indexes>;
+/** Bytes of a segment that cannot be served. The records after them start at `nextOffset`. */
+export type Damage = Read<typeof damage>;
+export type Producer = Read<typeof producer>;
+export type ProducedBatch = Read<typeof batch>;
+export type OpenTransaction = Read<typeof transaction>;
+export type EpochStart = Read<typeof epoch>;

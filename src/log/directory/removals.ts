@@ -1,0 +1,163 @@
+import { join } from "node:path";
+import { pacer, type Timer } from "../../base/clock.ts";
+import { GroupedTask } from "../../base/concurrency.ts";
+import { messageOf } from "../../base/errors.ts";
+import { readFile } from "../../base/files.ts";
+import { logKey } from "../checkpoint/checkpoint-file.ts";
+import type { Log } from "../log.ts";
+import { isPartitionDirectoryName, splitPartitionDirectoryName } from "../names.ts";
+import { readOwner, setAside, setStrayAside, uniquePath } from "./partition-directory.ts";
+import type { Storage } from "../storage.ts";
+
+const NOTE_ENDING = ".release";
+
+/**
+ * Takes logs' directories off the disk, a few at a time. Start-up keeps a directory that the metadata does not place
+ * here, unless a note left by a deletion or a move names that very partition.
+ */
+export class Removals {
+  readonly #storage: Storage;
+  /** Retired logs that still have their directories, by name in lower case, as a file system may ignore case. */
+  readonly #occupants = new Map<string, Set<Log>>();
+  readonly #renames = new GroupedTask(() => this.#renameDue());
+  #due: Log[] = [];
+  /** Ends each delay that is running. */
+  readonly #delays = new Set<() => void>();
+  readonly #deletions = new Set<Promise<void>>();
+  /** Directories are removed one after another, so that they leave threads for syncs. */
+  #removals: Promise<void> = Promise.resolve();
+  /** The `logKey`s in the notes found at start-up. */
+  readonly #released = new Set<string>();
+
+  constructor(storage: Storage) {
+    this.#storage = storage;
+    storage.vacate = (name) => {
+      for (const log of this.#occupants.get(name.toLowerCase()) ?? []) this.#discard(log);
+    };
+  }
+
+  /** Durably lets start-up remove those logs' directories, where it does not need them. Returns the note's path. */
+  async note(logs: readonly Log[]): Promise<string> {
+    const storage = this.#storage;
+    const { disk } = storage.host;
+    const path = uniquePath(storage, "topics", NOTE_ENDING);
+    const fd = disk.open(path, "create");
+    try {
+      disk.write(fd, [Buffer.from(logs.map(({ id }) => logKey(id)).join("\n"))], 0);
+      await storage.sync(fd);
+      await storage.syncName(storage.nameMade());
+      return path;
+    } catch (error) {
+      this.remove(path);
+      throw error;
+    } finally {
+      disk.close(fd);
+    }
+  }
+
+  /** Removes a note once the deletions that have begun are over. */
+  dropNote(path: string): void {
+    if (!this.#storage.health.offline) this.#track(Promise.all(this.#deletions).then(() => this.remove(path)));
+  }
+
+  /** For logs that are marked as retired. Replies under way can read them for `delayMs`. */
+  delete(logs: readonly Log[], delayMs: number): void {
+    for (const log of logs) {
+      if (!log.directory.exists) continue;
+      const key = log.directory.name.toLowerCase();
+      this.#occupants.set(key, (this.#occupants.get(key) ?? new Set<Log>()).add(log));
+    }
+    this.#track(this.#delete(logs, delayMs));
+  }
+
+  /** Removes a path in the background, once all renaming so far is durable. */
+  remove(path: string): void {
+    const { disk, logger } = this.#storage.host;
+    const ticket = this.#storage.nameMade();
+    this.#removals = this.#removals
+      .then(() => this.#storage.syncName(ticket))
+      .then(() => disk.remove(path))
+      .catch((error: unknown) => logger.warn(`${path} could not be removed (${messageOf(error)}).`));
+  }
+
+  /** Call at start-up, before `clearAway`. Returns the notes' paths, to be removed once their work is done. */
+  async readNotes(names: Iterable<string>): Promise<string[]> {
+    const { host, path } = this.#storage;
+    const notes = [...names].filter((name) => name.endsWith(NOTE_ENDING)).map((name) => join(path, name));
+    for (const note of notes) {
+      for (const key of (await readFile(host.disk, note))!.toString().split("\n")) this.#released.add(key);
+    }
+    return notes;
+  }
+
+  /** Deals with a name that no log has claimed at start-up. */
+  clearAway(name: string): void {
+    const storage = this.#storage;
+    const path = join(storage.path, name);
+    if (/\.[\w-]{22}-delete$/.test(name)) return this.remove(path);
+    if (!isPartitionDirectoryName(name)) return;
+    const topicId = readOwner(storage.host.disk, path);
+    const { partition } = splitPartitionDirectoryName(name);
+    if (topicId !== undefined && this.#released.has(logKey({ topicId, partition })))
+      this.remove(setAside(storage, name, "delete"));
+    else setStrayAside(storage, name);
+  }
+
+  async close(): Promise<void> {
+    for (const end of this.#delays) end();
+    await Promise.all(this.#deletions);
+    await this.#removals;
+  }
+
+  #track(deletion: Promise<void>): void {
+    const tracked = deletion.finally(() => this.#deletions.delete(tracked));
+    this.#deletions.add(tracked);
+  }
+
+  async #delete(logs: readonly Log[], delayMs: number): Promise<void> {
+    const onDisk = logs.filter(({ directory }) => directory.exists);
+    // Without a note, a crash leaves the directories as strays. That is no reason to keep them now.
+    const note = onDisk.length === 0 ? undefined : this.note(onDisk).catch(() => undefined);
+    if (delayMs > 0) await this.#delay(delayMs);
+    this.#due = this.#due.concat(logs);
+    await this.#renames.run();
+    const notePath = await note;
+    if (notePath !== undefined) this.remove(notePath);
+  }
+
+  #delay(delayMs: number): Promise<void> {
+    return new Promise((resolve) => {
+      const end = (): void => {
+        timer.cancel();
+        this.#delays.delete(end);
+        resolve();
+      };
+      const timer: Timer = this.#storage.host.clock.after(delayMs, end);
+      this.#delays.add(end);
+    });
+  }
+
+  async #renameDue(): Promise<void> {
+    const pace = pacer(this.#storage.host.clock);
+    for (const log of this.#due.splice(0)) {
+      this.#discard(log);
+      const pause = pace();
+      if (pause !== undefined) await pause;
+    }
+  }
+
+  #discard(log: Log): void {
+    const { directory } = log;
+    const key = directory.name.toLowerCase();
+    const occupants = this.#occupants.get(key);
+    if (occupants?.delete(log) === true && occupants.size === 0) this.#occupants.delete(key);
+    const retired = log.retire();
+    this.#removals = this.#removals.then(() => retired);
+    try {
+      const aside = directory.discard();
+      if (aside !== undefined) this.remove(aside);
+    } catch (error) {
+      this.#storage.host.logger.error(`${directory.path} could not be deleted (${messageOf(error)}).`);
+    }
+  }
+}

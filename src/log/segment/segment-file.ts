@@ -1,0 +1,235 @@
+import { KIB, MIB, view } from "../../base/bytes.ts";
+import type { Fd } from "../../base/disk.ts";
+import { CachedFile } from "../directory/descriptors.ts";
+import type { PartitionDirectory } from "../directory/partition-directory.ts";
+import type { Storage } from "../storage.ts";
+
+/** Bytes that we wrote or found cached this recently are taken to be in the page cache still. */
+const WARM_FOR_MS = 5000;
+const FRESH_TAIL_BYTES = 16 * MIB;
+const READ_AHEAD_FROM_BYTES = 64 * KIB;
+const READ_AHEAD_BYTES = 2 * MIB;
+const LOOK_AHEAD_BYTES = 16 * MIB;
+
+/** Where reads go whose only purpose is to fill the page cache. */
+let discard: Uint8Array | undefined;
+
+/** Stored bytes are missing, or are not what was written. The message names the file. */
+export class DamageError extends Error {
+  override readonly name = "DamageError";
+}
+
+/**
+ * A segment's bytes, wherever they are. In order: those written to the file; those *held* in the arena, which the
+ * journal has too; and those *queued* in this turn, which still lie in the buffers that requests were read into.
+ */
+export class SegmentFile {
+  sizeBytes: number;
+  writtenBytes: number;
+  syncedBytes: number;
+  heldBytes = 0;
+  readonly queued: Uint8Array[] = [];
+  readonly #storage: Storage;
+  readonly #directory: PartitionDirectory;
+  readonly #file: CachedFile;
+  /** Pairs of arena address and length. */
+  #held: number[] = [];
+  #nameNoted = false;
+  #freshFrom = 0;
+  #freshAtMs = -Infinity;
+  #cachedFrom = 0;
+  #cachedTo = 0;
+  #cachedAtMs = -Infinity;
+
+  constructor(storage: Storage, directory: PartitionDirectory, path: string, syncedBytes: number) {
+    this.#storage = storage;
+    this.#directory = directory;
+    this.#file = new CachedFile(storage.descriptors, path);
+    this.sizeBytes = this.writtenBytes = this.syncedBytes = syncedBytes;
+  }
+
+  get path(): string {
+    return this.#file.path;
+  }
+
+  queue(batch: Uint8Array): void {
+    this.queued.push(batch);
+    this.sizeBytes += batch.length;
+  }
+
+  /** Counts bytes that recovery found in the file. They are not known to be durable. */
+  found(sizeBytes: number): void {
+    this.#noteName();
+    this.sizeBytes = this.writtenBytes += sizeBytes;
+  }
+
+  /** Makes the file if it is missing. */
+  touch(): void {
+    this.#noteName();
+    this.#file.fd("create");
+  }
+
+  moveTo(path: string): void {
+    this.#storage.host.disk.rename(this.path, path);
+    this.#file.path = path;
+  }
+
+  /** Takes the arena's copy of the next queued bytes. */
+  hold(address: number, length: number): void {
+    this.#storage.arena.retain(address);
+    this.#held.push(address, length);
+    this.heldBytes += length;
+  }
+
+  /** Popping keeps the array's storage for the next turn. */
+  clearQueued(): void {
+    while (this.queued.length > 0) this.queued.pop();
+  }
+
+  /** Writes the held and queued bytes. If it throws, it can be called again. */
+  writeOut(): void {
+    if (this.writtenBytes === this.sizeBytes) return;
+    const { host, arena } = this.#storage;
+    const held = this.#held;
+    let chunks = this.queued;
+    if (held.length > 0) {
+      chunks = [];
+      for (let i = 0; i < held.length; i += 2) chunks.push(arena.view(held[i]!, held[i + 1]!));
+      for (const batch of this.queued) chunks.push(batch);
+    }
+    this.#noteName();
+    host.disk.write(this.#file.fd(this.writtenBytes === 0 ? "create" : "existing"), chunks, this.writtenBytes);
+    const nowMs = host.clock.elapsedMs();
+    if (nowMs - this.#freshAtMs > WARM_FOR_MS) {
+      this.#freshFrom = this.writtenBytes;
+      this.#freshAtMs = nowMs;
+    }
+    this.writtenBytes = this.sizeBytes;
+    this.#dropUnwritten();
+  }
+
+  /** Makes the written bytes durable, but not the file's name. */
+  async sync(): Promise<void> {
+    const { host, health } = this.#storage;
+    const writtenBytes = this.writtenBytes;
+    if (writtenBytes === this.syncedBytes) return;
+    await this.#file.pinned((fd) => {
+      const sync = host.disk.sync(fd).catch((error: unknown) => {
+        // The cache keeps pages that the disk never got, and a restart would take them for durable.
+        host.disk.evict(fd);
+        throw error;
+      });
+      return health.synced(sync);
+    });
+    this.markSynced(writtenBytes);
+  }
+
+  markSynced(sizeBytes: number): void {
+    this.syncedBytes = Math.max(this.syncedBytes, sizeBytes);
+  }
+
+  /** Durably cuts off whatever the file has beyond our size. */
+  async cutTail(): Promise<void> {
+    this.#storage.host.disk.truncate(this.#file.fd(), this.sizeBytes);
+    await this.#file.pinned((fd) => this.#storage.sync(fd));
+  }
+
+  /** Returns a promise if the range must first be brought into the page cache, which happens off the event loop. */
+  warm(position: number, length: number): Promise<void> | undefined {
+    const end = Math.min(position + length, this.writtenBytes);
+    if (position >= end) return undefined;
+    const { clock, disk } = this.#storage.host;
+    const nowMs = clock.elapsedMs();
+    const freshFrom = Math.max(this.#freshFrom, this.writtenBytes - FRESH_TAIL_BYTES);
+    if (position >= freshFrom && nowMs - this.#freshAtMs < WARM_FOR_MS) return undefined;
+    if (position >= this.#cachedFrom && end <= this.#cachedTo && nowMs - this.#cachedAtMs < WARM_FOR_MS)
+      return undefined;
+    // One look far ahead serves a sequential reader's next several fetches.
+    const farEnd = end - position >= READ_AHEAD_FROM_BYTES ? Math.min(end + LOOK_AHEAD_BYTES, this.writtenBytes) : end;
+    const isCachedTo = (to: number): boolean => disk.isCached(this.#file.fd(), position, to - position);
+    if (farEnd > end && isCachedTo(farEnd)) this.#noteCached(position, farEnd);
+    else if (isCachedTo(end)) this.#noteCached(position, end);
+    else return this.#bringIn(position, end);
+    return undefined;
+  }
+
+  /** Copies written or held bytes. It waits for the disk unless the range was warmed. */
+  read(into: Uint8Array, at: number, length: number, position: number): void {
+    const fromFile = Math.max(0, Math.min(length, this.writtenBytes - position));
+    if (fromFile > 0) {
+      this.#expect(fromFile, this.#storage.host.disk.read(this.#file.fd(), into, at, fromFile, position));
+    }
+    if (fromFile < length) this.#readHeld(into, at + fromFile, length - fromFile, position + fromFile);
+  }
+
+  /** Reads the file itself, off the event loop. Returns fewer bytes where it ends. */
+  async readAsync(into: Uint8Array, position: number): Promise<Uint8Array> {
+    const { disk } = this.#storage.host;
+    return view(into, 0, await this.#file.pinned((fd) => disk.readAsync(fd, into, 0, into.length, position)));
+  }
+
+  /** For a system call made at once. */
+  fd(): Fd {
+    return this.#file.fd();
+  }
+
+  retire(): void {
+    this.#dropUnwritten();
+    this.#file.retire();
+  }
+
+  #noteName(): void {
+    if (this.#nameNoted) return;
+    if (this.syncedBytes === 0) this.#directory.prepareForFile();
+    this.#nameNoted = true;
+  }
+
+  #dropUnwritten(): void {
+    this.clearQueued();
+    if (this.heldBytes === 0) return;
+    for (let i = 0; i < this.#held.length; i += 2) this.#storage.arena.release(this.#held[i]!);
+    this.#held = [];
+    this.heldBytes = 0;
+  }
+
+  /** Goes from the newest piece back, since readers of held bytes are at the end of the log. */
+  #readHeld(into: Uint8Array, at: number, length: number, position: number): void {
+    const end = position + length;
+    let pieceEnd = this.writtenBytes + this.heldBytes;
+    // Only retiring takes held bytes away unwritten, and then this throws.
+    if (end > pieceEnd) this.#file.fd();
+    for (let i = this.#held.length - 2; pieceEnd > position; i -= 2) {
+      const pieceStart = pieceEnd - this.#held[i + 1]!;
+      const from = Math.max(pieceStart, position);
+      const to = Math.min(pieceEnd, end);
+      if (from < to) {
+        into.set(this.#storage.arena.view(this.#held[i]! + from - pieceStart, to - from), at + from - position);
+      }
+      pieceEnd = pieceStart;
+    }
+  }
+
+  async #bringIn(position: number, neededEnd: number): Promise<void> {
+    const aheadBytes = neededEnd - position >= READ_AHEAD_FROM_BYTES ? READ_AHEAD_BYTES : 0;
+    const end = Math.min(neededEnd + aheadBytes, this.writtenBytes);
+    const into = (discard ??= Buffer.allocUnsafeSlow(MIB));
+    let reached = position;
+    while (reached < end) {
+      const { length } = await this.readAsync(view(into, 0, Math.min(into.length, end - reached)), reached);
+      if (length === 0) break;
+      reached += length;
+    }
+    this.#expect(neededEnd, reached);
+    this.#noteCached(position, reached);
+  }
+
+  #noteCached(from: number, to: number): void {
+    this.#cachedFrom = from;
+    this.#cachedTo = to;
+    this.#cachedAtMs = this.#storage.host.clock.elapsedMs();
+  }
+
+  #expect(neededBytes: number, gotBytes: number): void {
+    if (gotBytes < neededBytes) throw new DamageError(`${this.path} is shorter than what was written to it.`);
+  }
+}
