@@ -38,6 +38,8 @@ export class Journal {
   #current: Pass | undefined;
   #nextSequence = 0;
   #hasUnsyncedNames = false;
+  /** Until then, no one waits for the journal's syncs. */
+  #hasSynced = false;
 
   constructor(storage: Storage, marker: Uint8Array) {
     this.#storage = storage;
@@ -66,11 +68,12 @@ export class Journal {
     this.liveBytes += sizeBytes;
     pass.sizeBytes += sizeBytes;
     if (pass.sizeBytes >= this.#storage.tuning.journalFileBytes) this.#current = undefined;
-    else this.#fillAhead(pass, sizeBytes);
+    else if (this.#hasSynced) this.#fillAhead(pass, sizeBytes);
   }
 
   /** Makes durable all that has been written. While one sync runs the next group gathers. */
   sync(): Promise<void> {
+    this.#hasSynced = true;
     return this.#syncs.run();
   }
 

@@ -47,7 +47,9 @@ export class LogCopy {
     this.source = source;
     this.target = target;
     this.#path = uniquePath(target.storage, source.directory.name, `.${topicId}.${partition}-future`);
-    target.storage.host.disk.makeDirectory(this.#path);
+    const { storage } = target;
+    storage.host.disk.makeDirectory(this.#path);
+    storage.syncName(storage.nameMade()).catch((error: unknown) => storage.health.writeFailed(error));
   }
 
   get sizeBytes(): number {
