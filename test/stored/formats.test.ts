@@ -15,7 +15,7 @@ test("format 1 opens whole: its checkpoint, its journal, transactions and commit
   const broker = await startBroker({ dataDir, config: { "offsets.retention.minutes": 2 ** 31 - 1 } });
   const client = await WireClient.connect(broker.bootstrap);
   onTestFinished(async () => {
-    client.close();
+    await client.close();
     await broker.stop();
     rmSync(dataDir, { recursive: true });
   });
