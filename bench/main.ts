@@ -16,6 +16,9 @@ import { tools } from "./suites/tools.ts";
 import { upkeep } from "./suites/upkeep.ts";
 import { transactions } from "./suites/transactions.ts";
 
+// With this set, Node parses a store of certificates before it runs any code. No benchmark uses TLS.
+delete process.env.NODE_EXTRA_CA_CERTS;
+
 const { options, suites } = parseOptions([
   start,
   produce,
