@@ -50,7 +50,10 @@ async function warmUp(suite: Suite, servers: Servers, warmupSeconds: number): Pr
     const { broker } = turns[0]!.setup;
     const dueSeconds = warmupSeconds * WARMUP_SHARE[broker][warmed.has(server) ? "later" : "first"];
     progress(`${suite.name}: warming up ${broker} with ${dueSeconds.toFixed(1)} s of load`);
-    for (let turn = 0, loadedSeconds = 0; turn < turns.length || loadedSeconds < dueSeconds; turn++) {
+    // A load that is over in a moment spends most of its time in setting up, which warms the broker too.
+    const deadlineMs = performance.now() + 3000 * dueSeconds;
+    const isDue = (loadedSeconds: number): boolean => loadedSeconds < dueSeconds && performance.now() < deadlineMs;
+    for (let turn = 0, loadedSeconds = 0; turn < turns.length || isDue(loadedSeconds); turn++) {
       const { load, setup } = turns[turn % turns.length]!;
       const trial = new Trial(servers, setup, dueSeconds / turns.length, true);
       await load.run(trial);
