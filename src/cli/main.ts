@@ -5,6 +5,7 @@ import { StartError } from "../base/errors.ts";
 import { BROKER_TABLE } from "../config/broker-settings.ts";
 import { PORT } from "../config/listener-syntax.ts";
 import type { ValueType } from "../config/value-types.ts";
+import { addClusterCommands } from "./cluster-commands.ts";
 import { addLogCommands } from "./log-commands.ts";
 import { settingsHelp } from "./settings-help.ts";
 import type { StartOptions } from "./start.ts";
@@ -61,5 +62,6 @@ program
   });
 
 addLogCommands(program);
+addClusterCommands(program);
 
 void program.parseAsync();
