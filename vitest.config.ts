@@ -15,7 +15,9 @@ export default defineConfig({
       {
         test: {
           name: "interop",
-          include: ["test/interop/**/*.test.ts"],
+          // The client's suite runs in both projects: there against Tailrace, and here against Kafka.
+          include: ["test/interop/**/*.test.ts", "test/client/**/*.test.ts"],
+          globalSetup: "test/client/rig/shared-kafka.ts",
           testTimeout: 180_000,
           hookTimeout: 600_000,
           fileParallelism: false,

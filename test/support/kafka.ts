@@ -69,6 +69,8 @@ export interface KafkaOptions {
   jvmOptions?: string[];
   /** Holds `data/`, `server.properties` and `kafka.log`. A temporary folder by default, which goes on `stop`. */
   dataDir?: string;
+  /** Where clients and the other controllers reach it. Free ports by default. */
+  addresses?: readonly [bootstrap: string, controller: string];
 }
 
 export type Kafka = Awaited<ReturnType<typeof startKafka>>;
@@ -78,7 +80,7 @@ export async function startKafka(options: KafkaOptions = {}) {
   const logDir = join(home, "data");
   const logFile = join(home, "kafka.log");
   const propertiesFile = join(home, "server.properties");
-  const [bootstrap, controller] = (await freeAddresses(2)) as [string, string];
+  const [bootstrap, controller] = options.addresses ?? ((await freeAddresses(2)) as [string, string]);
   const nodeId = options.config?.["node.id"] ?? 1;
   const properties = {
     "process.roles": "broker,controller",
@@ -103,7 +105,7 @@ export async function startKafka(options: KafkaOptions = {}) {
   const args = await javaArguments("kafka.Kafka", [propertiesFile], jvmOptions);
   const spawnedAtMs = performance.now();
   const child = new Child("java", args);
-  while (!(await isServing(bootstrap))) {
+  while (!(await isServing(bootstrap, Number(nodeId)))) {
     if (child.process.exitCode !== null || performance.now() - spawnedAtMs > START_TIMEOUT_MS) {
       throw child.failure(await child.end("SIGKILL"), `before it served; see ${logFile}`);
     }
@@ -136,11 +138,11 @@ export async function freeAddresses(count: number): Promise<string[]> {
   return addresses;
 }
 
-async function isServing(bootstrap: string): Promise<boolean> {
+async function isServing(bootstrap: string, nodeId: number): Promise<boolean> {
   let client;
   try {
     client = await WireClient.connect(bootstrap);
-    return (await client.call(Metadata, 12, { topics: [] })).brokers.length > 0;
+    return (await client.call(Metadata, 12, { topics: [] })).brokers.some((broker) => broker.nodeId === nodeId);
   } catch {
     return false;
   } finally {
