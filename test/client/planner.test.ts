@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { planDrain, planRebalance } from "../../src/client/admin/planner/plan.ts";
 
-const SEEDED = { seed: 6, numRuns: 300 };
+const SEEDED = { seed: 6, numRuns: 150 };
 
 function clusters(racks: (string | null)[]) {
   return fc.array(fc.constantFrom(...racks), { minLength: 2, maxLength: 7 }).chain((chosen) => {

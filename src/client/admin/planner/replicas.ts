@@ -43,15 +43,16 @@ export function evenReplicas(layout: Layout, onlyNew: boolean): void {
   // A round lists each pair's candidates once, which keeps the work from growing with the square of the partitions.
   for (let hasMoved = true; hasMoved; ) {
     hasMoved = false;
-    const queues = new Map<string, Draft[]>();
+    const queues = new Map<string, Draft[][]>();
     const tryMove = (from: number, to: number): boolean => {
       const queue = entryOf(queues, `${from}>${to}`, () => {
         const movable = [...layout.heldBy(from)].filter((draft) => mayMove(draft, from, to));
-        return bestLast(layout, movable, from, to);
+        return turnsOf(layout, movable, from, to);
       });
-      for (let draft; (draft = queue.pop()) !== undefined; ) {
-        if (!mayMove(draft, from, to)) continue;
-        layout.replace(draft, from, to);
+      for (let pool; (pool = queue.pop()) !== undefined; ) {
+        while (pool.length > 0 && !mayMove(pool.at(-1)!, from, to)) pool.pop();
+        if (pool.length === 0) continue;
+        layout.replace(pool.pop()!, from, to);
         return true;
       }
       return false;
@@ -68,22 +69,21 @@ export function evenReplicas(layout: Layout, onlyNew: boolean): void {
 }
 
 /**
- * Best is a replica that is being copied anyway; then one of the topic that leans most to `from`, so that each topic
- * gives its share; then a small one.
+ * The pools to take from, one entry a turn, the first turn last. Replicas that are being copied anyway come first. Then
+ * each topic's pool has turns by how far the topic leans to `from`, so that each gives its share. A pool gives its smallest.
  */
-function bestLast(layout: Layout, drafts: Draft[], from: number, to: number): Draft[] {
-  const taken = new Map<string, number>();
+function turnsOf(layout: Layout, drafts: Draft[], from: number, to: number): Draft[][] {
+  const free: Draft[] = [];
+  const pools = new Map<string, Draft[]>();
   return drafts
-    .sort((a, b) => a.before.sizeBytes - b.before.sizeBytes)
+    .sort((a, b) => b.before.sizeBytes - a.before.sizeBytes)
     .map((draft) => {
       const { topic, replicas } = draft.before;
-      const spread = layout.spreadOf(topic);
-      const [here, there, earlier] = [spread.get(from)!, spread.get(to) ?? 0, taken.get(topic) ?? 0];
-      taken.set(topic, earlier + 1);
-      const lean = (here - there - 2 * earlier - 1) / (here + there);
-      return { draft, merit: lean + (replicas.includes(from) ? 0 : 4) };
+      const pool = replicas.includes(from) ? entryOf(pools, topic, () => []) : free;
+      const turn = pool.push(draft);
+      const [here, there] = [layout.spreadOf(topic).get(from)!, layout.spreadOf(topic).get(to) ?? 0];
+      return { pool, lean: pool === free ? 1 : (here - there - 2 * turn + 1) / (here + there) };
     })
-    .sort((a, b) => b.merit - a.merit)
-    .map(({ draft }) => draft)
-    .reverse();
+    .sort((a, b) => a.lean - b.lean)
+    .map(({ pool }) => pool);
 }
