@@ -1,4 +1,4 @@
-import { Operation } from "../config/alter.ts";
+import { Operation } from "../protocol/config-codes.ts";
 import { AlterConfigs } from "../protocol/messages/alter-configs.ts";
 import { changeConfigs } from "./config-changes.ts";
 import { serve } from "./handler.ts";

@@ -6,15 +6,10 @@ import {
   fromMainSynonym,
 } from "../config/describe.ts";
 import { describeGroup } from "../config/group-configs.ts";
-import {
-  checkBrokerName,
-  isResourceType,
-  NO_GROUP_ID,
-  ResourceType,
-  unservedResourceType,
-} from "../config/resources.ts";
+import { checkBrokerName, isResourceType, NO_GROUP_ID, unservedResourceType } from "../config/resources.ts";
 import type { ValueKind } from "../config/value-types.ts";
 import { checkTopicName, NO_SUCH_TOPIC } from "../metadata/topic-names.ts";
+import { ResourceType } from "../protocol/config-codes.ts";
 import { Errors, Refusal } from "../protocol/errors.ts";
 import { DescribeConfigs } from "../protocol/messages/describe-configs.ts";
 import { serve } from "./handler.ts";

@@ -1,4 +1,5 @@
-import { isResourceType, ResourceType } from "../config/resources.ts";
+import { isResourceType } from "../config/resources.ts";
+import { ResourceType } from "../protocol/config-codes.ts";
 import { Errors } from "../protocol/errors.ts";
 import { ListConfigResources } from "../protocol/messages/list-config-resources.ts";
 import { serve } from "./handler.ts";

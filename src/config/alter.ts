@@ -1,9 +1,7 @@
+import { Operation } from "../protocol/config-codes.ts";
 import { Errors, Refusal } from "../protocol/errors.ts";
 import { quoted, type Setting, type SettingTexts } from "./setting.ts";
 import { splitList } from "./value-types.ts";
-
-/** Numbered as in IncrementalAlterConfigs. */
-export const Operation = { SET: 0, DELETE: 1, APPEND: 2, SUBTRACT: 3 } as const;
 
 export interface Edit {
   readonly name: string;

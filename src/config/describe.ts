@@ -1,6 +1,7 @@
+import { Source } from "../protocol/config-codes.ts";
 import { BROKER_SETTINGS } from "./broker-settings.ts";
 import { IDLE_DYNAMIC_SETTINGS } from "./foreign-settings.ts";
-import { type Candidate, candidatesFor, type Layers, Source, topicDefaultText } from "./layers.ts";
+import { type Candidate, candidatesFor, type Layers, topicDefaultText } from "./layers.ts";
 import { documentationOf, type SettingTexts } from "./setting.ts";
 import { TOPIC_SETTINGS, type TopicSetting } from "./topic-settings.ts";
 import type { ValueKind } from "./value-types.ts";

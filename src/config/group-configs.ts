@@ -1,9 +1,10 @@
 // The settings that one group can have of its own, in place of the broker's.
+import { Source } from "../protocol/config-codes.ts";
 import { Errors, Refusal } from "../protocol/errors.ts";
 import type { BrokerSettings } from "./broker-settings.ts";
 import { type Description, description } from "./describe.ts";
 import { GROUP_BROKER_TABLE } from "./group-settings.ts";
-import { candidatesFor, type Layers, NO_SETTINGS, Source } from "./layers.ts";
+import { candidatesFor, type Layers, NO_SETTINGS } from "./layers.ts";
 import { quoted, type Setting, type SettingTexts, valueProblem } from "./setting.ts";
 import { int } from "./value-types.ts";
 

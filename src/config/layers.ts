@@ -1,18 +1,7 @@
+import { Source } from "../protocol/config-codes.ts";
 import { BROKER_SETTINGS, BROKER_TABLE, type BrokerSettings } from "./broker-settings.ts";
 import type { SettingTexts } from "./setting.ts";
 import { TOPIC_SETTINGS, type TopicSetting, type TopicSettings } from "./topic-settings.ts";
-
-/** Where a value comes from, numbered as in DescribeConfigs. */
-export const Source = {
-  TOPIC: 1,
-  THIS_BROKER: 2,
-  CLUSTER_DEFAULT: 3,
-  STATIC: 4,
-  DEFAULT: 5,
-  LOGGER: 6,
-  GROUP: 8,
-} as const;
-export type Source = (typeof Source)[keyof typeof Source];
 
 /** The broker settings that have been given, by who gave them. Each layer hides those below it. */
 export interface Layers {

@@ -1,9 +1,7 @@
+import { ResourceType } from "../protocol/config-codes.ts";
 import { Errors, Refusal } from "../protocol/errors.ts";
 import { quoted } from "./setting.ts";
 import { int } from "./value-types.ts";
-
-/** What a set of settings belongs to, numbered as on the wire. */
-export const ResourceType = { TOPIC: 2, BROKER: 4, BROKER_LOGGER: 8, CLIENT_METRICS: 16, GROUP: 32 } as const;
 
 const KNOWN_TYPES: ReadonlySet<number> = new Set(Object.values(ResourceType));
 

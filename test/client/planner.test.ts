@@ -85,7 +85,12 @@ describe("a rebalance", () => {
   });
 
   it("moves the smallest partitions", () => {
-    const partitions = [500, 1, 900, 2].map((sizeBytes, partition) => ({ topic: "t", partition, replicas: [1], sizeBytes }));
+    const partitions = [500, 1, 900, 2].map((sizeBytes, partition) => ({
+      topic: "t",
+      partition,
+      replicas: [1],
+      sizeBytes,
+    }));
     expect(planRebalance(brokersUpTo(2), partitions).map(({ copyBytes }) => copyBytes)).toEqual([1, 2]);
   });
 

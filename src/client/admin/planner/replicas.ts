@@ -41,7 +41,7 @@ export function evenReplicas(layout: Layout, onlyNew: boolean): void {
     layout.crowding(draft, from, to) <= layout.crowding(draft, from, from);
 
   // A round lists each pair's candidates once, which keeps the work from growing with the square of the partitions.
-  for (let hasMoved = true; hasMoved; ) {
+  for (let hasMoved = true; hasMoved;) {
     hasMoved = false;
     const queues = new Map<string, Draft[][]>();
     const tryMove = (from: number, to: number): boolean => {
@@ -49,7 +49,7 @@ export function evenReplicas(layout: Layout, onlyNew: boolean): void {
         const movable = [...layout.heldBy(from)].filter((draft) => mayMove(draft, from, to));
         return turnsOf(layout, movable, from, to);
       });
-      for (let pool; (pool = queue.pop()) !== undefined; ) {
+      for (let pool; (pool = queue.pop()) !== undefined;) {
         while (pool.length > 0 && !mayMove(pool.at(-1)!, from, to)) pool.pop();
         if (pool.length === 0) continue;
         layout.replace(pool.pop()!, from, to);
