@@ -11,7 +11,11 @@ export function simulatedClock(lifetime: Lifetime, random: Random, wallClockMs: 
   return {
     nowMs: wallClockMs,
     elapsedMs: () => scheduler.nowMs - startMs,
-    after: (delayMs, task) => lifetime.after(Math.max(delayMs, 1) + random.fraction(), task),
+    after(delayMs, task) {
+      const event = lifetime.after(Math.max(delayMs, 1) + random.fraction(), task);
+      event.isTimer = true;
+      return event;
+    },
     defer(task) {
       if (turnEndMs <= scheduler.nowMs)
         turnEndMs = scheduler.nowMs + random.magnitude(longestTurnMs / 100, longestTurnMs);

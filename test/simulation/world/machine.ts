@@ -3,6 +3,7 @@ import type { Logger } from "../../../src/base/logger.ts";
 import { simulatedClock } from "./clock.ts";
 import { SimulatedDisk } from "./disk.ts";
 import { Drive } from "./drive.ts";
+import { FileSystem } from "./file-system.ts";
 import { simulatedJobs } from "./jobs.ts";
 import { Lifetime } from "./lifetime.ts";
 import type { SimulatedNetwork } from "./network.ts";
@@ -19,7 +20,7 @@ export class Machine {
   readonly address: string;
   readonly drive = new Drive();
   /** All that its processes have logged. */
-  readonly log: { level: keyof Logger; message: string }[] = [];
+  readonly log: { atMs: number; level: keyof Logger; message: string }[] = [];
   /** Change it to make the wall clock jump. */
   clockSkewMs = 0;
   /** Resolves when the process that was booted last dies. */
@@ -40,6 +41,11 @@ export class Machine {
     return this.#lifetime?.alive ?? false;
   }
 
+  /** The process that was booted last. */
+  get process(): Lifetime | undefined {
+    return this.#lifetime;
+  }
+
   nowMs(): number {
     return WALL_CLOCK_START_MS + this.clockSkewMs + Math.floor(this.#scheduler.nowMs);
   }
@@ -52,7 +58,7 @@ export class Machine {
     const disk = new SimulatedDisk(this.drive, lifetime, this.#random.fork());
     const entropy = this.#random.fork();
     const logAt = (level: keyof Logger) => (message: string) => {
-      if (lifetime.alive) this.log.push({ level, message });
+      if (lifetime.alive) this.log.push({ atMs: this.#scheduler.nowMs, level, message });
     };
     return {
       disk,
@@ -70,6 +76,12 @@ export class Machine {
     drive.onStep = () => {};
     drive.files = how === "kill" ? drive.files.clone() : drive.files.afterPowerCut(this.#random.fork());
     this.#lifetime?.end();
+  }
+
+  /** The machine comes back with an empty disk. */
+  wipe(): void {
+    this.crash("power-cut");
+    this.drive.files = new FileSystem();
   }
 
   /** Crashes just before the nth disk step from now; 1 is the next. */

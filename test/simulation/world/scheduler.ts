@@ -1,9 +1,26 @@
 import type { Timer } from "../../../src/base/clock.ts";
 
-interface Event {
-  readonly atMs: number;
-  readonly order: number;
+/** Decides, when an event is due, whether it runs now. */
+export interface Gate {
+  admits(event: Event): boolean;
+}
+
+export class Event implements Timer {
+  atMs = 0;
+  order = 0;
+  /** Whether a process's own timer set it, and not its I/O. */
+  isTimer = false;
   task: (() => void) | undefined;
+  readonly gate: Gate | undefined;
+
+  constructor(task: () => void, gate?: Gate) {
+    this.task = task;
+    this.gate = gate;
+  }
+
+  cancel(): void {
+    this.task = undefined;
+  }
 }
 
 const DEFAULT_PATIENCE_MS = 3_600_000;
@@ -19,15 +36,20 @@ export class Scheduler {
   #failure: Error | undefined;
 
   /** Events due at the same time run in the order in which they were scheduled. */
-  at(atMs: number, task: () => void): Timer {
-    const event: Event = { atMs: Math.max(atMs, this.nowMs), order: this.#scheduled++, task };
+  at(atMs: number, task: () => void, gate?: Gate): Event {
+    return this.schedule(atMs, new Event(task, gate));
+  }
+
+  schedule(atMs: number, event: Event): Event {
+    event.atMs = Math.max(atMs, this.nowMs);
+    event.order = this.#scheduled++;
     const heap = this.#heap;
     let index = heap.length;
     for (; index > 0 && precedes(event, heap[(index - 1) >> 1]!); index = (index - 1) >> 1) {
       heap[index] = heap[(index - 1) >> 1]!;
     }
     heap[index] = event;
-    return { cancel: () => void (event.task = undefined) };
+    return event;
   }
 
   sleep(delayMs: number): Promise<void> {
@@ -53,10 +75,16 @@ export class Scheduler {
       await new Promise(count % EVENTS_PER_REAL_TURN === 0 ? setImmediate : nextTick);
       if (this.#failure) throw this.#failure;
       if (settled) return work;
+      this.#nextTask(deadlineMs)();
+    }
+  }
+
+  #nextTask(deadlineMs: number): () => void {
+    for (;;) {
       const event = this.#takeFirst();
       if (!event || event.atMs > deadlineMs) throw new Error(`The simulation is stuck at ${this.nowMs} ms`);
       this.nowMs = event.atMs;
-      event.task?.();
+      if (event.task && (event.gate?.admits(event) ?? true)) return event.task;
     }
   }
 

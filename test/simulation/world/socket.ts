@@ -2,6 +2,7 @@ import type { Disk, Fd } from "../../../src/base/disk.ts";
 import type { Receiver, Socket } from "../../../src/base/network.ts";
 import type { Lifetime } from "./lifetime.ts";
 import type { Random } from "./random.ts";
+import type { Wire } from "./wire.ts";
 
 /** The process at one end of a connection. */
 export interface Endpoint {
@@ -19,6 +20,8 @@ export class SimulatedSocket implements Socket {
   congested = false;
   readonly #endpoint: Endpoint;
   readonly #random: Random;
+  /** To the peer. */
+  readonly #wire: Wire;
   /** How many bytes the peer may leave unread before this end is congested. */
   readonly #windowBytes: number;
   readonly #slowestHopMs: number;
@@ -28,26 +31,34 @@ export class SimulatedSocket implements Socket {
   #onClosed!: () => void;
   readonly #inbox: Uint8Array[] = [];
   #inboxBytes = 0;
+  #bytesOnWire = 0;
   #paused = false;
   #closed = false;
+  #peerHasEnded = false;
   #waking = false;
 
-  static pair(a: Endpoint, b: Endpoint, random: Random): [SimulatedSocket, SimulatedSocket] {
-    const [first, second] = [new SimulatedSocket(a, b, random), new SimulatedSocket(b, a, random)];
+  static pair(a: Endpoint, b: Endpoint, wire: (from: Endpoint, to: Endpoint) => Wire, random: Random) {
+    const first = new SimulatedSocket(a, b, wire(a, b), random);
+    const second = new SimulatedSocket(b, a, wire(b, a), random);
     first.#peer = second;
     second.#peer = first;
-    return [first, second];
+    return [first, second] as const;
   }
 
-  private constructor(endpoint: Endpoint, remote: Endpoint, random: Random) {
+  private constructor(endpoint: Endpoint, remote: Endpoint, wire: Wire, random: Random) {
     this.localHost = endpoint.address;
     this.remoteHost = remote.address;
     this.zeroCopy = endpoint.disk !== undefined;
     this.#endpoint = endpoint;
     this.#random = random;
+    this.#wire = wire;
     this.#windowBytes = Math.floor(random.magnitude(2 ** 11, 2 ** 22));
     this.#slowestHopMs = random.magnitude(0.02, 2);
     endpoint.lifetime.onEnd(() => this.close());
+  }
+
+  get isClosed(): boolean {
+    return this.#closed;
   }
 
   attach(receiver: Receiver, onClosed = () => {}): void {
@@ -58,12 +69,12 @@ export class SimulatedSocket implements Socket {
 
   write(bytes: Uint8Array): void {
     this.#send(Buffer.from(bytes));
-    if (!this.#closed && this.#peer.#inboxBytes > this.#windowBytes) this.congested = true;
+    if (!this.#closed && this.#unreadBytes > this.#windowBytes) this.congested = true;
   }
 
   sendFile(fd: Fd, position: number, length: number): number {
     const { disk } = this.#endpoint;
-    const mostBytes = Math.min(length, this.#windowBytes - this.#peer.#inboxBytes);
+    const mostBytes = Math.min(length, this.#windowBytes - this.#unreadBytes);
     if (!disk || this.#closed || this.congested || mostBytes <= 0 || this.#random.chance(0.1)) return 0;
     const bytes = Buffer.allocUnsafe(this.#random.chance(0.3) ? this.#random.integer(1, mostBytes) : mostBytes);
     const sentBytes = disk.read(fd, bytes, 0, bytes.length, position);
@@ -84,19 +95,52 @@ export class SimulatedSocket implements Socket {
   close(): void {
     if (this.#closed) return;
     this.#closed = true;
-    if (this.congested) this.#peer.#inbox.length = this.#peer.#inboxBytes = 0;
-    this.#peer.#wake();
+    if (this.congested) {
+      this.#wire.clear();
+      this.#peer.#dropInbox();
+    }
+    this.#wire.carry(() => this.#peer.#noteEnd());
     this.#endpoint.lifetime.after(this.#hopMs(), () => {
       this.#receiver.closed();
       this.#onClosed();
     });
   }
 
+  /** From now on nothing passes either way, and neither end is told. */
+  silence(): void {
+    this.#wire.sever();
+    this.#peer.#wire.sever();
+  }
+
+  /** This end loses what it has not read, and is told that the connection is over. The peer is not. */
+  reset(): void {
+    this.silence();
+    this.#dropInbox();
+    this.#noteEnd();
+  }
+
+  get #unreadBytes(): number {
+    return this.#bytesOnWire + this.#peer.#inboxBytes;
+  }
+
   #send(bytes: Uint8Array): void {
     if (this.#closed || bytes.length === 0) return;
-    this.#peer.#inbox.push(bytes);
-    this.#peer.#inboxBytes += bytes.length;
-    this.#peer.#wake();
+    this.#bytesOnWire += bytes.length;
+    this.#wire.carry(() => {
+      this.#bytesOnWire -= bytes.length;
+      this.#peer.#inbox.push(bytes);
+      this.#peer.#inboxBytes += bytes.length;
+      this.#peer.#wake();
+    });
+  }
+
+  #dropInbox(): void {
+    this.#inbox.length = this.#inboxBytes = 0;
+  }
+
+  #noteEnd(): void {
+    this.#peerHasEnded = true;
+    this.#wake();
   }
 
   #hopMs(): number {
@@ -109,14 +153,14 @@ export class SimulatedSocket implements Socket {
     this.#endpoint.lifetime.after(this.#hopMs(), () => {
       this.#waking = false;
       if (this.#closed) return;
-      if (this.congested && this.#peer.#inboxBytes <= this.#windowBytes / 2) {
+      if (this.congested && this.#unreadBytes <= this.#windowBytes / 2) {
         this.congested = false;
         this.#receiver.drained();
       } else if (this.#inboxBytes > 0 && !this.#paused) {
         this.#deliver();
       } else {
         // A socket that is not being read learns of a close only from a failing write.
-        if (this.#peer.#closed && (!this.#paused || this.congested)) this.close();
+        if (this.#peerHasEnded && (!this.#paused || this.congested)) this.close();
         return;
       }
       this.#wake();

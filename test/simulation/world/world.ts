@@ -12,7 +12,7 @@ export class World {
 
   constructor(seed: number) {
     this.random = new Random(seed);
-    this.network = new SimulatedNetwork(this.random.fork());
+    this.network = new SimulatedNetwork(this.scheduler, this.random.fork());
   }
 
   addMachine(): Machine {
