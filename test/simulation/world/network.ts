@@ -83,7 +83,8 @@ export class SimulatedNetwork {
 
   #pair(a: Endpoint, b: Endpoint) {
     const random = this.#random.fork();
-    const wire = (from: Endpoint, to: Endpoint) => new Wire(this.route(from.address, to.address), this.#scheduler, random);
+    const wire = (from: Endpoint, to: Endpoint) =>
+      new Wire(this.route(from.address, to.address), this.#scheduler, random);
     const pair = SimulatedSocket.pair(a, b, wire, random);
     this.#sockets.push(...pair);
     return pair;
@@ -99,7 +100,8 @@ export class SimulatedNetwork {
         reject(signal.reason);
       };
       const tryAfter = (waitMs: number, retryMs: number) => {
-        const tripMs = this.#random.magnitude(0.05, 2) + this.#random.fraction() * (routes[0].delayMs + routes[1].delayMs);
+        const tripMs =
+          this.#random.magnitude(0.05, 2) + this.#random.fraction() * (routes[0].delayMs + routes[1].delayMs);
         return from.lifetime.after(waitMs + tripMs, () => {
           const isCut = routes.some((route) => route.cuts > 0);
           if (isCut && retryMs <= LAST_SYN_RETRY_MS) return void (timer = tryAfter(retryMs, 2 * retryMs));
