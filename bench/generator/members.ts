@@ -2,7 +2,7 @@
 import { randomUUID } from "node:crypto";
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import { readAssignment, writeAssignment } from "../../src/groups/consumer-protocol.ts";
+import { readAssignment, writeAssignment } from "../../src/protocol/groups/consumer-protocol.ts";
 import { Errors } from "../../src/protocol/errors.ts";
 import { ConsumerGroupHeartbeat } from "../../src/protocol/messages/consumer-group-heartbeat.ts";
 import { FindCoordinator } from "../../src/protocol/messages/find-coordinator.ts";

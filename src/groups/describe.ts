@@ -5,7 +5,7 @@ import type { ConsumerGroupDescribe } from "../protocol/messages/consumer-group-
 import type { DescribeGroups } from "../protocol/messages/describe-groups.ts";
 import type { ClassicGroup } from "./classic/group.ts";
 import { metadataFor } from "./classic/member.ts";
-import { CONSUMER_PROTOCOL_TYPE } from "./consumer-protocol.ts";
+import { CONSUMER_PROTOCOL_TYPE } from "../protocol/groups/consumer-protocol.ts";
 import type { ConsumerGroup } from "./consumer/group.ts";
 import { assignorOf } from "./consumer/targets.ts";
 import type { GroupMachine } from "./machine.ts";

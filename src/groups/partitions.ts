@@ -1,7 +1,7 @@
 import type { Uuid } from "../base/uuid.ts";
+import type { Partitions } from "../protocol/groups/assignor.ts";
 
-/** Some partitions: ascending indexes by topic, and no topic without any. */
-export type Partitions = ReadonlyMap<Uuid, readonly number[]>;
+export type { Partitions };
 
 /** Partitions that a member has, each with the member epoch at which it got it (KIP-1251). */
 export type Held = ReadonlyMap<Uuid, ReadonlyMap<number, number>>;

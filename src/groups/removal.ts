@@ -1,6 +1,6 @@
 // How offsets and groups end: on request, with their topics, or of old age.
 import { type ErrorCode, Errors } from "../protocol/errors.ts";
-import { CONSUMER_PROTOCOL_TYPE } from "./consumer-protocol.ts";
+import { CONSUMER_PROTOCOL_TYPE } from "../protocol/groups/consumer-protocol.ts";
 import type { Group, GroupMachine } from "./machine.ts";
 import { belongsTo } from "./offsets/fetch.ts";
 import type { CommittedOffset, GroupRecord } from "./records.ts";

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import type { Subscriber, Topic } from "../../src/groups/assignors/assignor.ts";
-import { assignRanges } from "../../src/groups/assignors/range.ts";
+import type { Subscriber, Topic } from "../../src/protocol/groups/assignor.ts";
+import { assignRanges } from "../../src/protocol/groups/range.ts";
 import { assignUniformly } from "../../src/groups/assignors/uniform.ts";
 import type { Partitions } from "../../src/groups/partitions.ts";
 

@@ -1,6 +1,6 @@
 // Consumers of both protocols, as simple as the protocols allow. Each step is one request, or one reply acted on.
 import type { JoinResponse, SyncResponse } from "../../src/groups/classic/member.ts";
-import { readAssignment, readSubscription } from "../../src/groups/consumer-protocol.ts";
+import { readAssignment, readSubscription } from "../../src/protocol/groups/consumer-protocol.ts";
 import { Errors, Refusal } from "../../src/protocol/errors.ts";
 import { assignment, type ByTopic, consumerBeat, protocol, subscription } from "./requests.ts";
 import { GROUP, type Pending, type Rig } from "./rig.ts";

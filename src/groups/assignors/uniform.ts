@@ -1,7 +1,7 @@
 import { entryOf } from "../../base/maps.ts";
 import type { Uuid } from "../../base/uuid.ts";
 import type { Partitions } from "../partitions.ts";
-import type { Subscriber, Topic } from "./assignor.ts";
+import type { Subscriber, Topic } from "../../protocol/groups/assignor.ts";
 
 /** A partition's number among those of all the topics. A number spares an object for each. */
 type Slot = number;

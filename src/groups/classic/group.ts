@@ -1,6 +1,6 @@
 import { tally } from "../../base/maps.ts";
 import { type ErrorCode, Errors } from "../../protocol/errors.ts";
-import { CONSUMER_PROTOCOL_TYPE, readSubscribedTopics } from "../consumer-protocol.ts";
+import { CONSUMER_PROTOCOL_TYPE, readSubscribedTopics } from "../../protocol/groups/consumer-protocol.ts";
 import type { ClassicProtocol, ClassicSnapshot, GroupRecord, LastRebalance } from "../records.ts";
 import {
   type ClassicMember,

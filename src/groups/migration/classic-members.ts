@@ -13,7 +13,7 @@ import {
   type SyncResponse,
 } from "../classic/member.ts";
 import { namesProtocol } from "../classic/requests.ts";
-import { CONSUMER_PROTOCOL_TYPE, readSubscription } from "../consumer-protocol.ts";
+import { CONSUMER_PROTOCOL_TYPE, readSubscription } from "../../protocol/groups/consumer-protocol.ts";
 import type { Draft } from "../consumer/draft.ts";
 import type { ConsumerGroup, Member } from "../consumer/group.ts";
 import {

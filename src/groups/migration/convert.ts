@@ -12,7 +12,7 @@ import {
   readSubscription,
   type Subscription,
   writeAssignment,
-} from "../consumer-protocol.ts";
+} from "../../protocol/groups/consumer-protocol.ts";
 import type { Draft } from "../consumer/draft.ts";
 import { encodeRecord } from "../encoding.ts";
 import { type Held, heldSince, listOf, NOTHING, type PartitionList, partitionsOf } from "../partitions.ts";

@@ -1,7 +1,10 @@
 import type { Uuid } from "../../base/uuid.ts";
-import type { Partitions } from "../partitions.ts";
+
+/** Some partitions: ascending indexes by topic, and no topic without any. */
+export type Partitions = ReadonlyMap<Uuid, readonly number[]>;
 
 export interface Topic {
+  /** In a classic group, where members do the assigning, its name. */
   readonly id: Uuid;
   readonly partitionCount: number;
 }

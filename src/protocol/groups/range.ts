@@ -1,7 +1,6 @@
 import { entryOf } from "../../base/maps.ts";
 import type { Uuid } from "../../base/uuid.ts";
-import type { Partitions } from "../partitions.ts";
-import type { Subscriber, Topic } from "./assignor.ts";
+import type { Partitions, Subscriber, Topic } from "./assignor.ts";
 
 /**
  * Cuts each topic into one run of partitions for each subscriber, in a fixed order of members. So members with the
@@ -30,7 +29,7 @@ export function assignRanges(members: readonly Subscriber[]): Partitions[] {
 }
 
 /** Static members come first and by instance id, so that their ranges outlast a restart. */
-function inFixedOrder(a: Subscriber, b: Subscriber): number {
+export function inFixedOrder(a: Subscriber, b: Subscriber): number {
   if ((a.instanceId === null) !== (b.instanceId === null)) return a.instanceId === null ? 1 : -1;
   return (a.instanceId ?? a.memberId) < (b.instanceId ?? b.memberId) ? -1 : 1;
 }

@@ -1,8 +1,8 @@
 // What consumers put inside the classic protocol's opaque bytes. A later version only ever adds fields at the end.
-import { Codec } from "../protocol/codec.ts";
-import { MalformedError, Reader } from "../protocol/reader.ts";
-import { array, arrayOf, bytes, int32, type Read, type Shape, string } from "../protocol/schema.ts";
-import { Writer } from "../protocol/writer.ts";
+import { Codec } from "../codec.ts";
+import { MalformedError, Reader } from "../reader.ts";
+import { array, arrayOf, bytes, int32, type Read, type Shape, string, type Written } from "../schema.ts";
+import { Writer } from "../writer.ts";
 
 export const CONSUMER_PROTOCOL_TYPE = "consumer";
 
@@ -49,9 +49,17 @@ export function readAssignment(source: Buffer): Read<typeof assignment.shape> | 
   return source.length === 0 ? { assigned: [], userData: null } : read(assignment, source);
 }
 
-export function writeAssignment(assigned: NamedPartitions, version: number): Buffer {
+function write<S extends Shape>(codec: Codec<S>, version: number, value: Written<S>): Buffer {
   const writer = new Writer();
   writer.int16(version);
-  assignment.write(writer, version, { assigned });
+  codec.write(writer, version, value);
   return writer.written();
+}
+
+export function writeSubscription(topics: readonly string[], rackId: string | null): Buffer {
+  return write(subscription, LATEST_VERSION, { topics, rackId });
+}
+
+export function writeAssignment(assigned: NamedPartitions, version: number): Buffer {
+  return write(assignment, version, { assigned });
 }
