@@ -2,8 +2,8 @@ import { pacer } from "../base/clock.ts";
 import type { RequestOf } from "../protocol/api.ts";
 import { type ErrorCode, Errors } from "../protocol/errors.ts";
 import { isIsolationLevel, READ_COMMITTED } from "../protocol/messages/fetch.ts";
-import { ListOffsets } from "../protocol/messages/list-offsets.ts";
-import { caughtUp, lookUpOffset, OffsetQuery } from "../replication/offset-lookup.ts";
+import { ListOffsets, OffsetQuery } from "../protocol/messages/list-offsets.ts";
+import { caughtUp, lookUpOffset } from "../replication/offset-lookup.ts";
 import type { Partition } from "../replication/partition.ts";
 import { serve } from "./handler.ts";
 

@@ -1,17 +1,8 @@
 import type { TimedOffset } from "../log/log-reader.ts";
 import { type ErrorCode, Errors } from "../protocol/errors.ts";
+import { OffsetQuery } from "../protocol/messages/list-offsets.ts";
 import { readFailure } from "./partition-read.ts";
 import type { Partition } from "./partition.ts";
-
-/** The timestamps that ask for something other than a time. */
-export const OffsetQuery = {
-  LATEST: -1,
-  EARLIEST: -2,
-  MAX_TIMESTAMP: -3,
-  EARLIEST_LOCAL: -4,
-  LATEST_TIERED: -5,
-  EARLIEST_PENDING_UPLOAD: -6,
-} as const;
 
 /** Under ListOffsets' field names. With no fields, nothing was found. */
 export interface FoundOffset {

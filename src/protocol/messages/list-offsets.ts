@@ -1,6 +1,16 @@
 import { api } from "../api.ts";
 import { array, errorCode, int32, int64, int8, string, throttleMs } from "../schema.ts";
 
+/** The timestamps that ask for something other than a time. */
+export const OffsetQuery = {
+  LATEST: -1,
+  EARLIEST: -2,
+  MAX_TIMESTAMP: -3,
+  EARLIEST_LOCAL: -4,
+  LATEST_TIERED: -5,
+  EARLIEST_PENDING_UPLOAD: -6,
+} as const;
+
 export const ListOffsets = api({
   name: "ListOffsets",
   key: 2,
