@@ -1,43 +1,68 @@
+import type { Clock } from "../base/clock.ts";
 import { messageOf, StartError } from "../base/errors.ts";
 import type { Host } from "../base/host.ts";
-import type { Logger } from "../base/logger.ts";
 import { Errors, Refusal } from "../protocol/errors.ts";
 import { decodeRecords, encodeRecords } from "./encoding.ts";
 import { type MetadataDelta, type MetadataImage, WritableImage } from "./image.ts";
+import type { Leases } from "./leases.ts";
 import type { Decision, MetadataRecord } from "./records.ts";
 import { type MetadataStore, type StoreEntry, StoreError } from "./store.ts";
 
+/** Outlasts an election in etcd, and is well within the 30 s that clients wait for a reply. */
+const REQUEST_DEADLINE_MS = 5000;
+/** How long a stop waits for a shared store to take the changes under way. */
+const CLOSING_DEADLINE_MS = 1000;
+
+type Decide<T> = (image: MetadataImage) => Decision<T>;
+
 /** Keeps an image in step with a store, and runs changes against it one at a time. */
 export class ClusterMetadata {
-  readonly #logger: Logger;
+  readonly #clock: Clock;
   readonly #store: MetadataStore;
   readonly #image = new WritableImage();
   readonly #listeners: ((delta: MetadataDelta) => void)[] = [];
   #complete: (records: readonly MetadataRecord[]) => MetadataRecord[] = () => [];
   #sequence = 0;
-  /** Resolves when all that was asked for so far is over. */
-  #idle: Promise<void> = Promise.resolve();
+  /** In order; the first may be running. One that is given up leaves, so an outage piles up nothing. */
+  readonly #tasks = new Set<() => Promise<void>>();
+  #isWorking = false;
 
   /** Takes over the store, and closes it too if this throws `StartError`. */
-  static async open(host: Pick<Host, "logger">, store: MetadataStore): Promise<ClusterMetadata> {
-    const metadata = new ClusterMetadata(host.logger, store);
+  static async open(host: Pick<Host, "clock">, store: MetadataStore): Promise<ClusterMetadata> {
+    const metadata = new ClusterMetadata(host.clock, store);
     try {
-      await store.follow((entry) => metadata.#apply(entry));
+      await store.follow({
+        apply: (entry, isSnapshot) => metadata.#apply(entry, isSnapshot),
+        capture: () => encodeRecords(metadata.#image.snapshot()),
+      });
       return metadata;
     } catch (cause) {
       await store.close();
+      if (cause instanceof StartError) throw cause;
       throw new StartError("DATA_DIR_UNUSABLE", `Cannot use ${store.location}: ${messageOf(cause)}.`, { cause });
     }
   }
 
-  private constructor(logger: Logger, store: MetadataStore) {
-    this.#logger = logger;
+  private constructor(clock: Clock, store: MetadataStore) {
+    this.#clock = clock;
     this.#store = store;
   }
 
-  /** Resolves, to the disk's error, if no change can be stored until a restart. */
-  get failure(): Promise<unknown> {
+  /**
+   * Resolves if no change can be stored until a restart: to the disk's error, or to why a shared store cannot be
+   * trusted. The image of a shared store no longer follows the cluster then, so the broker must stop.
+   */
+  get failure(): Promise<Error> {
     return this.#store.failure;
+  }
+
+  /** Whether this broker is in a cluster that others can join. */
+  get isShared(): boolean {
+    return this.#store.isShared;
+  }
+
+  get leases(): Leases {
+    return this.#store.leases;
   }
 
   /** Holds only what is durable. */
@@ -45,10 +70,10 @@ export class ClusterMetadata {
     return this.#image;
   }
 
-  /** Where clients send admin requests. Any broker can serve those, so all name the same one: the lowest id. */
+  /** Where clients send admin requests. Any broker can serve those, so while none has a lease it is the lowest id. */
   get controllerId(): number {
     const { brokers } = this.#image;
-    return brokers.size === 0 ? -1 : Math.min(...brokers.keys());
+    return this.leases.holders[0]?.nodeId ?? (brokers.size === 0 ? -1 : Math.min(...brokers.keys()));
   }
 
   /** The listener is called right after each later change is applied. */
@@ -63,54 +88,94 @@ export class ClusterMetadata {
 
   /**
    * Resolves once the decision's records are durable and applied, and listeners have run. `decide` is called again
-   * if another broker's change came first, so it must have no effects. Rejects with `StoreError`.
+   * if another broker's change came first, so it must have no effects. It waits for a shared store for as long as
+   * that is away. Rejects with `StoreError`.
    */
-  change<T>(decide: (image: MetadataImage) => Decision<T>): Promise<T> {
-    const done = this.#idle.then(() => this.#commit(decide));
-    this.#idle = done.then(
-      () => this.#snapshotIfWanted(),
-      () => {},
-    );
-    return done;
+  change<T>(decide: Decide<T>): Promise<T> {
+    return new Promise((resolve, reject) => this.#enqueue(() => this.#commit(decide).then(resolve, reject)));
   }
 
-  /** As `change`, for a request: a store that cannot be written is an error code in the reply. */
-  async tryChange<T>(decide: (image: MetadataImage) => Decision<T>): Promise<T | Refusal> {
+  /**
+   * As `change`, for a request: a store that cannot be written, or not in time, is an error code in the reply. After
+   * the deadline only an append that was already sent can land. A decision with no records is made on an image that
+   * has all that the store had at the call.
+   */
+  async tryChange<T>(decide: Decide<T>, timeoutMs = REQUEST_DEADLINE_MS): Promise<T | Refusal> {
     try {
-      return await this.change(decide);
+      return await (this.isShared ? this.#changeWithin(timeoutMs, decide) : this.change(decide));
     } catch (error) {
       if (error instanceof StoreError) return new Refusal(Errors.KAFKA_STORAGE_ERROR, error.message);
       throw error;
     }
   }
 
-  /** Lets the changes already asked for finish. Later ones are refused by the closed store. */
+  /** Lets the changes already asked for finish, if the store answers. Later ones are refused by the closed store. */
   close(): Promise<void> {
-    this.#idle = this.#idle.then(() => this.#store.close());
-    return this.#idle;
+    return new Promise((resolve, reject) => {
+      const close = (): Promise<void> => {
+        timer?.cancel();
+        return this.#store.close().then(resolve, reject);
+      };
+      const timer = this.isShared ? this.#clock.after(CLOSING_DEADLINE_MS, () => void close()) : undefined;
+      this.#enqueue(close);
+    });
   }
 
-  async #commit<T>(decide: (image: MetadataImage) => Decision<T>): Promise<T> {
-    for (;;) {
+  #enqueue(task: () => Promise<void>): void {
+    this.#tasks.add(task);
+    if (this.#isWorking) return;
+    this.#isWorking = true;
+    // Never at once: the caller may be a listener, in the middle of a change.
+    void Promise.resolve().then(async () => {
+      for (const next of this.#tasks) {
+        await next();
+        this.#tasks.delete(next);
+      }
+      this.#isWorking = false;
+    });
+  }
+
+  #changeWithin<T>(timeoutMs: number, decide: Decide<T>): Promise<T | Refusal> {
+    return new Promise((resolve, reject) => {
+      let isLate = false;
+      const decideInTime: Decide<T | undefined> = (image) =>
+        isLate ? { records: [], result: undefined } : decide(image);
+      const task = (): Promise<void> =>
+        this.#commit(decideInTime, "fresh")
+          .then((result) => resolve(result as T), reject)
+          .finally(() => timer.cancel());
+      const timer = this.#clock.after(timeoutMs, () => {
+        isLate = true;
+        this.#tasks.delete(task);
+        resolve(new Refusal(Errors.REQUEST_TIMED_OUT, "The cluster's metadata store did not answer in time."));
+      });
+      this.#enqueue(task);
+    });
+  }
+
+  async #commit<T>(decide: Decide<T>, wanted?: "fresh"): Promise<T> {
+    for (let mayBeStale = wanted === "fresh"; ; mayBeStale = false) {
       const { records, result } = decide(this.#image);
-      if (records.length === 0) return result;
-      if (await this.#store.append(this.#sequence, encodeRecords(records.concat(this.#complete(records)))))
-        return result;
+      if (records.length > 0) {
+        const bytes = encodeRecords(records.concat(this.#complete(records)));
+        if (await this.#store.append(this.#sequence, bytes)) return result;
+      } else if (mayBeStale) await this.#store.catchUp();
+      else return result;
     }
   }
 
-  #apply({ sequence, bytes }: StoreEntry): void {
-    const delta = this.#image.apply(decodeRecords(bytes));
+  #apply({ sequence, bytes }: StoreEntry, isSnapshot: boolean): void {
+    const records = decodeRecords(bytes);
+    const delta = isSnapshot ? this.#replaceImage(records) : this.#image.apply(records);
     this.#sequence = sequence;
     for (const listener of this.#listeners) listener(delta);
   }
 
-  async #snapshotIfWanted(): Promise<void> {
-    if (!this.#store.wantsSnapshot) return;
-    try {
-      await this.#store.snapshot({ sequence: this.#sequence, bytes: encodeRecords(this.#image.snapshot()) });
-    } catch (error) {
-      this.#logger.warn(`A metadata snapshot is put off: ${messageOf(error)}`);
-    }
+  /** The delta names every topic, old or new. */
+  #replaceImage(records: readonly MetadataRecord[]): MetadataDelta {
+    const oldIds = [...this.#image.topicsById.keys()];
+    this.#image.clear();
+    const delta = this.#image.apply(records);
+    return { ...delta, topicIds: new Set([...oldIds, ...delta.topicIds]), brokerConfigs: true };
   }
 }

@@ -4,11 +4,15 @@ import { crc32c } from "../base/crc32c.ts";
 import { MalformedError } from "../protocol/reader.ts";
 import type { StoreEntry } from "./store.ts";
 
-/** "TRM" and the version of this layout. */
-const SIGNATURE = Buffer.from("TRM1");
+/** A lone broker's log, or a copy of a shared one, where each entry begins with a stamp. */
+export type FileKind = "lone" | "copy";
+
+/** Each ends in the version of its layout. */
+const SIGNATURES: Record<FileKind, Buffer> = { lone: Buffer.from("TRM1"), copy: Buffer.from("TRC1") };
+const SIGNATURE_BYTES = 4;
 const CRC_BYTES = 4;
 const MARK_BYTES = CRC_BYTES + 8;
-const FILE_HEADER_BYTES = SIGNATURE.length + 2 * MARK_BYTES;
+const FILE_HEADER_BYTES = SIGNATURE_BYTES + 2 * MARK_BYTES;
 const ENTRY_HEADER_BYTES = CRC_BYTES + 4 + 8;
 
 /**
@@ -18,7 +22,7 @@ const ENTRY_HEADER_BYTES = CRC_BYTES + 4 + 8;
 export type MarkSlot = 0 | 1;
 
 export function markPosition(slot: MarkSlot): number {
-  return SIGNATURE.length + slot * MARK_BYTES;
+  return SIGNATURE_BYTES + slot * MARK_BYTES;
 }
 
 export function encodeMark(syncedBytes: number): Buffer {
@@ -36,13 +40,14 @@ export function encodeEntry({ sequence, bytes }: StoreEntry): Buffer {
 }
 
 /** A whole file that holds one snapshot. It must be synced before it takes the metadata file's name. */
-export function encodeFile(snapshot: StoreEntry): Buffer {
+export function encodeFile(snapshot: StoreEntry, kind: FileKind): Buffer {
   const entry = encodeEntry(snapshot);
   const mark = encodeMark(FILE_HEADER_BYTES + entry.length);
-  return Buffer.concat([SIGNATURE, mark, mark, entry]);
+  return Buffer.concat([SIGNATURES[kind], mark, mark, entry]);
 }
 
 export interface FileContents {
+  readonly kind: FileKind;
   /** The first is the snapshot. */
   readonly entries: StoreEntry[];
   /** How much the newer mark vouches for. */
@@ -55,9 +60,8 @@ export interface FileContents {
 
 /** Throws `MalformedError` if any of what was synced is damaged or missing. */
 export function decodeFile(file: Buffer): FileContents {
-  if (!file.subarray(0, SIGNATURE.length).equals(SIGNATURE)) {
-    throw new MalformedError("it is not a metadata file of a known version");
-  }
+  const kind = (["lone", "copy"] as const).find((known) => SIGNATURES[known].equals(file.subarray(0, SIGNATURE_BYTES)));
+  if (kind === undefined) throw new MalformedError("it is not a metadata file of a known version");
   const marks = [readMark(file, 0), readMark(file, 1)] as const;
   const syncedBytes = Math.max(...marks);
   if (syncedBytes < 0) throw new MalformedError("its header is damaged");
@@ -73,7 +77,7 @@ export function decodeFile(file: Buffer): FileContents {
     at = end;
   }
   if (at < syncedBytes) throw new MalformedError(`it is damaged at byte ${at} of the ${syncedBytes} that were synced`);
-  return { entries, syncedBytes, intactBytes: at, spareSlot: marks[0] < marks[1] ? 0 : 1 };
+  return { kind, entries, syncedBytes, intactBytes: at, spareSlot: marks[0] < marks[1] ? 0 : 1 };
 }
 
 /** -1 for a torn mark. */

@@ -5,21 +5,34 @@ import { assert, messageOf, StartError, systemCode } from "../base/errors.ts";
 import { readFile } from "../base/files.ts";
 import type { Host } from "../base/host.ts";
 import type { Logger } from "../base/logger.ts";
-import { decodeFile, encodeEntry, encodeFile, encodeMark, markPosition, type MarkSlot } from "./file-format.ts";
-import { type MetadataStore, type StoreEntry, StoreError, UncertainStoreError } from "./store.ts";
+import {
+  decodeFile,
+  encodeEntry,
+  encodeFile,
+  encodeMark,
+  type FileKind,
+  markPosition,
+  type MarkSlot,
+} from "./file-format.ts";
+import { LoneLeases } from "./leases.ts";
+import { type Follower, type MetadataStore, type StoreEntry, StoreError, UncertainStoreError } from "./store.ts";
 
-/** The entries after a snapshot may grow to its size, or to this. Rewriting then costs a constant per byte appended. */
-const MIN_BYTES_BETWEEN_SNAPSHOTS = 256 * KIB;
+/** The entries after a snapshot may grow to its size, or to 256 KiB. Rewriting then costs a constant per byte appended. */
+export function bytesBetweenSnapshots(snapshotBytes: number): number {
+  return Math.max(snapshotBytes, 256 * KIB);
+}
 
 export function metadataLogPath(directory: string): string {
   return join(directory, "metadata.log");
 }
 
-/** A lone broker's metadata log: one file, which each snapshot replaces whole. */
+/** A lone broker's metadata log, or a clustered broker's copy of the shared one: one file, which each snapshot replaces whole. */
 export class FileMetadataStore implements MetadataStore {
   readonly location: string;
-  readonly failure: Promise<unknown>;
-  #fail!: (cause: unknown) => void;
+  readonly isShared = false;
+  readonly leases = new LoneLeases();
+  readonly failure: Promise<Error>;
+  #fail!: (cause: Error) => void;
   readonly #disk: Disk;
   readonly #logger: Logger;
   /** Undefined until the first entry makes the file. */
@@ -29,12 +42,15 @@ export class FileMetadataStore implements MetadataStore {
   #spareSlot: MarkSlot = 0;
   #snapshotDueAtBytes = Infinity;
   #recovered: StoreEntry[] = [];
-  #follower: ((entry: StoreEntry) => void) | undefined;
+  #kind: FileKind | undefined;
+  #follower: Follower | undefined;
+  /** The snapshot under way, which the next write waits for. It never rejects. */
+  #shortening: Promise<void> | undefined;
   /** Set for good by a failed sync, after which nobody knows what the disk holds. */
   #offline: StoreError | undefined;
 
   /** The directory's parent must exist durably, and be locked. Throws `StartError`. */
-  static async open(host: Pick<Host, "disk" | "logger">, directory: string): Promise<MetadataStore> {
+  static async open(host: Pick<Host, "disk" | "logger">, directory: string): Promise<FileMetadataStore> {
     const store = new FileMetadataStore(host, metadataLogPath(directory));
     try {
       await store.#recover();
@@ -52,38 +68,65 @@ export class FileMetadataStore implements MetadataStore {
     this.#logger = logger;
   }
 
-  get wantsSnapshot(): boolean {
-    return this.#sizeBytes >= this.#snapshotDueAtBytes;
+  /** Whose the file is. Undefined until there is one. */
+  get kind(): FileKind | undefined {
+    return this.#kind;
   }
 
-  async follow(follower: (entry: StoreEntry) => void): Promise<void> {
+  async follow(follower: Follower): Promise<void> {
     this.#follower = follower;
-    for (const entry of this.#recovered.splice(0)) follower(entry);
+    this.#recovered.splice(0).forEach((entry, index) => follower.apply(entry, index === 0));
   }
+
+  async catchUp(): Promise<void> {}
 
   async append(lastSequence: number, bytes: Buffer): Promise<boolean> {
-    if (this.#offline !== undefined) throw this.#offline;
+    await this.#ready();
     if (lastSequence !== this.#sequence) return false;
     const entry = { sequence: lastSequence + 1, bytes };
     // The first change is all that there is, so it is its own snapshot.
-    await (this.#fd === undefined ? this.#replace(entry) : this.#extend(this.#fd, encodeEntry(entry)));
-    this.#sequence = entry.sequence;
-    this.#follower?.(entry);
+    await (this.#fd === undefined ? this.restart(entry, "lone") : this.extend([entry]));
     return true;
   }
 
-  async snapshot(entry: StoreEntry): Promise<void> {
-    if (this.#offline !== undefined) throw this.#offline;
-    assert(entry.sequence === this.#sequence, "a snapshot covers the whole file");
-    // Should this one fail, the next try waits as long again.
-    this.#planSnapshot(this.#sizeBytes);
-    await this.#replace(entry);
+  /** Adds the entries that follow the last, with one sync, and then applies them. Rejects with `StoreError`. */
+  async extend(entries: readonly StoreEntry[]): Promise<void> {
+    await this.#ready();
+    assert(this.#fd !== undefined && entries[0]?.sequence === this.#sequence + 1, "entries follow without a gap");
+    await this.#extend(this.#fd, Buffer.concat(entries.map(encodeEntry)));
+    this.#sequence += entries.length;
+    for (const entry of entries) this.#follower?.apply(entry, false);
+    if (this.#sizeBytes >= this.#snapshotDueAtBytes) this.#shortening = this.#shorten();
+  }
+
+  /** Replaces the file with the snapshot, and then applies that. Rejects with `StoreError`. */
+  async restart(snapshot: StoreEntry, kind: FileKind): Promise<void> {
+    await this.#ready();
+    await this.#replace(snapshot, kind);
+    this.#sequence = snapshot.sequence;
+    this.#follower?.apply(snapshot, true);
   }
 
   async close(): Promise<void> {
+    await this.#shortening;
     if (this.#fd !== undefined) this.#disk.close(this.#fd);
     this.#fd = undefined;
     this.#offline = new StoreError("The broker is stopping.");
+  }
+
+  async #ready(): Promise<void> {
+    await this.#shortening;
+    if (this.#offline !== undefined) throw this.#offline;
+  }
+
+  async #shorten(): Promise<void> {
+    // Should this one fail, the next try waits as long again.
+    this.#planSnapshot(this.#sizeBytes);
+    try {
+      await this.#replace({ sequence: this.#sequence, bytes: this.#follower!.capture() }, this.#kind!);
+    } catch (error) {
+      this.#logger.warn(`A metadata snapshot is put off: ${messageOf(error)}`);
+    }
   }
 
   async #recover(): Promise<void> {
@@ -94,7 +137,7 @@ export class FileMetadataStore implements MetadataStore {
       disk.makeDirectory(directory);
       return disk.syncDirectory(dirname(directory));
     }
-    const { entries, syncedBytes, intactBytes, spareSlot } = decodeFile(file);
+    const { kind, entries, syncedBytes, intactBytes, spareSlot } = decodeFile(file);
     const fd = (this.#fd = disk.open(this.location, "existing"));
     if (intactBytes < file.length) {
       disk.truncate(fd, intactBytes);
@@ -105,6 +148,7 @@ export class FileMetadataStore implements MetadataStore {
     if (syncedBytes < intactBytes) disk.write(fd, [file.subarray(syncedBytes, intactBytes)], syncedBytes);
     await disk.sync(fd);
     await disk.syncDirectory(directory);
+    this.#kind = kind;
     this.#recovered = entries;
     this.#sequence = entries.at(-1)!.sequence;
     this.#spareSlot = spareSlot;
@@ -129,9 +173,9 @@ export class FileMetadataStore implements MetadataStore {
   }
 
   /** Up to the rename, a failure leaves the old file in use and unharmed. */
-  async #replace(snapshot: StoreEntry): Promise<void> {
+  async #replace(snapshot: StoreEntry, kind: FileKind): Promise<void> {
     const disk = this.#disk;
-    const file = encodeFile(snapshot);
+    const file = encodeFile(snapshot, kind);
     const temporary = `${this.location}.tmp`;
     let fd: Fd | undefined;
     try {
@@ -147,6 +191,7 @@ export class FileMetadataStore implements MetadataStore {
     }
     const replaced = this.#fd;
     this.#fd = fd;
+    this.#kind = kind;
     this.#sizeBytes = file.length;
     this.#planSnapshot(file.length);
     try {
@@ -158,7 +203,7 @@ export class FileMetadataStore implements MetadataStore {
   }
 
   #planSnapshot(snapshotBytes: number): void {
-    this.#snapshotDueAtBytes = snapshotBytes + Math.max(snapshotBytes, MIN_BYTES_BETWEEN_SNAPSHOTS);
+    this.#snapshotDueAtBytes = snapshotBytes + bytesBetweenSnapshots(snapshotBytes);
   }
 
   /** Follows a sync, and is not waited for: a mark that lags only vouches for less. */
@@ -193,7 +238,7 @@ export class FileMetadataStore implements MetadataStore {
   #goOffline(cause: unknown): StoreError {
     this.#logger.error(`Cannot sync ${this.location}, so metadata is read-only until a restart: ${messageOf(cause)}.`);
     this.#offline = new StoreError("The broker's metadata is read-only since a disk sync failed.", { cause });
-    this.#fail(cause);
+    this.#fail(cause as Error);
     return new UncertainStoreError(this.#offline.message, { cause });
   }
 }

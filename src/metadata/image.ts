@@ -87,6 +87,12 @@ export class WritableImage implements MetadataImage {
     return delta;
   }
 
+  /** Makes room for a snapshot. */
+  clear(): void {
+    Object.assign(this, new WritableImage());
+    for (const map of [this.#brokerConfigs, this.#groupConfigs, this.#namesByCollisionKey]) map.clear();
+  }
+
   /** Records that rebuild this image from an empty one. */
   *snapshot(): Generator<MetadataRecord> {
     yield { type: "cluster", clusterId: this.clusterId };

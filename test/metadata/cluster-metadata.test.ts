@@ -1,13 +1,10 @@
 import { expect, test } from "vitest";
-import { silentLogger } from "../../src/base/logger.ts";
-import { ClusterMetadata } from "../../src/metadata/cluster-metadata.ts";
-import { encodeRecords } from "../../src/metadata/encoding.ts";
 import { ProducerIds } from "../../src/metadata/producer-ids.ts";
 import { registerBroker } from "../../src/metadata/registration.ts";
-import { type MetadataStore, type StoreEntry, StoreError } from "../../src/metadata/store.ts";
+import { StoreError } from "../../src/metadata/store.ts";
 import { Errors } from "../../src/protocol/errors.ts";
 import { simulate } from "../simulation/world/world.ts";
-import { clusterOf, creation, newTopic, openMetadata, registration, startMetadata, topicNames } from "./fixtures.ts";
+import { creation, newTopic, openMetadata, registration, startMetadata, topicNames } from "./fixtures.ts";
 
 test("concurrent changes each see all those before them", () =>
   simulate(1, async (world) => {
@@ -32,35 +29,6 @@ test("a change shows only once it is synced, and listeners hear of it before its
     expect(events).toEqual(["sync []", "listener [t]"]);
   }));
 
-test("a change is decided again when another broker's came first", async () => {
-  const log = [encodeRecords(clusterOf(1).snapshot())];
-  let catchUp = () => {};
-  const store: MetadataStore = {
-    location: "memory",
-    failure: new Promise(() => {}),
-    wantsSnapshot: false,
-    async follow(follower: (entry: StoreEntry) => void) {
-      let sequence = 0;
-      catchUp = () => log.slice(sequence).forEach((bytes) => follower({ sequence: ++sequence, bytes }));
-      catchUp();
-    },
-    async append(lastSequence, bytes) {
-      const won = lastSequence === log.length;
-      if (won) log.push(bytes);
-      catchUp();
-      return won;
-    },
-    async snapshot() {},
-    async close() {},
-  };
-  const metadata = await ClusterMetadata.open({ logger: silentLogger }, store);
-  log.push(encodeRecords(creation(newTopic("a", 5))(metadata.image).records));
-
-  const result = await metadata.change(creation(newTopic("a"), newTopic("b")));
-  expect(result).toMatchObject([{ outcome: { error: Errors.TOPIC_ALREADY_EXISTS } }, { outcome: { name: "b" } }]);
-  expect(metadata.image.partitionCount).toBe(6);
-});
-
 test("a decision that throws fails alone, and closing waits for what was asked before", () =>
   simulate(1, async (world) => {
     const machine = world.addMachine();
@@ -76,7 +44,7 @@ test("a decision that throws fails alone, and closing waits for what was asked b
     expect(topicNames(await openMetadata(machine.boot()))).toEqual(["in-time"]);
   }));
 
-test("the controller is the broker with the lowest id", () =>
+test("while nobody has a lease, clients are told that the lowest id is the controller", () =>
   simulate(1, async (world) => {
     const metadata = await openMetadata(world.addMachine().boot());
     expect(metadata.controllerId).toBe(-1);

@@ -52,7 +52,10 @@ test("an append after a stale sequence number stores nothing", () =>
   simulate(1, async (world) => {
     const store = await FileMetadataStore.open(world.addMachine().boot(), DIRECTORY);
     const seen: string[] = [];
-    await store.follow(({ sequence, bytes }) => seen.push(`${sequence} ${bytes.toString()}`));
+    await store.follow({
+      apply: ({ sequence, bytes }) => seen.push(`${sequence} ${bytes.toString()}`),
+      capture: () => expect.unreachable(),
+    });
     expect(await store.append(0, Buffer.from("first"))).toBe(true);
     expect(await store.append(0, Buffer.from("stale"))).toBe(false);
     expect(await store.append(1, Buffer.from("second"))).toBe(true);
@@ -72,7 +75,9 @@ test(
         expect(await namesAfterPowerCut(machine)).toEqual(["a", "b"]);
       }
     }
-    expect(machine.log).toContainEqual({ level: "warn", message: expect.stringContaining(LOG_FILE) });
+    expect(machine.log).toContainEqual(
+      expect.objectContaining({ level: "warn", message: expect.stringContaining(LOG_FILE) }),
+    );
   }),
 );
 
@@ -124,6 +129,7 @@ test(
   "snapshots bound the file's size",
   story(async (machine, metadata) => {
     await churn(metadata);
+    await metadata.close();
     expect(machine.drive.files.files()).toEqual([LOG_FILE]);
     expect(machine.drive.files.read(LOG_FILE).length).toBeLessThan(300 * KIB);
     const { image } = await openMetadata(machine.boot());

@@ -25,15 +25,19 @@ class Witness {
   async run(host: Host, appends: number): Promise<void> {
     const store = await FileMetadataStore.open(host, DIRECTORY);
     const words: string[] = [];
-    await store.follow(({ sequence, bytes }) => {
-      expect(words.push(...decode(bytes))).toBe(sequence);
+    await store.follow({
+      apply({ sequence, bytes }, isSnapshot) {
+        if (isSnapshot) words.length = 0;
+        expect(words.push(...decode(bytes))).toBe(sequence);
+      },
+      capture: () => encode(words),
     });
     expect(words.slice(0, this.seen.length)).toEqual(this.seen);
     this.seen = words;
     for (let i = 0; i < appends; i++) {
       await store.append(words.length, encode([`w${this.#wordsMade++}`])).catch(ignoring(StoreError));
       if (i !== 1 || words.length === 0) continue;
-      await store.snapshot({ sequence: words.length, bytes: encode(words) }).catch(ignoring(StoreError));
+      await store.restart({ sequence: words.length, bytes: encode(words) }, "lone").catch(ignoring(StoreError));
     }
   }
 }
