@@ -18,6 +18,8 @@ export interface Socket {
   sendFile(fd: Fd, position: number, length: number): number;
   pause(): void;
   resume(): void;
+  /** Whether the socket keeps the process alive, as it does at first. Absent where there is no process to keep. */
+  holdProcess?(isHeld: boolean): void;
   /** Closes at once. The receiver's `closed` follows later. */
   close(): void;
 }
@@ -49,4 +51,6 @@ export interface SocketOptions {
 export interface Network {
   /** An empty host means every interface, and port 0 a free port. */
   listen(host: string, port: number, options: SocketOptions, accept: (socket: Socket) => Receiver): Promise<Listener>;
+  /** Calls `accept` and then resolves. Rejects with the system's error, or once the signal aborts the attempt. */
+  connect(host: string, port: number, signal: AbortSignal, accept: (socket: Socket) => Receiver): Promise<void>;
 }

@@ -2,10 +2,12 @@ import { once } from "node:events";
 import net from "node:net";
 import type { Logger } from "../base/logger.ts";
 import type { Network } from "../base/network.ts";
+import { connect } from "./connect.ts";
 import { TcpSocket } from "./socket.ts";
 
 export function realNetwork(logger: Logger): Network {
   return {
+    connect,
     async listen(host, port, options, accept) {
       let openCount = 0;
       let onAllClosed: (() => void) | undefined;

@@ -1,4 +1,4 @@
-// The only file that relies on Node's internals: an accepted socket's `_handle`, and that handle's `fd`.
+// The only file that relies on Node's internals: a connected socket's `_handle`, and that handle's `fd`.
 import { writeSync } from "node:fs";
 import net from "node:net";
 import type { Fd } from "../base/disk.ts";
@@ -86,6 +86,11 @@ export class TcpSocket implements Socket {
 
   resume(): void {
     this.#stream.resume();
+  }
+
+  holdProcess(isHeld: boolean): void {
+    if (isHeld) this.#stream.ref();
+    else this.#stream.unref();
   }
 
   close(): void {

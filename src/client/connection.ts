@@ -1,0 +1,288 @@
+import { getInt16, INT32_MAX, MIB } from "../base/bytes.ts";
+import type { Clock, Timer } from "../base/clock.ts";
+import { assert, messageOf, systemCode } from "../base/errors.ts";
+import type { Network, Receiver, Socket } from "../base/network.ts";
+import { Queue } from "../base/queue.ts";
+import type { Api } from "../protocol/api.ts";
+import { Errors } from "../protocol/errors.ts";
+import { readResponse, writeRequest } from "../protocol/framing.ts";
+import { ApiVersions } from "../protocol/messages/api-versions.ts";
+import { Reader } from "../protocol/reader.ts";
+import type { Read, Shape, Written } from "../protocol/schema.ts";
+import { Writer } from "../protocol/writer.ts";
+import { type Address, formatAddress } from "./address.ts";
+import { abortError, check, TailraceError } from "./errors.ts";
+import { ResponseFrames } from "./response-frames.ts";
+
+/** The first version that reports features. Kafka has it from 2.4. */
+const HANDSHAKE_VERSION = 3;
+const MAX_HANDSHAKE_BYTES = MIB;
+const MAX_KEPT_WRITER_BYTES = 8 * MIB;
+
+export interface Wires {
+  readonly network: Pick<Network, "connect">;
+  readonly clock: Clock;
+}
+
+export interface ConnectionOptions {
+  readonly clientId: string;
+  /** For connecting, and again for the handshake. */
+  readonly connectTimeoutMs: number;
+  /** Aborts the opening only. */
+  readonly signal?: AbortSignal;
+  /** Memory of at least that size for each response. Its `records` fields are windows on it. */
+  readonly frameFor?: (sizeBytes: number) => Buffer;
+  /** Lets the process exit while no call is under way. */
+  readonly releasesProcess?: boolean;
+  /** Told once, when a connection that had opened closes, for whatever reason. */
+  readonly onClose?: (reason: TailraceError) => void;
+}
+
+export interface CallOptions {
+  readonly timeoutMs: number;
+  /** By default, the highest that both sides know. */
+  readonly version?: number;
+}
+
+interface Call {
+  readonly api: Api;
+  readonly version: number;
+  readonly correlationId: number;
+  readonly resolve: (response: never) => void;
+  readonly reject: (error: Error) => void;
+  readonly timer: Timer;
+}
+
+/** A request is encoded and handed to its socket in one step, so all connections share this. */
+let writer = new Writer();
+
+/** An outgoing connection. Calls pipeline, and are answered in order. Every failure is a `TailraceError`. */
+export class Connection {
+  readonly address: Address;
+  readonly #clock: Clock;
+  readonly #options: ConnectionOptions;
+  readonly #calls = new Queue<Call>();
+  /** Requests that get no reply, and that the kernel has not taken yet. */
+  readonly #unsent: Pick<Call, "resolve" | "reject" | "timer">[] = [];
+  readonly #versions = new Map<number, { minVersion: number; maxVersion: number }>();
+  readonly #features = new Map<string, number>();
+  #socket: Socket | undefined;
+  #nextCorrelationId = 0;
+  #isOpen = false;
+  #failure: TailraceError | undefined;
+
+  static async open(wires: Wires, address: Address, options: ConnectionOptions): Promise<Connection> {
+    const { signal, connectTimeoutMs } = options;
+    if (signal?.aborted) throw abortError(signal);
+    const connection = new Connection(wires.clock, address, options);
+    const attempt = new AbortController();
+    const giveUp = (): void => {
+      attempt.abort();
+      connection.close();
+    };
+    signal?.addEventListener("abort", giveUp);
+    const timer = wires.clock.after(connectTimeoutMs, giveUp);
+    try {
+      await wires.network.connect(address.host, address.port, attempt.signal, (socket) => connection.#attach(socket));
+      timer.cancel();
+      await connection.#greet();
+      return connection;
+    } catch (cause) {
+      connection.close();
+      if (signal?.aborted) throw abortError(signal);
+      if (cause instanceof TailraceError && !cause.retriable) throw cause;
+      const why = attempt.signal.aborted ? `no answer in ${connectTimeoutMs} ms` : whyNotOpen(cause);
+      throw new TailraceError("CONNECTION_FAILED", `Cannot connect to ${formatAddress(address)} (${why}).`, { cause });
+    } finally {
+      timer.cancel();
+      signal?.removeEventListener("abort", giveUp);
+    }
+  }
+
+  private constructor(clock: Clock, address: Address, options: ConnectionOptions) {
+    this.#clock = clock;
+    this.address = address;
+    this.#options = options;
+  }
+
+  get isClosed(): boolean {
+    return this.#failure !== undefined;
+  }
+
+  get pendingCalls(): number {
+    return this.#calls.length + this.#unsent.length;
+  }
+
+  /** The highest version that both sides know, up to `atMost`. */
+  versionOf(api: Api, atMost = api.maxVersion): number | undefined {
+    const theirs = this.#versions.get(api.key);
+    if (theirs === undefined) return undefined;
+    const version = Math.min(theirs.maxVersion, api.maxVersion, atMost);
+    return version >= Math.max(theirs.minVersion, api.minVersion) ? version : undefined;
+  }
+
+  /** As `versionOf`, but throws BROKER_TOO_OLD where there is none in the range. */
+  requireVersion(api: Api, atLeast = api.minVersion, atMost = api.maxVersion): number {
+    const version = this.versionOf(api, atMost);
+    if (version !== undefined && version >= atLeast) return version;
+    const theirs = this.#versions.get(api.key);
+    const has = theirs ? `has versions ${theirs.minVersion} to ${theirs.maxVersion}` : "has none";
+    throw new TailraceError(
+      theirs && theirs.minVersion > atMost ? "UNSUPPORTED_VERSION" : "BROKER_TOO_OLD",
+      `This needs ${api.name} at a version from ${atLeast} to ${atMost}, and the broker at ${this.#name} ${has}.`,
+    );
+  }
+
+  /** A finalized feature's level when the connection opened, such as that of `transaction.version`; 0 if it has none. */
+  featureLevel(name: string): number {
+    return this.#features.get(name) ?? 0;
+  }
+
+  /** The body is encoded before this returns. A timeout closes the connection, since replies come in order. */
+  call<Q extends Shape, R extends Shape>(api: Api<Q, R>, body: Written<Q>, options: CallOptions): Promise<Read<R>> {
+    return new Promise((resolve, reject) => {
+      const version = options.version ?? this.requireVersion(api);
+      const correlationId = this.#write(api, version, body);
+      this.#calls.push({ api, version, correlationId, resolve, reject, timer: this.#limit(api, options.timeoutMs) });
+    });
+  }
+
+  /** Sends a request that gets no reply, and resolves when the kernel has taken it. */
+  post<Q extends Shape>(api: Api<Q>, body: Written<Q>, options: CallOptions): Promise<void> {
+    return new Promise((resolve, reject) => {
+      this.#write(api, options.version ?? this.requireVersion(api), body);
+      if (this.#socket!.congested) this.#unsent.push({ resolve, reject, timer: this.#limit(api, options.timeoutMs) });
+      else resolve(this.#releaseIfIdle());
+    });
+  }
+
+  /** Calls under way fail with CONNECTION_LOST. */
+  close(): void {
+    this.#lose("was closed");
+  }
+
+  get #name(): string {
+    return formatAddress(this.address);
+  }
+
+  async #greet(): Promise<void> {
+    const response = await this.call(
+      ApiVersions,
+      { clientSoftwareName: "tailrace", clientSoftwareVersion: "0" },
+      { timeoutMs: this.#options.connectTimeoutMs, version: HANDSHAKE_VERSION },
+    );
+    if (response.error === Errors.UNSUPPORTED_VERSION) {
+      throw new TailraceError("BROKER_TOO_OLD", `The broker at ${this.#name} is older than Kafka 2.4.`);
+    }
+    check(response.error, `The broker at ${this.#name} did not list its versions`);
+    if (this.#failure) throw this.#failure;
+    for (const range of response.apiKeys) this.#versions.set(range.apiKey, range);
+    for (const { name, maxVersionLevel } of response.finalizedFeatures) this.#features.set(name, maxVersionLevel);
+    this.#isOpen = true;
+  }
+
+  #attach(socket: Socket): Receiver {
+    this.#socket = socket;
+    if (this.#failure) socket.close();
+    const frames = new ResponseFrames({
+      begin: (correlationId, sizeBytes) => this.#frameFor(correlationId, sizeBytes),
+      end: (frame, sizeBytes) => this.#deliver(frame, sizeBytes),
+    });
+    return {
+      space: () => frames.space(),
+      received: (sizeBytes) => frames.received(sizeBytes),
+      drained: () => {
+        for (const { resolve, timer } of this.#unsent.splice(0)) resolve(timer.cancel() as never);
+        this.#releaseIfIdle();
+      },
+      closed: () => this.#lose("was closed by the other side"),
+    };
+  }
+
+  #write<Q extends Shape>(api: Api<Q>, version: number, body: Written<Q>): number {
+    if (this.#failure) throw this.#failure;
+    const correlationId = this.#nextCorrelationId;
+    this.#nextCorrelationId = (correlationId + 1) & INT32_MAX;
+    writer.reset();
+    try {
+      writeRequest(writer, api, { version, correlationId, clientId: this.#options.clientId }, body);
+    } catch (cause) {
+      throw new TailraceError("INVALID_ARGUMENT", `${api.name} cannot be sent: ${messageOf(cause)}`, { cause });
+    }
+    assert(writer.splices.length === 0, "a request holds no file slices");
+    if (this.#options.releasesProcess && this.pendingCalls === 0) this.#socket!.holdProcess?.(true);
+    this.#socket!.write(writer.view(0, writer.length));
+    if (writer.length > MAX_KEPT_WRITER_BYTES) writer = new Writer();
+    return correlationId;
+  }
+
+  /** If our own loop was held up, the reply may be waiting in the kernel: that is read before the call is given up. */
+  #limit(api: Api, timeoutMs: number): Timer {
+    let isCancelled = false;
+    const timer = this.#clock.after(timeoutMs, () =>
+      this.#clock.defer(() => {
+        if (isCancelled) return;
+        const message = `The broker at ${this.#name} did not answer ${api.name} in ${timeoutMs} ms.`;
+        this.#fail(new TailraceError("REQUEST_TIMED_OUT", message));
+      }),
+    );
+    return {
+      cancel() {
+        isCancelled = true;
+        timer.cancel();
+      },
+    };
+  }
+
+  #frameFor(correlationId: number, sizeBytes: number): Buffer | undefined {
+    const isSane = sizeBytes >= 0 && (this.#isOpen || sizeBytes <= MAX_HANDSHAKE_BYTES);
+    if (isSane && this.#calls.peek()?.correlationId === correlationId) {
+      return (this.#isOpen ? this.#options.frameFor?.(sizeBytes) : undefined) ?? Buffer.allocUnsafe(sizeBytes);
+    }
+    const message = `What listens at ${this.#name} does not answer in Kafka's plain-text protocol.`;
+    this.#fail(new TailraceError("MALFORMED_RESPONSE", message));
+    return undefined;
+  }
+
+  #deliver(frame: Buffer, sizeBytes: number): void {
+    const call = this.#calls.peek();
+    if (call === undefined) return;
+    // A broker that lacks the handshake's version refuses it in version 0.
+    const isRefusal = !this.#isOpen && getInt16(frame, 0) === Errors.UNSUPPORTED_VERSION;
+    try {
+      call.resolve(readResponse(new Reader(frame, 0, sizeBytes), call.api, isRefusal ? 0 : call.version) as never);
+    } catch (cause) {
+      const message = `The broker at ${this.#name} sent a malformed ${call.api.name} response: ${messageOf(cause)}.`;
+      return this.#fail(new TailraceError("MALFORMED_RESPONSE", message, { cause }));
+    }
+    this.#calls.shift();
+    call.timer.cancel();
+    this.#releaseIfIdle();
+  }
+
+  #releaseIfIdle(): void {
+    if (this.#options.releasesProcess && this.pendingCalls === 0) this.#socket!.holdProcess?.(false);
+  }
+
+  #lose(how: string): void {
+    if (!this.#failure) this.#fail(new TailraceError("CONNECTION_LOST", `The connection to ${this.#name} ${how}.`));
+  }
+
+  #fail(failure: TailraceError): void {
+    if (this.#failure) return;
+    this.#failure = failure;
+    this.#socket?.close();
+    const calls = this.#unsent.splice(0);
+    while (this.#calls.length > 0) calls.push(this.#calls.shift()!);
+    for (const { timer, reject } of calls) {
+      timer.cancel();
+      reject(failure);
+    }
+    if (this.#isOpen) this.#options.onClose?.(failure);
+  }
+}
+
+function whyNotOpen(cause: unknown): string {
+  if (!(cause instanceof TailraceError)) return systemCode(cause) ?? messageOf(cause);
+  return cause.code === "CONNECTION_LOST" ? "it closed the connection at the handshake" : "no answer to the handshake";
+}
