@@ -53,6 +53,7 @@ export class Directories {
       id: identity.directoryId,
       path,
       foldsCase: foldsCase(this.#host.disk, path),
+      offline: false,
     }));
     return [...found, ...this.#missing];
   }
@@ -91,7 +92,7 @@ export class Directories {
       if (present.has(id) && isAbandoned)
         logger.warn(`log.dirs.abandoned names ${id}, which is there and stays in use.`);
       if (present.has(id) || !counts.has(id)) continue;
-      this.#missing.push(known);
+      this.#missing.push({ ...known, offline: true });
       const what = `The data directory that was at ${path}`;
       if (isAbandoned) {
         this.abandoned.push(id);

@@ -36,6 +36,11 @@ export function candidatesFor(layers: Layers, setting: string): Candidate[] {
   return found;
 }
 
+/** Whether anybody has given the broker setting a value. */
+export function isSet(layers: Layers, setting: string): boolean {
+  return candidatesFor(layers, setting).some(({ source }) => source !== Source.DEFAULT);
+}
+
 /** The winning text of a broker setting, in the unit of its first synonym. */
 function brokerText(layers: Layers, setting: string): string | null {
   const [winner] = candidatesFor(layers, setting);
@@ -62,7 +67,7 @@ export function resolveBroker(layers: Layers): BrokerSettings {
 
 export function resolveTopicDefaults(layers: Layers): TopicSettings {
   const entries = [...TOPIC_SETTINGS].map(([name, row]) => {
-    const text = topicDefaultText(layers, row);
+    const text = name === "min.insync.replicas" && !isSet(layers, name) ? null : topicDefaultText(layers, row);
     return [name, text === null ? null : row.type.parse(text)];
   });
   return Object.fromEntries(entries) as TopicSettings;

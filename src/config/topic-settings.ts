@@ -172,7 +172,10 @@ export const TOPIC_TABLE = {
 } satisfies Record<string, TopicSetting>;
 
 /** A topic's settings, parsed, with the broker's defaults filled in. */
-export type TopicSettings = ValuesOf<typeof TOPIC_TABLE>;
+export type TopicSettings = Omit<ValuesOf<typeof TOPIC_TABLE>, "min.insync.replicas"> & {
+  /** Null where nobody has set it: then it follows each partition's replicas. */
+  readonly "min.insync.replicas": number | null;
+};
 
 export const TOPIC_SETTINGS: ReadonlyMap<string, TopicSetting> = new Map(Object.entries(TOPIC_TABLE));
 

@@ -1,41 +1,33 @@
 // The stored form of a list of records: a version, then each record's type number and fields, in the protocol's
-// flexible encoding. A new field takes a new version and `.since(version)`; a type number is never reused.
+// flexible encoding. A new field is a tagged one; a type number is never reused.
 import { Codec } from "../protocol/codec.ts";
 import { MalformedError, Reader } from "../protocol/reader.ts";
 import {
   array,
-  arrayOf,
   bool,
   bytes,
+  int8,
   int32,
   int64,
   type Read,
   type Shape,
   string,
-  struct,
   uuid,
   type Written,
 } from "../protocol/schema.ts";
 import { Writer } from "../protocol/writer.ts";
-import type { MetadataRecord } from "./records.ts";
+import type { BrokerState, MetadataRecord, PartitionRun } from "./records.ts";
+import { fromPlainRuns, plainRuns, readRuns, writeRuns } from "./run-encoding.ts";
 
 const VERSION = 0;
 const ALL_BROKERS = -1;
 
-const runs = array({
-  first: int32,
-  count: int32,
-  state: struct({
-    replicas: arrayOf(int32),
-    isr: arrayOf(int32),
-    leader: int32,
-    leaderEpoch: int32,
-    partitionEpoch: int32,
-  }),
-});
+/** By their stored numbers. */
+const BROKER_STATES: readonly BrokerState[] = ["serving", "starting", "stopping", "fenced", "stopped"];
+
 const settings = array({ name: string, value: string.nullable() });
 const endpoints = array({ name: string, host: string.nullable(), port: int32 });
-const directories = array({ id: uuid, path: string, foldsCase: bool });
+const directories = array({ id: uuid, path: string, foldsCase: bool, offline: bool.tagged(0) });
 
 const readers = new Map<number, (reader: Reader, version: number) => MetadataRecord>();
 
@@ -43,24 +35,46 @@ const readers = new Map<number, (reader: Reader, version: number) => MetadataRec
 function stored<S extends Shape>(
   typeNumber: number,
   shape: S,
-  toRecord: (fields: Read<S>) => MetadataRecord,
+  toRecord: (fields: Read<S>, reader: Reader) => MetadataRecord,
 ): (writer: Writer, fields: Written<S>) => void {
   const codec = new Codec(shape, 0);
-  readers.set(typeNumber, (reader, version) => toRecord(codec.read(reader, version)));
+  readers.set(typeNumber, (reader, version) => toRecord(codec.read(reader, version), reader));
   return (writer, fields) => {
     writer.int8(typeNumber);
     codec.write(writer, VERSION, fields);
   };
 }
 
+/** As `stored`, for a type whose fields are followed by partitions. */
+function storedWithRuns<S extends Shape>(
+  typeNumber: number,
+  shape: S,
+  toRecord: (fields: Read<S>, runs: PartitionRun[]) => MetadataRecord,
+): (writer: Writer, fields: Written<S> & { runs: readonly PartitionRun[] }) => void {
+  const write = stored(typeNumber, shape, (fields, reader) => toRecord(fields, readRuns(reader)));
+  return (writer, fields) => {
+    write(writer, fields);
+    writeRuns(writer, fields.runs);
+  };
+}
+
 const writeCluster = stored(1, { clusterId: string }, ({ clusterId }) => ({ type: "cluster", clusterId }));
 const writeBroker = stored(
   2,
-  { nodeId: int32, epoch: int64, directories, rack: string.nullable(), endpoints },
-  (broker) => ({ type: "broker", broker }),
+  { nodeId: int32, epoch: int64, directories, rack: string.nullable(), endpoints, state: int8.tagged(0) },
+  (broker) => ({ type: "broker", broker: { ...broker, state: BROKER_STATES[broker.state]! } }),
 );
-const writeTopic = stored(3, { id: uuid, name: string, runs }, (fields) => ({ type: "topic", ...fields }));
-const writePartitions = stored(4, { topicId: uuid, runs }, (fields) => ({ type: "partitions", ...fields }));
+// Types 3 and 4 are only read: 11 and 12 have taken their place.
+stored(3, { id: uuid, name: string, runs: plainRuns }, ({ runs, ...fields }) => ({
+  type: "topic",
+  ...fields,
+  runs: fromPlainRuns(runs),
+}));
+stored(4, { topicId: uuid, runs: plainRuns }, ({ topicId, runs }) => ({
+  type: "partitions",
+  topicId,
+  runs: fromPlainRuns(runs),
+}));
 const writeTopicDeleted = stored(5, { id: uuid }, ({ id }) => ({ type: "topic-deleted", id }));
 const writeTopicConfigs = stored(6, { id: uuid, settings }, ({ id, settings }) => ({
   type: "configs",
@@ -97,13 +111,30 @@ const writeGroupConfigs = stored(10, { groupId: string, settings }, ({ groupId, 
   resource: { kind: "group", groupId },
   changes: settings.map(({ name, value }) => [name, value]),
 }));
+const writeTopic = storedWithRuns(11, { id: uuid, name: string }, ({ id, name }, runs) => ({
+  type: "topic",
+  id,
+  name,
+  runs,
+}));
+const writePartitions = storedWithRuns(12, { topicId: uuid }, ({ topicId }, runs) => ({
+  type: "partitions",
+  topicId,
+  runs,
+}));
+const writeBrokerRemoved = stored(13, { nodeId: int32 }, (fields) => ({ type: "broker-removed", ...fields }));
+const writeBrokerEpochs = stored(14, { lastBrokerEpoch: int64 }, (fields) => ({ type: "broker-epochs", ...fields }));
 
 function writeRecord(writer: Writer, record: MetadataRecord): void {
   switch (record.type) {
     case "cluster":
       return writeCluster(writer, record);
     case "broker":
-      return writeBroker(writer, record.broker);
+      return writeBroker(writer, { ...record.broker, state: BROKER_STATES.indexOf(record.broker.state) });
+    case "broker-removed":
+      return writeBrokerRemoved(writer, record);
+    case "broker-epochs":
+      return writeBrokerEpochs(writer, record);
     case "topic":
       return writeTopic(writer, record);
     case "partitions":

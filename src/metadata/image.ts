@@ -22,6 +22,8 @@ export interface MetadataImage {
   /** Empty until the first broker registers. */
   readonly clusterId: string;
   readonly brokers: ReadonlyMap<number, BrokerImage>;
+  /** The highest that any broker has had, also one that was removed. */
+  readonly lastBrokerEpoch: number;
   readonly topicsByName: ReadonlyMap<string, TopicImage>;
   readonly topicsById: ReadonlyMap<Uuid, TopicImage>;
   /** Of all topics together. */
@@ -40,6 +42,8 @@ export interface MetadataImage {
 /** What a change touched. A topic that is no longer in the image was deleted. */
 export interface MetadataDelta {
   readonly topicIds: ReadonlySet<Uuid>;
+  /** Whether a broker registered, changed its state or its directories, or was removed. */
+  readonly brokers: boolean;
   readonly brokerConfigs: boolean;
 }
 
@@ -49,6 +53,7 @@ const NO_CONFIGS: Configs = new Map();
 export class WritableImage implements MetadataImage {
   clusterId = "";
   readonly brokers = new Map<number, BrokerImage>();
+  lastBrokerEpoch = 0;
   readonly topicsByName = new Map<string, TopicImage>();
   readonly topicsById = new Map<Uuid, TopicImage>();
   partitionCount = 0;
@@ -78,10 +83,11 @@ export class WritableImage implements MetadataImage {
 
   /** The only way in which an image changes, live or in recovery. */
   apply(records: readonly MetadataRecord[]): MetadataDelta {
-    const delta = { topicIds: new Set<Uuid>(), brokerConfigs: false };
+    const delta = { topicIds: new Set<Uuid>(), brokers: false, brokerConfigs: false };
     for (const record of records) {
       const topicId = this.#applyOne(record);
       if (topicId !== undefined) delta.topicIds.add(topicId);
+      else if (record.type === "broker" || record.type === "broker-removed") delta.brokers = true;
       else if (record.type === "configs" && record.resource.kind === "broker") delta.brokerConfigs = true;
     }
     return delta;
@@ -93,10 +99,24 @@ export class WritableImage implements MetadataImage {
     for (const map of [this.#brokerConfigs, this.#groupConfigs, this.#namesByCollisionKey]) map.clear();
   }
 
+  /** Becomes, in place, the image that a snapshot describes. The delta names every old and new topic. */
+  reset(snapshot: readonly MetadataRecord[]): MetadataDelta {
+    const oldIds = [...this.topicsById.keys()];
+    this.apply(oldIds.map((id) => ({ type: "topic-deleted", id })));
+    this.clusterId = "";
+    this.lastBrokerEpoch = 0;
+    this.nextProducerId = 0;
+    this.brokers.clear();
+    this.#brokerConfigs.clear();
+    this.#groupConfigs.clear();
+    return { topicIds: new Set([...oldIds, ...this.apply(snapshot).topicIds]), brokers: true, brokerConfigs: true };
+  }
+
   /** Records that rebuild this image from an empty one. */
   *snapshot(): Generator<MetadataRecord> {
     yield { type: "cluster", clusterId: this.clusterId };
     yield { type: "producer-ids", nextProducerId: this.nextProducerId };
+    yield { type: "broker-epochs", lastBrokerEpoch: this.lastBrokerEpoch };
     for (const broker of this.brokers.values()) yield { type: "broker", broker };
     for (const [nodeId, configs] of this.#brokerConfigs) {
       yield { type: "configs", resource: { kind: "broker", nodeId }, changes: [...configs] };
@@ -116,6 +136,13 @@ export class WritableImage implements MetadataImage {
         return undefined;
       case "broker":
         this.brokers.set(record.broker.nodeId, record.broker);
+        this.lastBrokerEpoch = Math.max(this.lastBrokerEpoch, record.broker.epoch);
+        return undefined;
+      case "broker-removed":
+        this.brokers.delete(record.nodeId);
+        return undefined;
+      case "broker-epochs":
+        this.lastBrokerEpoch = record.lastBrokerEpoch;
         return undefined;
       case "producer-ids":
         this.nextProducerId = record.nextProducerId;
@@ -127,6 +154,7 @@ export class WritableImage implements MetadataImage {
       }
       case "partitions": {
         const { id, name, configs, partitions } = this.#topic(record.topicId);
+        this.directories.dropLeavers(id, record.runs);
         return this.#put({ id, name, configs, partitions: withRuns(partitions, record.runs) });
       }
       case "placement":

@@ -1,7 +1,7 @@
 // Which brokers hold a new partition.
 import { Errors, Refusal } from "../protocol/errors.ts";
 import type { MetadataImage } from "./image.ts";
-import type { PartitionImage } from "./records.ts";
+import { NO_LEADER, NO_NODES, type PartitionImage } from "./records.ts";
 
 /**
  * Deals partitions round the brokers. `turn` is the number dealt before, over all topics, so that many small topics
@@ -49,5 +49,15 @@ function faultOf(image: MetadataImage, replicas: readonly number[], replicationF
 }
 
 function newPartition(replicas: readonly number[]): PartitionImage {
-  return { replicas, isr: replicas, leader: replicas[0]!, leaderEpoch: 0, partitionEpoch: 0 };
+  return {
+    replicas,
+    isr: replicas,
+    elr: NO_NODES,
+    adding: NO_NODES,
+    removing: NO_NODES,
+    leader: replicas[0]!,
+    lastLeader: NO_LEADER,
+    leaderEpoch: 0,
+    partitionEpoch: 0,
+  };
 }

@@ -25,7 +25,7 @@ export function registerBroker(
   const { clusterId, nodeId, directories, rack, endpoints } = registration;
   const epoch = Math.max(0, ...Array.from(image.brokers.values(), (broker) => broker.epoch)) + 1;
   const records: MetadataRecord[] = image.clusterId === "" ? [{ type: "cluster", clusterId }] : [];
-  records.push({ type: "broker", broker: { nodeId, epoch, directories, rack, endpoints } });
+  records.push({ type: "broker", broker: { nodeId, epoch, state: "serving", directories, rack, endpoints } });
   for (const { id, partitions } of image.topicsById.values()) {
     const led = runsOf(partitions).filter((run) => run.state.leader === nodeId);
     if (led.length > 0) records.push({ type: "partitions", topicId: id, runs: led.map(inNextEpoch) });
@@ -56,10 +56,10 @@ function checkIdentity(image: MetadataImage, { clusterId, nodeId, directories }:
 }
 
 function inNextEpoch({ first, count, state }: PartitionRun): PartitionRun {
-  const { replicas, isr, leader, leaderEpoch, partitionEpoch } = state;
+  const { leaderEpoch, partitionEpoch } = state;
   return {
     first,
     count,
-    state: { replicas, isr, leader, leaderEpoch: leaderEpoch + 1, partitionEpoch: partitionEpoch + 1 },
+    state: { ...state, leaderEpoch: leaderEpoch + 1, partitionEpoch: partitionEpoch + 1 },
   };
 }

@@ -1,5 +1,5 @@
 import type { Uuid } from "../base/uuid.ts";
-import type { MetadataRecord } from "./records.ts";
+import type { MetadataRecord, PartitionRun } from "./records.ts";
 
 /** The directory of each of one broker's replicas of a topic, by partition. */
 export type DirectoryIds = readonly (Uuid | undefined)[];
@@ -28,6 +28,15 @@ export class ReplicaDirectories {
     const ids = byNode.get(nodeId) ?? [];
     this.#byTopic.set(topicId, byNode.set(nodeId, ids));
     for (const partition of partitions) ids[partition] = directoryId;
+  }
+
+  /** Drops the placements of the brokers that these states no longer name as replicas. */
+  dropLeavers(topicId: Uuid, runs: readonly PartitionRun[]): void {
+    for (const [nodeId, ids] of this.#byTopic.get(topicId) ?? []) {
+      for (const { first, count, state } of runs) {
+        if (!state.replicas.includes(nodeId)) ids.fill(undefined, first, first + count);
+      }
+    }
   }
 
   forget(topicId: Uuid): void {

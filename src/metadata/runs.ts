@@ -20,17 +20,21 @@ export function withRuns(partitions: readonly PartitionImage[], runs: readonly P
   return changed;
 }
 
-function isSameState(a: PartitionImage, b: PartitionImage): boolean {
+export function isSameState(a: PartitionImage, b: PartitionImage): boolean {
   return (
     a === b ||
     (a.leader === b.leader &&
       a.leaderEpoch === b.leaderEpoch &&
       a.partitionEpoch === b.partitionEpoch &&
+      a.lastLeader === b.lastLeader &&
       isSameList(a.replicas, b.replicas) &&
-      isSameList(a.isr, b.isr))
+      isSameList(a.isr, b.isr) &&
+      isSameList(a.elr, b.elr) &&
+      isSameList(a.adding, b.adding) &&
+      isSameList(a.removing, b.removing))
   );
 }
 
-function isSameList(a: readonly number[], b: readonly number[]): boolean {
+export function isSameList(a: readonly number[], b: readonly number[]): boolean {
   return a.length === b.length && a.every((nodeId, i) => nodeId === b[i]);
 }

@@ -3,6 +3,7 @@ import { LogReader } from "../log/log-reader.ts";
 import type { Log } from "../log/log.ts";
 import type { Mark } from "../log/commit/progress.ts";
 import type { PartitionImage } from "../metadata/image.ts";
+import { minInSync } from "../metadata/min-in-sync.ts";
 import { type ErrorCode, Errors, Refusal } from "../protocol/errors.ts";
 import { isLogAppendTime, lastOffsetDeltaOf, maxTimestampOf, stampBatch } from "../protocol/records/batch.ts";
 import { buildMarker, type Marker } from "../protocol/records/marker.ts";
@@ -69,8 +70,8 @@ export class Partition {
 
   /** A minimum above the number of replicas counts as that number, as in Kafka. */
   get hasMinInSync(): boolean {
-    const { isr, replicas } = this.state;
-    return isr.length >= Math.min(this.log.settings["min.insync.replicas"], replicas.length);
+    const { isr } = this.state;
+    return isr.length >= minInSync(this.log.settings, this.state);
   }
 
   /** Appends a checked batch. A producer's retry is not appended again, and gets the first one's receipt. */

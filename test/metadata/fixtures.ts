@@ -35,7 +35,7 @@ export function assignedTopic(name: string, ...replicas: number[][]): NewTopic {
 
 export function registration(nodeId: number, more: Partial<Registration> = {}): Registration {
   const endpoints = [{ name: "PLAINTEXT", host: null, port: 9092 }];
-  const directories = [{ id: idOf(`directory ${nodeId}`), path: "/data", foldsCase: false }];
+  const directories = [{ id: idOf(`directory ${nodeId}`), path: "/data", foldsCase: false, offline: false }];
   return { clusterId: "cluster", nodeId, directories, rack: null, endpoints, ...more };
 }
 
