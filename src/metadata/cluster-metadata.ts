@@ -166,16 +166,8 @@ export class ClusterMetadata {
 
   #apply({ sequence, bytes }: StoreEntry, isSnapshot: boolean): void {
     const records = decodeRecords(bytes);
-    const delta = isSnapshot ? this.#replaceImage(records) : this.#image.apply(records);
+    const delta = isSnapshot ? this.#image.reset(records) : this.#image.apply(records);
     this.#sequence = sequence;
     for (const listener of this.#listeners) listener(delta);
-  }
-
-  /** The delta names every topic, old or new. */
-  #replaceImage(records: readonly MetadataRecord[]): MetadataDelta {
-    const oldIds = [...this.#image.topicsById.keys()];
-    this.#image.clear();
-    const delta = this.#image.apply(records);
-    return { ...delta, topicIds: new Set([...oldIds, ...delta.topicIds]), brokerConfigs: true };
   }
 }

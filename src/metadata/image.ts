@@ -93,12 +93,6 @@ export class WritableImage implements MetadataImage {
     return delta;
   }
 
-  /** Makes room for a snapshot. */
-  clear(): void {
-    Object.assign(this, new WritableImage());
-    for (const map of [this.#brokerConfigs, this.#groupConfigs, this.#namesByCollisionKey]) map.clear();
-  }
-
   /** Becomes, in place, the image that a snapshot describes. The delta names every old and new topic. */
   reset(snapshot: readonly MetadataRecord[]): MetadataDelta {
     const oldIds = [...this.topicsById.keys()];
