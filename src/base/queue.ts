@@ -26,6 +26,10 @@ export class Queue<T> {
     return item;
   }
 
+  toArray(): T[] {
+    return Array.from({ length: this.#length }, (_, i) => this.#items[(this.#head + i) & (this.#items.length - 1)]!);
+  }
+
   #grow(): void {
     const items = this.#items;
     this.#items = Array.from({ length: items.length * 2 }, (_, i) =>

@@ -14,19 +14,19 @@ export class Epochs {
   /** Ascending in both fields. */
   readonly starts: EpochStart[];
   #changed = false;
-  /** The epoch of the last batch added. It spares most appends a look at the list. */
-  #latest: number | undefined;
+  /** The last of `starts`, or -1. It spares most appends a look at the list. */
+  latest: number;
 
   constructor(saved: EpochStart[]) {
     this.starts = saved;
+    this.latest = saved.at(-1)?.epoch ?? -1;
   }
 
   /** Takes note of a batch that is now in the log. Epochs never fall, so an earlier, higher one came from damage. */
   add(epoch: number, baseOffset: number): void {
-    if (epoch === this.#latest) return;
-    this.#latest = epoch;
+    if (epoch === this.latest) return;
+    this.latest = epoch;
     const { starts } = this;
-    if (starts.at(-1)?.epoch === epoch) return;
     while (starts.length > 0 && starts.at(-1)!.epoch > epoch) starts.pop();
     // One that starts here has had all its records deleted.
     if (starts.at(-1)?.startOffset === baseOffset) starts.pop();
@@ -39,6 +39,14 @@ export class Epochs {
     const index = this.starts.findLastIndex((start) => start.startOffset <= startOffset);
     if (index < 0) return;
     this.starts.splice(0, index + 1, { epoch: this.starts[index]!.epoch, startOffset });
+    this.#changed = true;
+  }
+
+  /** Forgets the epochs that start at the offset or after it. */
+  endAt(endOffset: number): void {
+    const { starts } = this;
+    while (starts.length > 0 && starts.at(-1)!.startOffset >= endOffset) starts.pop();
+    this.latest = starts.at(-1)?.epoch ?? -1;
     this.#changed = true;
   }
 

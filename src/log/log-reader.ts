@@ -172,5 +172,6 @@ function collectAborts(
 }
 
 function endIn(segment: Segment, upTo: Mark): number {
-  return segment === upTo.segment ? upTo.position : segment.file.sizeBytes;
+  // A cut hands the file on to another segment.
+  return segment.file === upTo.segment.file ? upTo.position : segment.file.sizeBytes;
 }

@@ -10,6 +10,7 @@ import { BulkSync } from "./checkpoint/bulk-sync.ts";
 import { type Checkpoint, logKey, readCheckpoint } from "./checkpoint/checkpoint-file.ts";
 import { Checkpointer } from "./checkpoint/checkpointer.ts";
 import { Committer } from "./commit/committer.ts";
+import { Cutter } from "./cut/cutter.ts";
 import { CutMarker } from "./recovery/cut-marker.ts";
 import type { DataDirectory } from "./directory/data-directory.ts";
 import { Health } from "./directory/health.ts";
@@ -20,7 +21,7 @@ import { DURABLE_END_UNKNOWN, recoverLog } from "./recovery/log-recovery.ts";
 import { Log, type LogWriter } from "./log.ts";
 import type { LogId } from "./directory/partition-directory.ts";
 import type { RecoveryProgress } from "./recovery/recovery-progress.ts";
-import { Removals } from "./directory/removals.ts";
+import { type IsGone, Removals } from "./directory/removals.ts";
 import type { Reserve } from "./directory/reserve.ts";
 import type { SavedLog } from "./checkpoint/saved-state.ts";
 import { SpaceKeeper } from "./directory/space-keeper.ts";
@@ -68,8 +69,6 @@ export class LogStore {
   #settleTimer: Timer | undefined;
   #settling: Promise<void> | undefined;
   #recovered = false;
-  /** Whether the checkpoint may list a log that has left, which a check of the directory would take for lost. */
-  #hasDeleted = false;
   #closing: Promise<void> | undefined;
 
   constructor({ host, turn, config, tuning, pools }: StoreWorld, directory: DataDirectory, reserve: Reserve) {
@@ -91,6 +90,7 @@ export class LogStore {
     };
     this.#writer = {
       housekeeper: this.housekeeper,
+      cutter: new Cutter(this.storage, checkpointer),
       queued: (log) => committer.queued(log),
       changed: (log) => {
         checkpointer.changed(log);
@@ -103,19 +103,31 @@ export class LogStore {
     return this.#logs.size;
   }
 
-  /** Opens the logs that this directory should have. After a clean stop it finds nothing to replay or scan. */
-  async recover(specs: readonly LogSpec[], progress: RecoveryProgress): Promise<Recovered> {
+  /**
+   * Opens the logs that this directory should have. After a clean stop it finds nothing to replay or scan. Any other
+   * partition's directory is removed if `isGone` says so, and otherwise kept as a stray.
+   */
+  async recover(
+    specs: readonly LogSpec[],
+    progress: RecoveryProgress,
+    isGone: IsGone = () => false,
+  ): Promise<Recovered> {
     const { host, tuning } = this.storage;
     const { disk, clock, logger } = host;
     this.#bulkSync.open();
     const checkpoint = await readCheckpoint(disk, this.path);
     if (checkpoint === undefined) logger.warn(`${this.path} has no checkpoint file, so every log is read whole.`);
-    const otherNames = await this.#open(specs, checkpoint);
+    const otherNames = await this.#open(specs, checkpoint, isGone);
 
     const firstSequence = checkpoint?.firstSequence;
     const replay = await replayJournal(this.storage, this.#marker, firstSequence, this.#logs, progress);
     this.#journal.startAt(replay.nextSequence);
     this.#replayed = replay.files;
+    for (const key of replay.strangers) this.#checkpointer.departed(key);
+    // A killed process may not have synced the name of the checkpoint that ended a cut, or vouched for a gap.
+    if ([...this.#logs].some((log) => log.hasPeers || log.generation > 0)) {
+      await this.storage.syncName(this.storage.nameMade());
+    }
     const cuts = new CutMarker(this.storage);
     const pace = pacer(clock);
     const unvouched: Log[] = [];
@@ -143,7 +155,7 @@ export class LogStore {
       await this.checkpoint();
     }
     await cuts.clear();
-    for (const log of this.#logs) log.recovered();
+    for (const log of this.#logs) log.allDurable();
     this.#checkpointer.start(savesLater ? firstSequence! : replay.nextSequence);
     this.#spaceKeeper.start();
     this.#recovered = true;
@@ -155,6 +167,7 @@ export class LogStore {
   create({ id, settings }: LogSpec, saved?: SavedLog): Log {
     const log = new Log(this.storage, this.#writer, id, settings, saved);
     this.#logs.add(log);
+    if (saved === undefined && this.#checkpointer.hasTracesOf(log)) this.#writer.cutter.succeed(log);
     return log;
   }
 
@@ -173,12 +186,18 @@ export class LogStore {
   /** The logs retire at once. Their files stay readable for `delayMs`, and then go in the background. */
   delete(logs: readonly Log[], delayMs = 0): void {
     if (this.#closing !== undefined) return;
-    for (const log of logs) {
-      log.retired = this.#hasDeleted = true;
-      this.#logs.delete(log);
-      this.#checkpointer.forget(log);
-    }
+    for (const log of logs) this.#forget(log);
     this.removals.delete(logs, delayMs);
+  }
+
+  /** As `delete`, but the files are kept under another name. It throws, having changed nothing, if they cannot be. */
+  setAside(log: Log): void {
+    if (this.#closing !== undefined || log.retired) return;
+    log.writeOut();
+    const aside = log.directory.discard("stray");
+    if (aside !== undefined) this.storage.host.logger.warn(`The files of ${log.directory.name} are kept as ${aside}.`);
+    this.#forget(log);
+    this.removals.retire(log);
   }
 
   /** Syncs everything, and leaves only the logs and their checkpoint. Throws, having closed, if that fails. */
@@ -189,10 +208,11 @@ export class LogStore {
   async #close(): Promise<void> {
     this.#committer.close();
     this.#settleTimer?.cancel();
+    await this.#writer.cutter.close();
     await Promise.all([this.#spaceKeeper.close(), this.#checkpointer.close(), this.#settling]);
     try {
       if (this.#recovered && !this.health.offline) {
-        if (this.#checkpointer.hasChanges || this.#replayed.length > 0 || this.#hasDeleted) await this.checkpoint();
+        if (this.#checkpointer.hasChanges || this.#replayed.length > 0) await this.checkpoint();
         await this.#journal.shrink(0);
         await this.housekeeper.sweep(true);
       }
@@ -204,22 +224,36 @@ export class LogStore {
     }
   }
 
+  #forget(log: Log): void {
+    log.retired = true;
+    this.#logs.delete(log);
+    this.#checkpointer.forget(log);
+  }
+
   /** Gives each log its directory, and clears away those that belong to none, whose names it returns. */
-  async #open(specs: readonly LogSpec[], checkpoint: Checkpoint | undefined): Promise<string[]> {
+  async #open(specs: readonly LogSpec[], checkpoint: Checkpoint | undefined, isGone: IsGone): Promise<string[]> {
     const { disk, clock } = this.storage.host;
     const unclaimed = new Set(disk.list(this.path));
     const pace = pacer(clock);
+    let restoredCount = 0;
     for (const spec of specs) {
       const known = checkpoint?.logs.get(logKey(spec.id));
       const log = this.create(spec, known?.saved);
       const { directory } = log;
-      if (known !== undefined) this.#checkpointer.restored(log, known.encoded);
+      if (known !== undefined) {
+        this.#checkpointer.restored(log, known.encoded);
+        restoredCount++;
+      }
       if (unclaimed.has(directory.name) && directory.adopt(known !== undefined)) unclaimed.delete(directory.name);
       await pace();
     }
+    if (checkpoint !== undefined && restoredCount < checkpoint.logs.size) {
+      const wanted = new Set(specs.map(({ id }) => logKey(id)));
+      for (const key of checkpoint.logs.keys()) if (!wanted.has(key)) this.#checkpointer.departed(key);
+    }
     const notes = await this.removals.readNotes(unclaimed);
     for (const name of unclaimed) {
-      this.removals.clearAway(name);
+      this.removals.clearAway(name, isGone);
       await pace();
     }
     for (const note of notes) this.removals.remove(note);

@@ -6,15 +6,22 @@ import { baseOffsetOf, lastOffsetOf, leaderEpochOf } from "../protocol/records/b
 import { Epochs } from "./epochs.ts";
 import type { Housekeeper } from "./checkpoint/housekeeper.ts";
 import { type LogId, PartitionDirectory } from "./directory/partition-directory.ts";
+import type { Cutter } from "./cut/cutter.ts";
+import type { CutPlan } from "./cut/plan.ts";
+import { ProducerHistory } from "./producer-history.ts";
+import { queueLeadersBatches } from "./replicate.ts";
 import { Producers } from "./producers.ts";
 import { type Mark, Progress } from "./commit/progress.ts";
 import type { SavedLog } from "./checkpoint/saved-state.ts";
 import { Segment } from "./segment/segment.ts";
 import type { Storage } from "./storage.ts";
 
+const BEING_CUT = new Refusal(Errors.NOT_LEADER_OR_FOLLOWER, "The partition's log is being cut.");
+
 /** Who carries a log's changes to the disk. */
 export interface LogWriter {
   readonly housekeeper: Housekeeper;
+  readonly cutter: Cutter;
   /** The log has its first queued bytes of this turn. */
   queued(log: Log): void;
   /** The log differs from its last checkpoint. */
@@ -31,7 +38,8 @@ export class Log {
   readonly segments: Segment[];
   /** Segments that have left the log, and whose files are still there. */
   readonly obsolete = new Set<Segment>();
-  readonly producers: Producers;
+  /** A cut replaces it. */
+  producers: Producers;
   readonly epochs: Epochs;
   settings: TopicSettings;
   active: Segment;
@@ -42,11 +50,18 @@ export class Log {
   cleanOffset: number;
   /** When the last of the tombstones and markers that compaction has kept may go, or -1. */
   deletesDueAtMs: number;
+  /** A cut replaces it. */
   progress: Progress<Log>;
   /** Raised whenever the log is cut, so that journal entries from before the cut are not replayed. */
   generation: number;
   /** Called when `progress` has moved. */
   onProgress: () => void = ignore;
+  /** Called when a read has found damage. */
+  onDamage: () => void = ignore;
+  /** Appends are refused meanwhile. */
+  isBeingCut = false;
+  /** Set from when a cut is decided until the files show it. */
+  hasUncutFiles: boolean;
   /** Set when the log is deleted or its directory closed. */
   retired = false;
 
@@ -54,6 +69,7 @@ export class Log {
   queuedBytes = 0;
   /** Whether some of this turn's appends went to the segment early, where the journal cannot cover them. */
   wroteQueued = false;
+  hasQueuedGap = false;
   isHolding = false;
   isChanged = false;
   /** Whether an acknowledgement, or a note of one, rests on the journal until the next checkpoint. */
@@ -77,7 +93,12 @@ export class Log {
     this.settings = settings;
     this.directory = new PartitionDirectory(storage, id);
     this.segments = (saved?.segments ?? [{ baseOffset: 0, openAtStart: [] }]).map((it) => new Segment(this, it));
-    this.producers = new Producers(saved?.producers ?? [], saved?.transactions ?? []);
+    const transactions = saved === undefined ? [] : [...saved.transactions, ...saved.endingTransactions];
+    this.producers = new Producers(saved?.producers ?? [], transactions);
+    if (saved !== undefined && saved.earlierOffset >= 0) {
+      this.producers.history = new ProducerHistory(saved.earlierOffset, saved.earlierProducers, saved.endOffset);
+    }
+    this.hasUncutFiles = saved?.hasUncutFiles ?? false;
     this.epochs = new Epochs(saved?.epochs ?? []);
     this.generation = saved?.generation ?? 0;
     this.active = this.segments.at(-1)!;
@@ -86,7 +107,29 @@ export class Log {
     this.cleanOffset = saved?.cleanOffset ?? 0;
     this.deletesDueAtMs = saved?.deletesDueAtMs ?? -1;
     this.endOffset = this.commitAskedOffset = this.syncAskedOffset = saved?.endOffset ?? 0;
-    this.progress = new Progress(this.end());
+    const end = this.end();
+    const isBehind = saved !== undefined && saved.highWatermark >= 0;
+    this.progress = new Progress(end, isBehind ? this.markAt(saved.highWatermark, saved.highWatermarkPosition) : end);
+  }
+
+  /** After a start it is the one last saved. Only a cut lowers it. */
+  get highWatermark(): Mark {
+    return this.progress.highWatermark;
+  }
+
+  /** Whether some records are known to be damaged or missing. */
+  get hasLostRecords(): boolean {
+    return this.segments.some((segment) => segment.damages.length > 0);
+  }
+
+  /** Whether the partition has other replicas. The log then keeps what spares a cut from reading it whole. */
+  get hasPeers(): boolean {
+    return this.producers.history !== undefined;
+  }
+
+  set hasPeers(hasPeers: boolean) {
+    if (hasPeers) this.producers.history ??= new ProducerHistory(this.endOffset, [], this.endOffset);
+    else this.producers.history = undefined;
   }
 
   get sizeBytes(): number {
@@ -95,6 +138,28 @@ export class Log {
 
   end(): Mark {
     return { offset: this.endOffset, segment: this.active, position: this.active.file.sizeBytes };
+  }
+
+  /** `position` is in the segment that holds the offset, and counts only if that does not start there. */
+  markAt(offset: number, position: number): Mark {
+    const segment = this.segments[this.segmentIndexOf(offset)]!;
+    return { offset, segment, position: offset === segment.baseOffset ? 0 : position };
+  }
+
+  /** To the last end of a commit that is above neither the offset nor `progress.committed`. Returns whether it moved. */
+  raiseHighWatermark(offset: number): boolean {
+    const { progress } = this;
+    if (!progress.raiseHighWatermark(offset)) return false;
+    this.producers.settle(progress.highWatermark.offset);
+    this.markChanged();
+    return true;
+  }
+
+  /** Call when the start offset has risen. */
+  keepHighWatermarkInside(): void {
+    if (this.highWatermark.offset >= this.startOffset) return;
+    this.progress.highWatermark = this.markAt(this.startOffset, 0);
+    this.producers.settle(this.startOffset);
   }
 
   /** The index of the segment that holds the offset, or 0 for an offset before the log. */
@@ -123,6 +188,7 @@ export class Log {
    * space and the limit on producers.
    */
   append(batch: Uint8Array, nowMs: number, isOurs: boolean): Refusal | undefined {
+    if (this.isBeingCut) return BEING_CUT;
     if (batch.length > this.settings["segment.bytes"]) {
       return new Refusal(Errors.RECORD_LIST_TOO_LARGE, `A batch of ${batch.length} bytes exceeds segment.bytes.`);
     }
@@ -130,12 +196,75 @@ export class Log {
     const maxProducers = isOurs ? Infinity : config.broker["max.producers.per.partition"];
     const refusal = this.producers.admit(batch, maxProducers, nowMs) ?? health.admit(batch.length, nowMs, isOurs);
     if (refusal !== undefined) return refusal;
-    if (this.active.isFullFor(batch, nowMs)) this.roll(this.endOffset);
+    if (this.active.isFullFor(batch, 0, batch.length, nowMs)) this.roll(this.endOffset);
     this.track(batch, 0, nowMs);
     this.active.file.queue(batch);
-    if (this.queuedBytes === 0) this.#writer.queued(this);
-    this.queuedBytes += batch.length;
+    this.countQueued(batch.length);
     return undefined;
+  }
+
+  /**
+   * Queues a leader's batches as they are, up to a partial one or the first that is refused. Their bytes must stay as
+   * they are until the turn ends.
+   */
+  replicate(records: Uint8Array, nowMs: number, isOurs: boolean): Refusal | undefined {
+    if (this.isBeingCut) return BEING_CUT;
+    this.hasPeers = true;
+    return this.storage.health.admit(records.length, nowMs, isOurs) ?? queueLeadersBatches(this, records, nowMs);
+  }
+
+  countQueued(sizeBytes: number): void {
+    if (this.queuedBytes === 0) this.#writer.queued(this);
+    this.queuedBytes += sizeBytes;
+  }
+
+  /** Durably removes every batch that reaches the offset. Before the log's start, it is `restartAt`. */
+  truncate(offset: number): Promise<void> {
+    return this.#writer.cutter.truncate(this, offset);
+  }
+
+  /** Durably empties the log, which goes on from that offset. */
+  restartAt(offset: number): Promise<void> {
+    return this.#writer.cutter.restartAt(this, offset);
+  }
+
+  /**
+   * Makes a cut in memory, and returns the segments that it drops whole. The log goes on in a new segment, since a
+   * socket may still hold pages of the old one.
+   */
+  cutBack({ endOffset, kept, producers }: CutPlan): Segment[] {
+    const { segments, highWatermark } = this;
+    const dropped = segments.splice(kept === undefined ? 0 : segments.indexOf(kept.segment) + 1);
+    for (const segment of dropped) {
+      segment.vetting.isVoid = true;
+      this.obsolete.add(segment);
+    }
+    if (kept !== undefined) {
+      kept.segment.vetting.isVoid = true;
+      segments[segments.length - 1] = kept.segment.shortened(kept.position, kept.indexes);
+    }
+    this.producers = producers;
+    this.#begin(endOffset);
+    if (kept === undefined) this.startOffset = endOffset;
+    this.epochs.endAt(kept === undefined ? -1 : endOffset);
+    this.cleanOffset = kept === undefined ? 0 : Math.min(this.cleanOffset, endOffset);
+    this.generation++;
+    this.hasUncutFiles = true;
+    this.#unwrittenFrom = this.#unsyncedFrom = endOffset;
+    const isInside = kept !== undefined && highWatermark.offset < endOffset;
+    const safe = isInside ? this.markAt(highWatermark.offset, highWatermark.position) : this.end();
+    // Commits under way count for nothing now, and the rest is durable when the cut is.
+    this.progress = new Progress(safe, safe);
+    producers.settle(safe.offset);
+    this.markChanged();
+    return dropped;
+  }
+
+  /** The last step of a cut, once the dropped segments' files are gone. The next sync makes it all durable. */
+  cutLastFile(): void {
+    this.segments.at(-2)?.file.cutTail();
+    this.directory.distrustNames();
+    this.hasUncutFiles = false;
   }
 
   /** Brings all that derives from the batches up to date with the next one, whether appended or recovered. */
@@ -152,10 +281,9 @@ export class Log {
   roll(baseOffset: number): void {
     if (this.active.file.sizeBytes === 0) this.segments.pop()!.retire();
     else this.active.indexes.indexMaxTimestamp();
-    this.active = new Segment(this, { baseOffset, openAtStart: this.producers.transactions?.all() ?? [] });
-    this.segments.push(this.active);
+    this.#begin(baseOffset);
     this.startOffset = Math.max(this.startOffset, this.segments[0]!.baseOffset);
-    this.endOffset = baseOffset;
+    this.keepHighWatermarkInside();
   }
 
   markChanged(): void {
@@ -164,10 +292,10 @@ export class Log {
     this.#writer.changed(this);
   }
 
-  /** Call once recovery has synced what it kept. */
-  recovered(): void {
+  /** Call once recovery, or a cut, has synced what it kept. */
+  allDurable(): void {
     this.commitAskedOffset = this.syncAskedOffset = this.endOffset;
-    this.progress = new Progress(this.end());
+    this.progress = new Progress(this.end(), this.highWatermark);
   }
 
   /** The index of the first segment that may have held or queued bytes. */
@@ -196,7 +324,9 @@ export class Log {
   save(): SavedLog {
     this.writeOut();
     // The file's name is what keeps the offsets, should the checkpoint ever be lost.
-    if (this.active.file.sizeBytes === 0 && this.endOffset > 0) this.active.file.touch();
+    if (this.active.file.sizeBytes === 0 && this.endOffset > 0 && !this.hasUncutFiles) this.active.file.touch();
+    const { highWatermark, producers } = this;
+    const isBehind = highWatermark.offset < this.endOffset;
     this.epochs.save(this.directory);
     return {
       topicId: this.id.topicId,
@@ -208,8 +338,14 @@ export class Log {
       deletesDueAtMs: this.deletesDueAtMs,
       segments: this.segments.map((segment) => segment.save()),
       epochs: this.epochs.starts,
-      producers: this.producers.all(),
-      transactions: this.producers.transactions?.all() ?? [],
+      producers: producers.all(),
+      transactions: producers.transactions?.all() ?? [],
+      highWatermark: isBehind ? highWatermark.offset : -1,
+      highWatermarkPosition: isBehind ? highWatermark.position : 0,
+      endingTransactions: producers.transactions?.ending() ?? [],
+      earlierOffset: producers.history?.fromOffset ?? -1,
+      earlierProducers: producers.history?.before() ?? [],
+      hasUncutFiles: this.hasUncutFiles,
     };
   }
 
@@ -227,18 +363,31 @@ export class Log {
     return loads.length > 0 ? Promise.allSettled(loads) : undefined;
   }
 
+  /** A promise while that is so, or a cut is under way. */
+  atRest(): Promise<unknown> | undefined {
+    return this.#writer.cutter.underWay(this) ?? this.indexesAtRest();
+  }
+
+  #begin(baseOffset: number): void {
+    this.active = new Segment(this, { baseOffset, openAtStart: this.producers.transactions?.all() ?? [] });
+    this.segments.push(this.active);
+    this.endOffset = baseOffset;
+  }
+
   async #syncSegments(): Promise<void> {
+    const { generation } = this;
     const unwrittenFrom = this.#unwrittenFrom;
+    const first = this.isBeingCut ? 0 : this.segmentIndexOf(this.#unsyncedFrom);
     try {
       // Until a checkpoint has dropped an obsolete segment, recovery passes through it to reach the later ones.
-      for (const { file } of [...this.obsolete, ...this.segments.slice(this.segmentIndexOf(this.#unsyncedFrom))]) {
-        if (file.syncedBytes < file.writtenBytes) await file.sync();
+      for (const { file } of [...this.obsolete, ...this.segments.slice(first)]) {
+        if (file.needsSync) await file.sync();
       }
       if (!this.retired) await this.directory.sync();
     } catch (error) {
       if (!this.retired) throw error;
     }
-    this.#unsyncedFrom = unwrittenFrom;
+    if (generation === this.generation) this.#unsyncedFrom = unwrittenFrom;
   }
 }
 

@@ -26,6 +26,11 @@ export function swapFileName(baseOffset: number, revision: number): string {
   return `${segmentFileName(baseOffset, ".log")}.${revision}.swap`;
 }
 
+/** The base offset of the segment that a file belongs to, if it belongs to one. */
+export function baseOffsetIn(name: string): number | undefined {
+  return /^\d{20}\./.test(name) ? Number(name.slice(0, 20)) : undefined;
+}
+
 /** The base offsets of the segments among these file names, ascending. */
 export function segmentBaseOffsets(names: readonly string[]): number[] {
   return names

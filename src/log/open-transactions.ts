@@ -1,7 +1,7 @@
 import { Queue } from "../base/queue.ts";
 import { baseOffsetOf, isControl, isTransactional, producerIdOf } from "../protocol/records/batch.ts";
 import { type Marker, markerIn } from "../protocol/records/marker.ts";
-import type { OpenTransaction } from "./checkpoint/saved-state.ts";
+import type { EndingTransaction, OpenTransaction } from "./checkpoint/saved-state.ts";
 
 export interface Abort {
   readonly producerId: number;
@@ -23,8 +23,13 @@ export class OpenTransactions {
   readonly #unstable = new Set<OpenTransaction>();
   readonly #ending = new Queue<{ transaction: OpenTransaction; markerOffset: number }>();
 
-  constructor(open: readonly OpenTransaction[]) {
-    for (const transaction of open) this.#begin(transaction);
+  constructor(transactions: readonly (OpenTransaction | EndingTransaction)[]) {
+    for (const transaction of transactions.toSorted((a, b) => a.firstOffset - b.firstOffset)) {
+      if ("markerOffset" in transaction) this.#unstable.add(transaction);
+      else this.#begin(transaction);
+    }
+    const ending = transactions.filter((it) => "markerOffset" in it).sort((a, b) => a.markerOffset - b.markerOffset);
+    for (const transaction of ending) this.#ending.push({ transaction, markerOffset: transaction.markerOffset });
   }
 
   of(producerId: number): OpenTransaction | undefined {
@@ -33,6 +38,23 @@ export class OpenTransactions {
 
   all(): OpenTransaction[] {
     return [...this.#byProducer.values()];
+  }
+
+  /** The open ones, and those whose marker could still be lost. */
+  unstable(): OpenTransaction[] {
+    return [...this.#unstable];
+  }
+
+  ending(): EndingTransaction[] {
+    return this.#ending.toArray().map(({ transaction, markerOffset }) => ({ ...transaction, markerOffset }));
+  }
+
+  /** The unstable ones as they were when the log ended at that offset, which is not below the high watermark. */
+  at(endOffset: number): (OpenTransaction | EndingTransaction)[] {
+    const ending = this.ending().map(({ markerOffset, ...open }) =>
+      markerOffset < endOffset ? { ...open, markerOffset } : open,
+    );
+    return [...ending, ...this.all()].filter((it) => it.firstOffset < endOffset);
   }
 
   /** Takes note of the batch at `position` of its segment. Returns what to index, if it aborts a transaction. */

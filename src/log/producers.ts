@@ -12,23 +12,26 @@ import {
 } from "../protocol/records/batch.ts";
 import { type Marker, MAX_PRODUCER_EPOCH } from "../protocol/records/marker.ts";
 import { type Abort, markerOf, OpenTransactions } from "./open-transactions.ts";
-import type { OpenTransaction, ProducedBatch, Producer } from "./checkpoint/saved-state.ts";
+import type { ProducerHistory } from "./producer-history.ts";
+import type { EndingTransaction, OpenTransaction, ProducedBatch, Producer } from "./checkpoint/saved-state.ts";
 
 /** A producer has at most this many batches in flight, and so can repeat only these. */
-const REMEMBERED_BATCHES = 5;
+export const REMEMBERED_BATCHES = 5;
 /** Five times the two minutes for which clients retry by default. */
 const IDLE_WHEN_CROWDED_MS = 600_000;
 
 /** What a partition knows of its producers (KIP-98): enough to tell a retry from a new batch, and what is undecided. */
 export class Producers {
+  /** Kept only where the log has other replicas, and so may be cut. */
+  history: ProducerHistory | undefined = undefined;
   // Both are made on first need, as most partitions of a large broker are idle.
   #byId: Map<number, Producer> | undefined;
   #transactions: OpenTransactions | undefined;
   #crowdedAtMs = 0;
 
-  constructor(saved: readonly Producer[], open: readonly OpenTransaction[]) {
+  constructor(saved: readonly Producer[], unstable: readonly (OpenTransaction | EndingTransaction)[]) {
     if (saved.length > 0) this.#byId = new Map(saved.map((producer) => [producer.id, producer]));
-    if (open.length > 0) this.#transactions = new OpenTransactions(open);
+    if (unstable.length > 0) this.#transactions = new OpenTransactions(unstable);
   }
 
   get count(): number {
@@ -107,7 +110,7 @@ export class Producers {
   add(bytes: Uint8Array, at: number, position: number, nowMs: number): Abort | undefined {
     if (producerIdOf(bytes, at) < 0) return undefined;
     const marker = markerOf(bytes, at);
-    this.#remember(bytes, at, marker, nowMs);
+    this.remember(bytes, at, marker, nowMs);
     if (!isTransactional(bytes, at)) return undefined;
     return (this.#transactions ??= new OpenTransactions([])).add(bytes, at, position, marker);
   }
@@ -121,14 +124,23 @@ export class Producers {
     return this.count < count;
   }
 
-  #remember(bytes: Uint8Array, at: number, marker: Marker | undefined, nowMs: number): void {
+  /** Lets go of what only a cut below the high watermark could need. */
+  settle(highWatermark: number): void {
+    this.#transactions?.settle(highWatermark);
+    this.history?.settle(highWatermark);
+  }
+
+  /** As `add`, but leaves transactions out. */
+  remember(bytes: Uint8Array, at: number, marker: Marker | undefined, nowMs: number): void {
     const id = producerIdOf(bytes, at);
     const epoch = producerEpochOf(bytes, at);
     let producer = this.#byId?.get(id);
     if (producer === undefined) {
-      producer = { id, epoch, coordinatorEpoch: -1, seenAtMs: 0, lastOffset: 0, lastTimestampMs: 0, batches: [] };
+      producer = { id, epoch, coordinatorEpoch: -1, seenAtMs: 0, lastOffset: -1, lastTimestampMs: 0, batches: [] };
       (this.#byId ??= new Map()).set(id, producer);
-    } else if (producer.epoch !== epoch) {
+    }
+    this.history?.keep(producer, baseOffsetOf(bytes, at));
+    if (producer.epoch !== epoch) {
       producer.epoch = epoch;
       producer.batches = [];
     }

@@ -32,10 +32,7 @@ export class BulkSync {
     for (const log of logs) {
       if (log.retired) continue;
       afterSync.push(log.directory.expectSync());
-      for (const { file } of log.segments) {
-        const { writtenBytes } = file;
-        if (writtenBytes > file.syncedBytes) afterSync.push(() => file.markSynced(writtenBytes));
-      }
+      for (const { file } of log.segments) if (file.needsSync) afterSync.push(file.expectSync());
       await pace();
     }
     await health.synced(host.disk.syncFileSystem(this.#witness!));

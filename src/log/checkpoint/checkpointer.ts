@@ -2,7 +2,7 @@ import { every, pacer, type Timer } from "../../base/clock.ts";
 import { forEachLimited, GroupedTask } from "../../base/concurrency.ts";
 import { messageOf } from "../../base/errors.ts";
 import type { BulkSync } from "./bulk-sync.ts";
-import { encodeSavedLog, writeCheckpoint } from "./checkpoint-file.ts";
+import { encodeSavedLog, logKey, writeCheckpoint } from "./checkpoint-file.ts";
 import type { Journal } from "../commit/journal.ts";
 import type { Log } from "../log.ts";
 import type { Storage } from "../storage.ts";
@@ -45,6 +45,9 @@ export class Checkpointer {
   readonly #asked = new Map<Log, Action[]>();
   /** Those actions, once their log is saved and only the file is left to write. */
   readonly #due: [Log, Action][] = [];
+  /** The `logKey`s of logs that have left, of which the checkpoint file or the journal may still speak, with the last run begun by then. */
+  readonly #departed = new Map<string, number>();
+  #runCount = 0;
   #scope: number = Scope.ASKED;
   #firstSequence = 0;
   #retryAtMs = 0;
@@ -56,7 +59,7 @@ export class Checkpointer {
   }
 
   get hasChanges(): boolean {
-    return this.#changed.size > 0 || this.#journal.liveBytes > 0 || this.#due.length > 0;
+    return this.#changed.size > 0 || this.#journal.liveBytes > 0 || this.#due.length > 0 || this.#departed.size > 0;
   }
 
   /** No journal frame on the disk is needed at this point, and later ones start at `firstSequence`. */
@@ -76,7 +79,16 @@ export class Checkpointer {
     this.#changed.add(log);
   }
 
+  departed(key: string): void {
+    this.#departed.set(key, this.#runCount);
+  }
+
+  hasTracesOf(log: Log): boolean {
+    return this.#departed.size > 0 && this.#departed.has(logKey(log.id));
+  }
+
   forget(log: Log): void {
+    if (log.isChanged || this.#encoded.has(log) || log.endOffset > 0) this.departed(logKey(log.id));
     this.#changed.delete(log);
     this.#encoded.delete(log);
     this.#asked.delete(log);
@@ -132,6 +144,7 @@ export class Checkpointer {
   async #checkpoint(): Promise<void> {
     const { host, path } = this.#storage;
     const scope = this.#scope;
+    const run = ++this.#runCount;
     this.#scope = Scope.ASKED;
     if (scope === Scope.ALL) this.#appendedBytes = 0;
     const firstSequence = scope === Scope.ASKED ? this.#firstSequence : this.#journal.rotate();
@@ -149,6 +162,9 @@ export class Checkpointer {
     await writeCheckpoint(host.disk, path, firstSequence, this.#encoded.values(), this.#storage);
     this.#firstSequence = firstSequence;
     this.#journal.freeBefore(firstSequence);
+    for (const [key, lastRun] of scope === Scope.ASKED ? [] : this.#departed) {
+      if (lastRun < run) this.#departed.delete(key);
+    }
     for (const [log, action] of this.#due.splice(0)) {
       try {
         if (!log.retired) action();

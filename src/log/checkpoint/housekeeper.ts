@@ -37,15 +37,16 @@ export class Housekeeper {
     this.#checkpointer = checkpointer;
   }
 
-  /** Raises the start offset, to at most the high watermark. Readers see it at once; it is durable when this resolves. */
+  /** Raises the start offset, and the high watermark if that is lower. Readers see it at once; it is durable when this resolves. */
   async trim(log: Log, startOffset: number): Promise<void> {
     log.writeOut();
-    log.startOffset = Math.max(log.startOffset, startOffset);
+    log.startOffset = Math.max(log.startOffset, Math.min(startOffset, log.endOffset));
     log.epochs.startAt(log.startOffset);
     if (log.startOffset === log.endOffset && log.active.file.sizeBytes > 0) log.roll(log.endOffset);
     const dropped = log.segments.splice(0, log.segmentIndexOf(log.startOffset));
     for (const segment of dropped) log.obsolete.add(segment);
-    const discards = dropped.map((segment) => () => this.#discard(log, segment, true));
+    log.keepHighWatermarkInside();
+    const discards = dropped.map((segment) => () => this.discard(log, segment, true));
     await this.#checkpointer.persist(log, discards);
   }
 
@@ -56,11 +57,16 @@ export class Housekeeper {
     for (const segment of sources) log.obsolete.add(segment);
     await this.#checkpointer.persist(log, [
       () => {
-        this.#discard(log, first!, false);
+        this.discard(log, first!, false);
         compacted.file.moveTo(log.directory.segmentPath(compacted.baseOffset, ".log"));
       },
-      ...others.map((segment) => () => this.#discard(log, segment, true)),
+      ...others.map((segment) => () => this.discard(log, segment, true)),
     ]);
+  }
+
+  /** Resolves once a restart would find the log as it is now. */
+  persist(log: Log): Promise<void> {
+    return this.#checkpointer.persist(log, []);
   }
 
   /** Whether the disk is so near to refusing records that nothing should wait for its usual time. */
@@ -108,7 +114,7 @@ export class Housekeeper {
   }
 
   /** The new names are unique, so that removing them later cannot hit a file of another topic of the same name. */
-  #discard(log: Log, segment: Segment, withIndexes: boolean): void {
+  discard(log: Log, segment: Segment, withIndexes: boolean): void {
     const { host } = this.#storage;
     const paths: string[] = [];
     const removeAtMs = host.clock.elapsedMs() + log.settings["file.delete.delay.ms"];

@@ -20,6 +20,8 @@ const damage = { fromPosition: int32, toPosition: int32, nextOffset: int64 };
 /** `position` is that of its first batch, in the segment that holds `firstOffset`. */
 const transaction = { producerId: int64, firstOffset: int64, position: int32 };
 
+const ending = { ...transaction, markerOffset: int64 };
+
 const segment = {
   baseOffset: int64,
   /** How often compaction has rewritten it. */
@@ -45,7 +47,7 @@ const producer = {
   /** Of its last marker, or -1. */
   coordinatorEpoch: int32,
   seenAtMs: int64,
-  /** Of its last batch or marker. */
+  /** Of its last batch or marker, or -1 before the first. */
   lastOffset: int64,
   lastTimestampMs: int64,
   batches: array(batch),
@@ -65,6 +67,17 @@ const log = {
   epochs: array(epoch),
   producers: array(producer),
   transactions: array(transaction),
+  /** -1 is the end offset. */
+  highWatermark: int64.default(-1).tagged(0),
+  /** In the segment that holds that offset, unless it starts there. */
+  highWatermarkPosition: int32.tagged(1),
+  /** Those whose markers are not below the high watermark, in the order of their markers. */
+  endingTransactions: array(ending).tagged(2),
+  /** The offset at which `earlierProducers` held, or -1 for a log that has no other replica. */
+  earlierOffset: int64.default(-1).tagged(3),
+  earlierProducers: array(producer).tagged(4),
+  /** Whether the files may still hold what was cut: all from the last segment on, and the tail of the one before. */
+  hasUncutFiles: bool.tagged(5),
 };
 
 export const savedLogCodec = new Codec(log, 0);
@@ -77,4 +90,5 @@ export type Damage = Read<typeof damage>;
 export type Producer = Read<typeof producer>;
 export type ProducedBatch = Read<typeof batch>;
 export type OpenTransaction = Read<typeof transaction>;
+export type EndingTransaction = Read<typeof ending>;
 export type EpochStart = Read<typeof epoch>;

@@ -66,7 +66,12 @@ export class Committer {
       const sharesJournal = commit.needsSync
         ? followsSynced && queuedBytes < tuning.ownSyncBytes
         : logs.length > tuning.fewLogs && queuedBytes < tuning.ownWriteBytes;
-      if (sharesJournal && !wroteQueued && this.#journal.liveBytes < tuning.maxJournalBytes) {
+      if (
+        sharesJournal &&
+        !wroteQueued &&
+        !commit.needsCheckpoint &&
+        this.#journal.liveBytes < tuning.maxJournalBytes
+      ) {
         this.#hold(log);
         journalled.push(commit);
       } else {
@@ -86,12 +91,15 @@ export class Committer {
   }
 
   #begin(log: Log): Commit<Log> {
-    const { settings, endOffset } = log;
+    const { settings, endOffset, hasQueuedGap } = log;
     const needsSync =
+      hasQueuedGap ||
       settings.durability === "disk" ||
       settings["flush.ms"] === 0 ||
       endOffset - log.syncAskedOffset >= settings["flush.messages"];
     const commit = new Commit(log, endOffset, log.active, needsSync);
+    commit.needsCheckpoint = hasQueuedGap;
+    log.hasQueuedGap = false;
     log.progress.begin(commit);
     log.commitAskedOffset = endOffset;
     if (needsSync) log.syncAskedOffset = endOffset;
@@ -116,7 +124,7 @@ export class Committer {
       return;
     }
     this.#written(commit);
-    if (commit.needsSync) this.#afterSync(log.sync(), [commit]);
+    if (commit.needsSync) this.#afterSync(commit.needsCheckpoint ? log.housekeeper.persist(log) : log.sync(), [commit]);
   }
 
   #writeJournal(commits: Commit<Log>[]): void {

@@ -29,6 +29,7 @@ export interface VettedLog {
   endOffsetOf(baseOffset: number): number;
   /** Asks the next checkpoint to save the log. */
   markChanged(): void;
+  onDamage(): void;
 }
 
 export function describeDamage({ path }: Storage, file: SegmentFile, { fromPosition, nextOffset }: Damage): string {
@@ -46,6 +47,8 @@ export function describeDamage({ path }: Storage, file: SegmentFile, { fromPosit
 export class Vetting {
   /** How often it has read the file. */
   checkCount = 0;
+  /** Set once a cut has taken the segment from its log, whose offsets and epochs then say nothing of it. */
+  isVoid = false;
   readonly #log: VettedLog;
   readonly #segment: VettedSegment;
   /** All from here on was written or checked by this process, and has not been seen to leave the page cache. */
@@ -157,6 +160,7 @@ export class Vetting {
   /** Known ranges that it overlaps become part of it. */
   #note(found: Damage): void {
     const { damages, file } = this.#segment;
+    if (this.isVoid) return;
     const before = damages.filter((it) => it.toPosition <= found.fromPosition).length;
     const overlapped = damages.slice(before).filter((it) => it.fromPosition < found.toPosition);
     const [first = found, last = found] = [overlapped[0], overlapped.at(-1)];
@@ -169,6 +173,7 @@ export class Vetting {
     this.#log.markChanged();
     const { storage } = this.#log;
     storage.host.logger.error(describeDamage(storage, file, damage));
+    this.#log.onDamage();
   }
 }
 

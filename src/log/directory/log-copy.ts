@@ -59,8 +59,8 @@ export class LogCopy {
   /** Durably catches up with the log as it is now. `beforeChunk` may delay the copy, or end it by throwing. */
   async pass(beforeChunk: (sizeBytes: number) => Promise<void>): Promise<void> {
     const { source } = this;
-    for (let loads = source.indexesAtRest(); loads !== undefined; loads = source.indexesAtRest()) await loads;
-    if (source.retired) throw new Error("the partition is gone");
+    for (let wait = source.atRest(); wait !== undefined; wait = source.atRest()) await wait;
+    if (source.retired || source.isBeingCut) throw new Error("the partition is gone");
     // By way of its stored form, since the log goes on changing the arrays that it shares.
     const saved = savedLogCodec.read(new Reader(Buffer.from(encodeSavedLog(source.save()))), 0);
     const segments = [...source.segments];
@@ -80,9 +80,10 @@ export class LogCopy {
     this.#saved = saved;
   }
 
-  /** Whether the last pass finished, and no record has come since. */
+  /** Whether the last pass finished, and no record has come or gone since. */
   get isWhole(): boolean {
-    return this.#saved?.endOffset === this.source.endOffset;
+    const { endOffset, generation, isBeingCut } = this.source;
+    return this.#saved?.endOffset === endOffset && this.#saved.generation === generation && !isBeingCut;
   }
 
   /** Makes a whole copy a log of the target, under the partition's name. It is durable once that is persisted. */

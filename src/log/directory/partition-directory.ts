@@ -172,11 +172,14 @@ export class PartitionDirectory {
     };
   }
 
-  /** Frees the name at once, for a new topic to take. Returns what is left to remove. */
-  discard(): string | undefined {
+  /** Frees the name at once, for a new topic to take. Returns the directory's new path. */
+  discard(why: "delete" | "stray"): string | undefined {
     const existed = this.#exists;
+    // A deleted log must not take the name's next owner for its own, even if this fails.
+    this.#exists &&= why === "stray";
+    const aside = existed ? setAside(this.#storage, this.name, why) : undefined;
     this.#exists = false;
-    return existed ? setAside(this.#storage, this.name, "delete") : undefined;
+    return aside;
   }
 
   async #syncOwnerFile(): Promise<void> {

@@ -3,6 +3,7 @@ import { pacer, type Timer } from "../../base/clock.ts";
 import { GroupedTask } from "../../base/concurrency.ts";
 import { messageOf } from "../../base/errors.ts";
 import { readFile } from "../../base/files.ts";
+import type { Uuid } from "../../base/uuid.ts";
 import { logKey } from "../checkpoint/checkpoint-file.ts";
 import type { Log } from "../log.ts";
 import { isPartitionDirectoryName, splitPartitionDirectoryName } from "../names.ts";
@@ -10,6 +11,9 @@ import { readOwner, setAside, setStrayAside, uniquePath } from "./partition-dire
 import type { Storage } from "../storage.ts";
 
 const NOTE_ENDING = ".release";
+
+/** Whether the metadata shows that a replica was deleted, or has moved to another broker. */
+export type IsGone = (topicId: Uuid, partition: number) => boolean;
 
 /**
  * Takes logs' directories off the disk, a few at a time. Start-up keeps a directory that the metadata does not place
@@ -70,6 +74,12 @@ export class Removals {
     this.#track(this.#delete(logs, delayMs));
   }
 
+  /** Has the log let go of its files, which later removals and `close` wait for. */
+  retire(log: Log): void {
+    const retired = log.retire();
+    this.#removals = this.#removals.then(() => retired);
+  }
+
   /** Removes a path in the background, once all renaming so far is durable. */
   remove(path: string): void {
     const { disk, logger } = this.#storage.host;
@@ -91,14 +101,14 @@ export class Removals {
   }
 
   /** Deals with a name that no log has claimed at start-up. */
-  clearAway(name: string): void {
+  clearAway(name: string, isGone: IsGone): void {
     const storage = this.#storage;
     const path = join(storage.path, name);
     if (/\.[\w-]{22}-delete$/.test(name)) return this.remove(path);
     if (!isPartitionDirectoryName(name)) return;
     const topicId = readOwner(storage.host.disk, path);
     const { partition } = splitPartitionDirectoryName(name);
-    if (topicId !== undefined && this.#released.has(logKey({ topicId, partition })))
+    if (topicId !== undefined && (this.#released.has(logKey({ topicId, partition })) || isGone(topicId, partition)))
       this.remove(setAside(storage, name, "delete"));
     else setStrayAside(storage, name);
   }
@@ -151,10 +161,9 @@ export class Removals {
     const key = directory.name.toLowerCase();
     const occupants = this.#occupants.get(key);
     if (occupants?.delete(log) === true && occupants.size === 0) this.#occupants.delete(key);
-    const retired = log.retire();
-    this.#removals = this.#removals.then(() => retired);
+    this.retire(log);
     try {
-      const aside = directory.discard();
+      const aside = directory.discard("delete");
       if (aside !== undefined) this.remove(aside);
     } catch (error) {
       this.#storage.host.logger.error(`${directory.path} could not be deleted (${messageOf(error)}).`);

@@ -52,7 +52,7 @@ export class LogCheck {
     for (const [i, segment] of saved?.segments.entries() ?? []) {
       if (wanted(segment.baseOffset)) await this.#checkSaved(saved!, segment, saved!.segments[i + 1]);
     }
-    await this.#checkTail(saved, journal, baseOffsets);
+    if (saved?.hasUncutFiles !== true) await this.#checkTail(saved, journal, baseOffsets);
     return this.#findings;
   }
 
@@ -87,7 +87,8 @@ export class LogCheck {
         damage: (range) =>
           ranges.push(file.sizeBytes === undefined ? { ...range, reason: "the file is missing" } : range),
       });
-      const surplus = next && surplusOf(sizeBytes, file.sizeBytes, endOffset);
+      const isUncut = log.hasUncutFiles && next === log.segments.at(-1);
+      const surplus = next === undefined || isUncut ? undefined : surplusOf(sizeBytes, file.sizeBytes, endOffset);
       if (surplus !== undefined) ranges.push(surplus);
     });
     this.#findings.push(...ranges.map((range) => damageIn(path, range)));
@@ -172,7 +173,7 @@ export class LogCheck {
     const isChanged =
       fromOffset >= durableOffset &&
       goesOnAt < Infinity &&
-      !(await mayBeTorn(source, fromPosition, toPosition, source.sizeBytes ?? toPosition));
+      !(await mayBeTorn(source, { ...range, nextOffset: goesOnAt }, source.sizeBytes ?? toPosition));
     const nextOffset = isChanged ? goesOnAt : Math.min(goesOnAt, durableOffset);
     if (fromOffset < nextOffset) this.#findings.push(damageIn(path, { ...range, nextOffset }));
     if (fromOffset < nextOffset && nextOffset === goesOnAt) return true;

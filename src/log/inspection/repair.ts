@@ -7,6 +7,7 @@ import { loadConfig } from "../../config/load.ts";
 import { BulkSync } from "../checkpoint/bulk-sync.ts";
 import { encodeSavedLog, logKey, readCheckpoint, writeCheckpoint } from "../checkpoint/checkpoint-file.ts";
 import { Checkpointer } from "../checkpoint/checkpointer.ts";
+import { Cutter } from "../cut/cutter.ts";
 import { CutMarker } from "../recovery/cut-marker.ts";
 import { CachedFile } from "../directory/descriptors.ts";
 import { Health } from "../directory/health.ts";
@@ -68,12 +69,10 @@ async function mendAll(
   const config = new LiveConfig(loadConfig({ dataDir: path }));
   const storage = new Storage(host, path, config, new Health(host, path, () => 0), TUNING);
   const marker = await journalMarkerOf(disk, path);
-  const housekeeper = new Housekeeper(
-    storage,
-    new Checkpointer(storage, new Journal(storage, marker), new BulkSync(storage)),
-  );
+  const checkpointer = new Checkpointer(storage, new Journal(storage, marker), new BulkSync(storage));
+  const [housekeeper, cutter] = [new Housekeeper(storage, checkpointer), new Cutter(storage, checkpointer)];
   // Nothing is appended, and the checkpoint is written here.
-  const writer = { housekeeper, queued(): void {}, changed(): void {} };
+  const writer = { housekeeper, cutter, queued(): void {}, changed(): void {} };
   const { firstSequence, logs: checkpointed } = (await readCheckpoint(disk, path))!;
   const encoded = new Map([...checkpointed].map(([key, it]) => [key, it.encoded]));
   const checkpoint = (): Promise<void> => writeCheckpoint(disk, path, firstSequence, encoded.values());
@@ -96,6 +95,7 @@ async function mendAll(
     // Its notes of what was durable may be unsynced, and without them a later recovery could take damage for a tear.
     for (const file of files) await syncFile(storage, file);
     await storage.syncDirectory(journalPath(storage));
+    await storage.syncDirectory(path);
     // It is left for the next start to clear, since it may speak of other logs too.
     const cuts = new CutMarker(storage);
     for (const [key, log] of logs) {
@@ -137,7 +137,7 @@ async function prepare(log: Log, observer: RepairObserver): Promise<() => Promis
     if (!isDue(segment)) continue;
     const rewritten = (log.segments[i] = await rewrite(log, segment, holesOf(segment)));
     segment.retire();
-    await relocateTransactions(log, rewritten);
+    await relocate(log, rewritten);
     // Until the checkpoint, the old index of aborts is the only record of the lost markers.
     const writeIndexes = rewritten.indexStore.postpone(rewritten.file.sizeBytes);
     steps.push(() => {
@@ -162,11 +162,15 @@ function forgetAborted(log: Log, { segment, markers, fromOffset }: Hole): void {
   }
 }
 
-/** An open transaction holds consumers up at the position of its first batch, which may have moved. */
-async function relocateTransactions(log: Log, segment: Segment): Promise<void> {
-  for (const transaction of log.producers.transactions?.all() ?? []) {
-    if (log.segments[log.segmentIndexOf(transaction.firstOffset)] !== segment) continue;
-    const { sizeBytes } = segment.file;
-    transaction.position = (await segment.findOffset(transaction.firstOffset, sizeBytes))?.position ?? sizeBytes;
+/** The high watermark, and each unstable transaction, hold consumers up at a position, which may have moved. */
+async function relocate(log: Log, segment: Segment): Promise<void> {
+  const { sizeBytes } = segment.file;
+  const isInside = (offset: number): boolean => log.segments[log.segmentIndexOf(offset)] === segment;
+  const positionOf = async (offset: number): Promise<number> =>
+    (await segment.findOffset(offset, sizeBytes))?.position ?? sizeBytes;
+  for (const transaction of log.producers.transactions?.unstable() ?? []) {
+    if (isInside(transaction.firstOffset)) transaction.position = await positionOf(transaction.firstOffset);
   }
+  const { offset } = log.highWatermark;
+  if (isInside(offset)) log.progress.highWatermark = log.markAt(offset, await positionOf(offset));
 }

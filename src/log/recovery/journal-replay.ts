@@ -3,6 +3,7 @@ import { KIB, MIB } from "../../base/bytes.ts";
 import { pacer } from "../../base/clock.ts";
 import { readFile } from "../../base/files.ts";
 import type { Uuid } from "../../base/uuid.ts";
+import { logKey } from "../checkpoint/checkpoint-file.ts";
 import { CachedFile } from "../directory/descriptors.ts";
 import { type Entry, entriesIn, framesIn } from "../commit/journal-format.ts";
 import { journalPath } from "../commit/journal.ts";
@@ -20,6 +21,8 @@ export interface Replay {
   readonly nextSequence: number;
   /** How far each log was noted to be durable. */
   readonly durableOffsets: ReadonlyMap<Log, number>;
+  /** The `logKey`s of live entries that belong to none of the logs. */
+  readonly strangers: ReadonlySet<string>;
 }
 
 /** Entries that follow one another in a segment, to be put back with one write. */
@@ -56,6 +59,7 @@ export async function replayJournal(
     byTopic.get(log.id.topicId)![log.id.partition] = log;
   }
   const durableOffsets = new Map<Log, number>();
+  const strangers = new Set<string>();
   const runs = new Map<Log, Run[]>();
   const pace = pacer(clock);
   // A new file is named after its sequence number, and these may still be there by then.
@@ -67,6 +71,7 @@ export async function replayJournal(
       nextSequence = Math.max(nextSequence, sequence + 1);
       for (const entry of sequence < firstSequence ? [] : entriesIn(frame)) {
         const log = byTopic.get(entry.topicId)?.[entry.partition];
+        if (log === undefined) strangers.add(logKey(entry));
         if (log === undefined || entry.generation < log.generation) continue;
         if (entry.bytes.length === 0) durableOffsets.set(log, Math.max(entry.offset, durableOffsets.get(log) ?? 0));
         else if (!isCheckpointed(log, entry)) gather(runs, log, entry);
@@ -85,7 +90,7 @@ export async function replayJournal(
     runs.clear();
     gatheredBytes = 0;
   }
-  return { files, nextSequence, durableOffsets };
+  return { files, nextSequence, durableOffsets, strangers };
 }
 
 function isCheckpointed({ active }: Log, entry: Entry): boolean {

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import type { Log } from "../log.ts";
-import { segmentFileName, swapFileName } from "../names.ts";
+import { baseOffsetIn, segmentFileName, swapFileName } from "../names.ts";
 
 /**
  * Finishes what retention or compaction had decided, and undoes what they had only prepared, by the checkpoint's list
@@ -12,7 +12,7 @@ export async function settleLeftovers(log: Log, names: readonly string[]): Promi
   const kept = new Set<string>();
   let isCheckpointDurable = false;
   for (const name of names) {
-    const baseOffset = /^\d{20}\./.test(name) ? Number(name.slice(0, 20)) : Infinity;
+    const baseOffset = baseOffsetIn(name) ?? Infinity;
     const segment = byBaseOffset.get(baseOffset);
     const isTransient = baseOffset < Infinity && /\.(swap|deleted)$/.test(name);
     if (!isTransient && (segment !== undefined || baseOffset > active.baseOffset)) {

@@ -5,6 +5,7 @@
 //   bad or missing bytes before the durable end       damage: left in place, refused to readers, and named
 //   later bad bytes that no crash can explain         the same, if more of the log follows them
 //   any other bad or missing bytes                    a torn tail, never synced: cut, with all that follows
+//   a gap in the offsets after the durable end        the same: a follower's commit that no checkpoint had vouched for
 //   a checkpointed segment without its index files    they are rebuilt
 import { INT32_MAX, setInt32 } from "../../base/bytes.ts";
 import { baseOffsetOf, batchSizeOf, LEADER_EPOCH_AT } from "../../protocol/records/batch.ts";
@@ -18,6 +19,7 @@ import { segmentBaseOffsets, segmentFileName } from "../names.ts";
 import type { Segment } from "../segment/segment.ts";
 import { Survey } from "../damage/survey.ts";
 import { mayBeTorn } from "./torn-write.ts";
+import { finishCut } from "./unfinished-cut.ts";
 import { describeDamage } from "../damage/vetting.ts";
 
 /** With no checkpoint, nothing says where the durable end was, so all that has a sound batch after it counts. */
@@ -25,11 +27,12 @@ export const DURABLE_END_UNKNOWN = Infinity;
 
 /** Brings a log from its checkpoint to the end of its files. */
 export async function recoverLog(log: Log, durableOffset: number, cuts: CutMarker): Promise<void> {
-  const names = await settleLeftovers(log, log.directory.list());
+  let names = await settleLeftovers(log, log.directory.list());
+  if (log.hasUncutFiles) names = await finishCut(log, names);
   noteLostBytes(log);
   const unindexed = segmentsWithoutIndexes(log, new Set(names));
   const later = segmentBaseOffsets(names).filter((baseOffset) => baseOffset > log.active.baseOffset);
-  // Past a checkpoint offsets have no gaps, since compaction stays behind it.
+  // Past a checkpoint offsets have no gaps that count: compaction stays behind it, and a follower's wait for one.
   const follows = (offset: number): boolean =>
     durableOffset === DURABLE_END_UNKNOWN ? offset >= log.endOffset : offset === log.endOffset;
   for (;;) {
@@ -135,7 +138,8 @@ async function pastChangedBytes(log: Log, nextBaseOffset: number | undefined): P
   const resume = await batchAfterEnd(log, onDiskBytes);
   const nextOffset = resume?.baseOffset ?? nextBaseOffset;
   if (nextOffset === undefined || nextOffset <= log.endOffset) return undefined;
-  return (await mayBeTorn(file, file.sizeBytes, resume?.position ?? onDiskBytes, onDiskBytes)) ? undefined : nextOffset;
+  const range = { fromPosition: file.sizeBytes, toPosition: resume?.position ?? onDiskBytes, nextOffset };
+  return (await mayBeTorn(file, { ...range, fromOffset: log.endOffset }, onDiskBytes)) ? undefined : nextOffset;
 }
 
 function batchAfterEnd({ active: { file }, endOffset }: Log, onDiskBytes: number): Promise<BatchStart | undefined> {
@@ -178,7 +182,8 @@ async function cutTornTail(log: Log, later: readonly number[], cuts: CutMarker):
     cuts.set();
     log.generation++;
   }
-  if (onDiskBytes !== undefined) await active.file.cutTail();
+  active.file.cutTail();
+  await active.file.sync();
   for (const baseOffset of later.toReversed()) await directory.removeSegment(baseOffset);
   directory.distrustNames();
   if (isTorn) log.markChanged();

@@ -111,6 +111,12 @@ export class IndexFile {
     this.#first = 0;
   }
 
+  /** Takes, as unsaved, another's entries that are below the value in a column. They must all be in memory. */
+  copyBelow(other: IndexFile, value: number, column = this.layout.key): void {
+    this.count = other.countBelow(value, column)!;
+    this.#entries = new Uint8Array(other.#range(0, this.count));
+  }
+
   /** Puts rebuilt entries in the place of the saved ones. All are then unsaved. */
   replaceSaved(rebuilt: IndexFile): void {
     const unsavedCount = this.count - this.#saved.count;

@@ -106,6 +106,24 @@ export class Indexes {
     this.times.add(timeEntry);
   }
 
+  /**
+   * A copy with the entries before an absolute offset. Its greatest timestamp is that of the entries, so the batches
+   * after the last one must be added again.
+   */
+  before(offset: number, baseOffset: number): Indexes | undefined {
+    if (!this.files.every((file) => file.isWhole)) return undefined;
+    const copy = new Indexes();
+    const { offsets, times, aborts } = copy;
+    offsets.copyBelow(this.offsets, offset - baseOffset);
+    times.copyBelow(this.times, offset - baseOffset, TIMESTAMP_OFFSET);
+    aborts.copyBelow(this.aborts, offset);
+    copy.#indexedPosition = copy.positionOfOffset(Infinity)!;
+    if (times.count === 0) return copy;
+    copy.maxTimestampMs = copy.#indexedTimestampMs = times.get(times.count - 1, TIMESTAMP);
+    copy.#maxTimestampAt = times.get(times.count - 1, TIMESTAMP_OFFSET);
+    return copy;
+  }
+
   /** The time index keeps room for its closing entry. */
   isFull(maxBytes: number): boolean {
     return (

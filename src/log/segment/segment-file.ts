@@ -1,6 +1,6 @@
 import { KIB, MIB, view } from "../../base/bytes.ts";
 import type { Fd } from "../../base/disk.ts";
-import { CachedFile } from "../directory/descriptors.ts";
+import { CachedFile, FileGoneError } from "../directory/descriptors.ts";
 import type { PartitionDirectory } from "../directory/partition-directory.ts";
 import type { Storage } from "../storage.ts";
 
@@ -35,6 +35,9 @@ export class SegmentFile {
   /** Pairs of arena address and length. */
   #held: number[] = [];
   #nameNoted = false;
+  /** How often it has been cut, and how many of those cuts a sync has followed. */
+  #cutCount = 0;
+  #syncedCutCount = 0;
   #freshFrom = 0;
   #freshAtMs = -Infinity;
   #cachedFrom = 0;
@@ -50,6 +53,10 @@ export class SegmentFile {
 
   get path(): string {
     return this.#file.path;
+  }
+
+  get needsSync(): boolean {
+    return this.syncedBytes < this.writtenBytes || this.#syncedCutCount < this.#cutCount;
   }
 
   queue(batch: Uint8Array): void {
@@ -111,8 +118,8 @@ export class SegmentFile {
   /** Makes the written bytes durable, but not the file's name. */
   async sync(): Promise<void> {
     const { host, health } = this.#storage;
-    const writtenBytes = this.writtenBytes;
-    if (writtenBytes === this.syncedBytes) return;
+    if (!this.needsSync) return;
+    const markSynced = this.expectSync();
     await this.#file.pinned((fd) => {
       const sync = host.disk.sync(fd).catch((error: unknown) => {
         // The cache keeps pages that the disk never got, and a restart would take them for durable.
@@ -121,17 +128,34 @@ export class SegmentFile {
       });
       return health.synced(sync);
     });
-    this.markSynced(writtenBytes);
+    markSynced();
   }
 
-  markSynced(sizeBytes: number): void {
-    this.syncedBytes = Math.max(this.syncedBytes, sizeBytes);
+  /** Call before a sync that covers the file, and call the result once that has succeeded. */
+  expectSync(): () => void {
+    const { writtenBytes } = this;
+    const cutCount = this.#cutCount;
+    return () => {
+      this.syncedBytes = Math.max(this.syncedBytes, Math.min(writtenBytes, this.writtenBytes));
+      this.#syncedCutCount = Math.max(this.#syncedCutCount, cutCount);
+    };
   }
 
-  /** Durably cuts off whatever the file has beyond our size. */
-  async cutTail(): Promise<void> {
-    this.#storage.host.disk.truncate(this.#file.fd(), this.sizeBytes);
-    await this.#file.pinned((fd) => this.#storage.sync(fd));
+  /** Disowns the written bytes from that position on. The file keeps them until `cutTail`, and never grows again. */
+  shorten(sizeBytes: number): void {
+    // A checkpoint under way may count on the next sync for the bytes that go.
+    if (this.needsSync) this.#cutCount++;
+    this.sizeBytes = this.writtenBytes = sizeBytes;
+    this.syncedBytes = Math.min(this.syncedBytes, sizeBytes);
+  }
+
+  /** Cuts off whatever the file has beyond our size. The next sync makes that durable. */
+  cutTail(): void {
+    const { disk } = this.#storage.host;
+    const onDiskBytes = disk.sizeOf(this.path);
+    if (onDiskBytes === undefined) return;
+    if (onDiskBytes > this.sizeBytes) disk.truncate(this.#file.fd(), this.sizeBytes);
+    this.#cutCount++;
   }
 
   /** Returns a promise if the range must first be brought into the page cache, which happens off the event loop. */
@@ -196,8 +220,7 @@ export class SegmentFile {
   #readHeld(into: Uint8Array, at: number, length: number, position: number): void {
     const end = position + length;
     let pieceEnd = this.writtenBytes + this.heldBytes;
-    // Only retiring takes held bytes away unwritten, and then this throws.
-    if (end > pieceEnd) this.#file.fd();
+    if (end > pieceEnd) throw new FileGoneError(`${this.path} has been cut, or is no longer in use.`);
     for (let i = this.#held.length - 2; pieceEnd > position; i -= 2) {
       const pieceStart = pieceEnd - this.#held[i + 1]!;
       const from = Math.max(pieceStart, position);

@@ -56,15 +56,21 @@ export class Segment {
   /** Between 0 and 1: this segment's share of `segment.jitter.ms`. */
   #jitter: number | undefined;
 
-  constructor(owner: SegmentOwner, saved: NewSegment, path = owner.directory.segmentPath(saved.baseOffset, ".log")) {
+  /** `file` is its path, unless it takes over another segment's. */
+  constructor(
+    owner: SegmentOwner,
+    saved: NewSegment,
+    file: string | SegmentFile = owner.directory.segmentPath(saved.baseOffset, ".log"),
+    indexes = new Indexes(saved.indexes),
+  ) {
     const sizeBytes = saved.sizeBytes ?? 0;
     this.#owner = owner;
     this.baseOffset = saved.baseOffset;
     this.revision = saved.revision ?? 0;
     this.hasGaps = saved.hasGaps ?? false;
     this.openAtStart = saved.openAtStart;
-    this.file = new SegmentFile(owner.storage, owner.directory, path, sizeBytes);
-    this.indexes = new Indexes(saved.indexes);
+    this.file = typeof file === "string" ? new SegmentFile(owner.storage, owner.directory, file, sizeBytes) : file;
+    this.indexes = indexes;
     this.indexStore = new IndexStore(owner.storage, owner.directory, this, sizeBytes);
     this.damages = saved.damages ?? [];
     this.vetting = new Vetting(owner, this);
@@ -78,16 +84,16 @@ export class Segment {
   }
 
   /** Whether the batch must start a new segment. Age goes by the records' own times where they have them. */
-  isFullFor(batch: Uint8Array, nowMs: number): boolean {
+  isFullFor(bytes: Uint8Array, at: number, batchBytes: number, nowMs: number): boolean {
     const { settings } = this.#owner;
     const { sizeBytes } = this.file;
     if (sizeBytes === 0) return false;
     const jitterMs = Math.min(settings["segment.jitter.ms"], settings["segment.ms"]);
     return (
-      sizeBytes + batch.length > settings["segment.bytes"] ||
-      timeOf(batch, 0, nowMs) - this.startedAtMs > settings["segment.ms"] - (jitterMs && jitterMs * this.#share()) ||
+      sizeBytes + batchBytes > settings["segment.bytes"] ||
+      timeOf(bytes, at, nowMs) - this.startedAtMs > settings["segment.ms"] - (jitterMs && jitterMs * this.#share()) ||
       this.indexes.isFull(settings["segment.index.bytes"]) ||
-      lastOffsetOf(batch) - this.baseOffset > INT32_MAX
+      lastOffsetOf(bytes, at) - this.baseOffset > INT32_MAX
     );
   }
 
@@ -165,6 +171,16 @@ export class Segment {
       if (abort !== undefined) indexes.addAbort(abort);
       return true;
     };
+  }
+
+  /** Hands its file to a closed segment that ends at that position. Being another object, it voids all marks and plans. */
+  shortened(position: number, indexes: Indexes): Segment {
+    const { baseOffset, revision, hasGaps, startedAtMs, modifiedAtMs, openAtStart, file } = this;
+    const damages = this.damages.filter((damage) => damage.toPosition <= position);
+    file.shorten(position);
+    this.indexStore.retire();
+    const saved = { baseOffset, revision, hasGaps, startedAtMs, modifiedAtMs, openAtStart, damages };
+    return new Segment(this.#owner, saved, file, indexes);
   }
 
   /** Writes the indexes, and returns what a checkpoint stores. */
