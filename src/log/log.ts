@@ -252,7 +252,7 @@ export class Log {
     this.hasUncutFiles = true;
     this.#unwrittenFrom = this.#unsyncedFrom = endOffset;
     const isInside = kept !== undefined && highWatermark.offset < endOffset;
-    const safe = isInside ? this.markAt(highWatermark.offset, highWatermark.position) : this.end();
+    const safe = isInside ? this.#renewed(highWatermark) : this.end();
     // Commits under way count for nothing now, and the rest is durable when the cut is.
     this.progress = new Progress(safe, safe);
     producers.settle(safe.offset);
@@ -341,7 +341,7 @@ export class Log {
       producers: producers.all(),
       transactions: producers.transactions?.all() ?? [],
       highWatermark: isBehind ? highWatermark.offset : -1,
-      highWatermarkPosition: isBehind ? highWatermark.position : 0,
+      highWatermarkPosition: isBehind ? this.#renewed(highWatermark).position : 0,
       endingTransactions: producers.transactions?.ending() ?? [],
       earlierOffset: producers.history?.fromOffset ?? -1,
       earlierProducers: producers.history?.before() ?? [],
@@ -366,6 +366,12 @@ export class Log {
   /** A promise while that is so, or a cut is under way. */
   atRest(): Promise<unknown> | undefined {
     return this.#writer.cutter.underWay(this) ?? this.indexesAtRest();
+  }
+
+  /** The same place, in the segment that holds its offset now. */
+  #renewed({ offset, segment, position }: Mark): Mark {
+    const { file } = this.segments[this.segmentIndexOf(offset)]!;
+    return this.markAt(offset, file === segment.file ? position : file.sizeBytes);
   }
 
   #begin(baseOffset: number): void {
