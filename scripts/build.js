@@ -14,11 +14,15 @@ const common = {
 
 rmSync("dist", { recursive: true, force: true });
 await Promise.all([
-  build({ ...common, entryPoints: { index: "src/index.ts", worker: "src/host/worker.ts" }, format: "esm" }),
+  build({
+    ...common,
+    entryPoints: { index: "src/index.ts", client: "src/client.ts", worker: "src/host/worker.ts" },
+    format: "esm",
+  }),
   // CommonJS starts the server sooner and in less memory, and serves test runners such as Jest.
   build({
     ...common,
-    entryPoints: { cli: "src/cli/main.ts", index: "src/index.ts" },
+    entryPoints: { cli: "src/cli/main.ts", index: "src/index.ts", client: "src/client.ts" },
     format: "cjs",
     define: { "import.meta.url": "__filename" },
     outExtension: { ".js": ".cjs" },

@@ -1,0 +1,16 @@
+// The entry point `tailrace/client`. It must load none of the server.
+import { HostedClient } from "./client/client.ts";
+import type { ClientOptions } from "./client/settings.ts";
+import { realClientHost } from "./host/client-host.ts";
+
+export type { DiagnosticEvents } from "./client/diagnostics.ts";
+export { TailraceError, type TailraceErrorCode } from "./client/errors.ts";
+export { bytes, type Deserializer, json, type Serde, type Serializer, string } from "./client/serializers.ts";
+export type { ClientOptions };
+
+/** Connects at first need. It keeps the process alive only while it has work to do. */
+export class Client extends HostedClient {
+  constructor(options: ClientOptions) {
+    super(realClientHost, options);
+  }
+}

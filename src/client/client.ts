@@ -1,0 +1,16 @@
+import { Cluster } from "./cluster.ts";
+import { type ClientHost, type ClientOptions, clientSettings } from "./settings.ts";
+
+/** A client on any host. The entry point gives it the real one. */
+export class HostedClient {
+  readonly #cluster: Cluster;
+
+  constructor(host: ClientHost, options: ClientOptions) {
+    this.#cluster = new Cluster(host, clientSettings(options));
+  }
+
+  /** Closes its producers and consumers, and then its connections. It can be called more than once. */
+  close(): Promise<void> {
+    return this.#cluster.close();
+  }
+}

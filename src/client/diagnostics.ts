@@ -1,0 +1,31 @@
+import { channel } from "node:diagnostics_channel";
+import type { TailraceError } from "./errors.ts";
+
+/** What is published on each `diagnostics_channel`. Every message also has the client's `clientId`. */
+export interface DiagnosticEvents {
+  "tailrace:connection:open": { address: string };
+  "tailrace:connection:fail": { address: string; error: TailraceError };
+  "tailrace:connection:close": { address: string; error: TailraceError };
+  "tailrace:leader": { topic: string; partition: number; leaderId: number; leaderEpoch: number };
+  "tailrace:retry": { error: TailraceError; attempt: number };
+  "tailrace:producer:batch": {
+    topic: string;
+    partition: number;
+    records: number;
+    sizeBytes: number;
+    attempts: number;
+    durationMs: number;
+    error: TailraceError | undefined;
+  };
+  "tailrace:producer:transaction": { transactionalId: string; outcome: "committed" | "aborted" };
+}
+
+export interface Diagnostic<Name extends keyof DiagnosticEvents> {
+  /** Check it first on a hot path, so that nothing is built for nobody. */
+  readonly hasSubscribers: boolean;
+  publish(message: DiagnosticEvents[Name] & { clientId: string }): void;
+}
+
+export function diagnostic<Name extends keyof DiagnosticEvents>(name: Name): Diagnostic<Name> {
+  return channel(name);
+}

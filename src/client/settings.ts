@@ -1,0 +1,65 @@
+import { INT32_MAX } from "../base/bytes.ts";
+import type { Host } from "../base/host.ts";
+import { type Address, parseAddresses } from "./address.ts";
+import type { Wires } from "./connection.ts";
+import { invalidArgument } from "./errors.ts";
+
+/** All that a client knows of the world. */
+export type ClientHost = Wires & Pick<Host, "randomBytes">;
+
+export interface ClientOptions {
+  /** Brokers to ask for the rest, as `"host:port"`: one, an array, or several with commas between them. */
+  readonly bootstrap: string | readonly string[];
+  /** Shown in brokers' logs and groups' descriptions. By default, "tailrace". */
+  readonly clientId?: string;
+  /** By default, 10 s. */
+  readonly connectTimeoutMs?: number;
+  /** How long a broker may take over one request before its connection is given up. By default, 30 s. */
+  readonly requestTimeoutMs?: number;
+  /** How long a call goes on retrying. By default, 30 s. Records have their producer's `deliveryTimeoutMs`. */
+  readonly retryTimeoutMs?: number;
+  /** How long a topic's layout is trusted while nothing fails. By default, 5 minutes. */
+  readonly metadataMaxAgeMs?: number;
+}
+
+export type ClientSettings = Required<Omit<ClientOptions, "bootstrap">> & { readonly bootstrap: readonly Address[] };
+
+export function clientSettings(options: ClientOptions): ClientSettings {
+  if (!options?.bootstrap) throw invalidArgument('A client needs bootstrap, such as { bootstrap: "localhost:9092" }.');
+  const settings = {
+    bootstrap: parseAddresses(options.bootstrap),
+    clientId: options.clientId ?? "tailrace",
+    connectTimeoutMs: integerOption("connectTimeoutMs", options.connectTimeoutMs, 10_000, 1),
+    requestTimeoutMs: integerOption("requestTimeoutMs", options.requestTimeoutMs, 30_000, 1),
+    retryTimeoutMs: integerOption("retryTimeoutMs", options.retryTimeoutMs, 30_000),
+    metadataMaxAgeMs: integerOption("metadataMaxAgeMs", options.metadataMaxAgeMs, 300_000, 1),
+  };
+  refuseUnknownOptions("A client", options, settings);
+  return settings;
+}
+
+export function integerOption(
+  name: string,
+  value: number | undefined,
+  fallback: number,
+  min = 0,
+  max = INT32_MAX,
+): number {
+  if (value === undefined) return fallback;
+  if (Number.isInteger(value) && value >= min && value <= max) return value;
+  throw invalidArgument(`${name} must be a whole number from ${min} to ${max}, not ${String(value)}.`);
+}
+
+export function choiceOption<T>(name: string, value: T | undefined, fallback: T, choices: readonly T[]): T {
+  if (value === undefined) return fallback;
+  if (choices.includes(value)) return value;
+  const listed = choices.map((choice) => JSON.stringify(choice)).join(", ");
+  throw invalidArgument(`${name} must be one of ${listed}, not ${JSON.stringify(value)}.`);
+}
+
+/** An option that is misspelt, or meant for another client, would otherwise do nothing in silence. */
+export function refuseUnknownOptions(owner: string, options: object, settings: object): void {
+  const unknown = Object.keys(options).find((name) => !Object.hasOwn(settings, name));
+  if (unknown === undefined) return;
+  throw invalidArgument(`${owner} has no option ${unknown}. It has ${Object.keys(settings).join(", ")}.`);
+}
