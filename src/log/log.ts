@@ -95,8 +95,8 @@ export class Log {
     this.segments = (saved?.segments ?? [{ baseOffset: 0, openAtStart: [] }]).map((it) => new Segment(this, it));
     const transactions = saved === undefined ? [] : [...saved.transactions, ...saved.endingTransactions];
     this.producers = new Producers(saved?.producers ?? [], transactions);
-    if (saved !== undefined && saved.earlierOffset >= 0) {
-      this.producers.history = new ProducerHistory(saved.earlierOffset, saved.earlierProducers, saved.endOffset);
+    if (saved !== undefined && saved.producerHistory.length > 0) {
+      this.producers.history = new ProducerHistory(saved.endOffset, saved.producerHistory);
     }
     this.hasUncutFiles = saved?.hasUncutFiles ?? false;
     this.epochs = new Epochs(saved?.epochs ?? []);
@@ -128,7 +128,7 @@ export class Log {
   }
 
   set hasPeers(hasPeers: boolean) {
-    if (hasPeers) this.producers.history ??= new ProducerHistory(this.endOffset, [], this.endOffset);
+    if (hasPeers) this.producers.history ??= new ProducerHistory(this.endOffset);
     else this.producers.history = undefined;
   }
 
@@ -343,8 +343,7 @@ export class Log {
       highWatermark: isBehind ? highWatermark.offset : -1,
       highWatermarkPosition: isBehind ? this.#renewed(highWatermark).position : 0,
       endingTransactions: producers.transactions?.ending() ?? [],
-      earlierOffset: producers.history?.fromOffset ?? -1,
-      earlierProducers: producers.history?.before() ?? [],
+      producerHistory: producers.history?.upTo(Infinity) ?? [],
       hasUncutFiles: this.hasUncutFiles,
     };
   }
@@ -377,6 +376,7 @@ export class Log {
   #begin(baseOffset: number): void {
     this.active = new Segment(this, { baseOffset, openAtStart: this.producers.transactions?.all() ?? [] });
     this.segments.push(this.active);
+    this.producers.history?.divideAt(baseOffset);
     this.endOffset = baseOffset;
   }
 

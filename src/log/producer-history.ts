@@ -1,50 +1,62 @@
-import type { Producer } from "./checkpoint/saved-state.ts";
+import type { Producer, SavedStretch } from "./checkpoint/saved-state.ts";
 
-/** A run of the log, and the state that each producer with a batch in it had before. */
+/** The log from an offset to the next stretch, and the state that each producer with a batch in it had before. */
 interface Stretch {
-  readonly fromOffset: number;
+  fromOffset: number;
   readonly before: Map<number, Producer>;
 }
 
 /**
- * The producers' state at an offset a little below the high watermark, from which a cut replays what it keeps. It
- * holds only what has changed since, and at most two copies of a producer however far the high watermark lags.
+ * The producers' state at an offset a little below the high watermark, from which a cut replays what it keeps. That
+ * offset is in the high watermark's own segment, where neither retention nor compaction reaches. It holds only the
+ * producers that have changed since: two copies of each, and one more for each further segment.
  */
 export class ProducerHistory {
-  fromOffset: number;
-  /** The high watermark is in the first, and has not reached the second. */
-  #reached: Stretch | undefined;
-  #ahead: Stretch | undefined;
-  /** No producer's batch starts after this. */
+  /** Ascending, and never empty. The high watermark is in the first. */
+  readonly #stretches: Stretch[];
+  /** No producer's batch ends after this. */
   #lastOffset: number;
 
-  constructor(fromOffset: number, before: readonly Producer[], endOffset: number) {
-    this.fromOffset = fromOffset;
+  constructor(endOffset: number, saved: readonly SavedStretch[] = [{ fromOffset: endOffset, before: [] }]) {
+    this.#stretches = saved.map(({ fromOffset, before }) => ({
+      fromOffset,
+      before: new Map(before.map((it) => [it.id, it])),
+    }));
     this.#lastOffset = endOffset - 1;
-    if (before.length > 0) this.#reached = { fromOffset, before: new Map(before.map((it) => [it.id, it])) };
   }
 
-  /** Call before the batch at that offset changes the producer. */
-  keep(producer: Producer, offset: number): void {
-    const { before } = (this.#ahead ??= { fromOffset: offset, before: new Map() });
+  /** Call before the batch that ends at that offset changes the producer. */
+  keep(producer: Producer, lastOffset: number): void {
+    const { before } = this.#stretches.at(-1)!;
     if (!before.has(producer.id)) before.set(producer.id, copyOf(producer));
-    this.#lastOffset = offset;
+    this.#lastOffset = lastOffset;
+  }
+
+  /** Call at the end of the log, when a segment starts there. */
+  divideAt(offset: number): void {
+    if (offset > this.#stretches.at(-1)!.fromOffset) this.#stretches.push({ fromOffset: offset, before: new Map() });
   }
 
   settle(highWatermark: number): void {
-    if (highWatermark > this.#lastOffset) {
-      this.#reached = this.#ahead = undefined;
-      this.fromOffset = Math.max(this.fromOffset, highWatermark);
-    } else if (this.#ahead !== undefined && highWatermark >= this.#ahead.fromOffset) {
-      this.#reached = this.#ahead;
-      this.#ahead = undefined;
-      this.fromOffset = this.#reached.fromOffset;
+    const stretches = this.#stretches;
+    while (stretches.length > 1 && stretches[1]!.fromOffset <= highWatermark) stretches.shift();
+    const first = stretches[0]!;
+    if (highWatermark <= this.#lastOffset) {
+      if (stretches.length === 1) this.divideAt(this.#lastOffset + 1);
+      return;
     }
+    if (first.before.size > 0) first.before.clear();
+    first.fromOffset = Math.max(first.fromOffset, highWatermark);
   }
 
-  /** Copies of the producers that have changed, as they were at `fromOffset`. */
-  before(): Producer[] {
-    return [...new Map([...(this.#ahead?.before ?? []), ...(this.#reached?.before ?? [])]).values()].map(copyOf);
+  /** Copies, of the stretches that start at or before the offset. The last one takes in those after it. */
+  upTo(offset: number): SavedStretch[] {
+    const stretches = this.#stretches;
+    const count = stretches.filter((it) => it.fromOffset <= offset).length;
+    return stretches.slice(0, count).map(({ fromOffset }, i) => {
+      const merged = stretches.slice(i, i + 1 < count ? i + 1 : Infinity).toReversed();
+      return { fromOffset, before: [...new Map(merged.flatMap((it) => [...it.before])).values()].map(copyOf) };
+    });
   }
 }
 

@@ -139,7 +139,7 @@ export class Producers {
       producer = { id, epoch, coordinatorEpoch: -1, seenAtMs: 0, lastOffset: -1, lastTimestampMs: 0, batches: [] };
       (this.#byId ??= new Map()).set(id, producer);
     }
-    this.history?.keep(producer, baseOffsetOf(bytes, at));
+    this.history?.keep(producer, lastOffsetOf(bytes, at));
     if (producer.epoch !== epoch) {
       producer.epoch = epoch;
       producer.batches = [];

@@ -53,6 +53,8 @@ const producer = {
   batches: array(batch),
 };
 
+const stretch = { fromOffset: int64, before: array(producer) };
+
 const epoch = { epoch: int32, startOffset: int64 };
 
 const log = {
@@ -73,11 +75,10 @@ const log = {
   highWatermarkPosition: int32.tagged(1),
   /** Those whose markers are not below the high watermark, in the order of their markers. */
   endingTransactions: array(ending).tagged(2),
-  /** The offset at which `earlierProducers` held, or -1 for a log that has no other replica. */
-  earlierOffset: int64.default(-1).tagged(3),
-  earlierProducers: array(producer).tagged(4),
+  /** Empty for a log that has no other replica. */
+  producerHistory: array(stretch).tagged(3),
   /** Whether the files may still hold what was cut: all from the last segment on, and the tail of the one before. */
-  hasUncutFiles: bool.tagged(5),
+  hasUncutFiles: bool.tagged(4),
 };
 
 export const savedLogCodec = new Codec(log, 0);
@@ -91,4 +92,5 @@ export type Producer = Read<typeof producer>;
 export type ProducedBatch = Read<typeof batch>;
 export type OpenTransaction = Read<typeof transaction>;
 export type EndingTransaction = Read<typeof ending>;
+export type SavedStretch = Read<typeof stretch>;
 export type EpochStart = Read<typeof epoch>;

@@ -2,6 +2,7 @@
 import { lastOffsetOf, batchSizeOf, maxTimestampOf } from "../../protocol/records/batch.ts";
 import type { Mark } from "../commit/progress.ts";
 import type { Log } from "../log.ts";
+import { ProducerHistory } from "../producer-history.ts";
 import { Producers } from "../producers.ts";
 import type { Indexes } from "../segment/indexes.ts";
 import type { Segment } from "../segment/segment.ts";
@@ -21,7 +22,9 @@ export interface CutPlan {
 }
 
 export function planRestart(offset: number): CutPlan {
-  return { endOffset: offset, kept: undefined, producers: new Producers([], []) };
+  const producers = new Producers([], []);
+  producers.history = new ProducerHistory(offset);
+  return { endOffset: offset, kept: undefined, producers };
 }
 
 /** The log must be written out, and must not change meanwhile. */

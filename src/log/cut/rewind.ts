@@ -1,7 +1,7 @@
 // A log's producers and transactions as they were at an earlier place. Above the high watermark, memory has most of
 // it. Below, which takes an unclean election, the log is read.
 import { lastOffsetOf, producerIdOf } from "../../protocol/records/batch.ts";
-import type { Producer } from "../checkpoint/saved-state.ts";
+import type { OpenTransaction, Producer, SavedStretch } from "../checkpoint/saved-state.ts";
 import type { Mark } from "../commit/progress.ts";
 import { abortInDoubt } from "../damage/doubt.ts";
 import type { Log } from "../log.ts";
@@ -15,19 +15,18 @@ export async function producersAt(log: Log, end: Mark): Promise<Producers> {
   const { producers } = log;
   // The high watermark may rise during a read, and memory then lets go of what is below it.
   const all = producers.all();
-  const { fromOffset = Infinity } = producers.history ?? {};
-  const isCovered = fromOffset <= end.offset;
-  const [before, seeds] = [0, 1].map(() => (isCovered ? producers.history!.before() : []));
+  const stretches = producers.history?.upTo(end.offset) ?? [];
+  const start = producers.history?.upTo(end.offset).at(-1) ?? { fromOffset: 0, before: [] };
   const transactions =
     end.offset >= log.highWatermark.offset
       ? (producers.transactions?.at(end.offset) ?? [])
       : await openTransactionsAt(log, end);
   const ids = new Set(all.filter((it) => it.lastOffset >= end.offset).map((it) => it.id));
   for (const { producerId } of transactions) if (producers.get(producerId) === undefined) ids.add(producerId);
-  const replayed = await replay(log, ids, seeds!, isCovered ? fromOffset : 0, end);
+  const replayed = await replay(log, ids, start, end);
   const rewound = [...ids].flatMap((id) => withRemembered(replayed.get(id), producers.get(id), end.offset) ?? []);
   const result = new Producers([...all.filter((it) => !ids.has(it.id)), ...rewound], transactions);
-  result.history = new ProducerHistory(Math.min(fromOffset, end.offset), before!, end.offset);
+  result.history = new ProducerHistory(end.offset, stretches.length > 0 ? stretches : undefined);
   return result;
 }
 
@@ -35,11 +34,10 @@ export async function producersAt(log: Log, end: Mark): Promise<Producers> {
 async function replay(
   log: Log,
   ids: ReadonlySet<number>,
-  seeds: readonly Producer[],
-  fromOffset: number,
+  { fromOffset, before }: SavedStretch,
   end: Mark,
 ): Promise<Producers> {
-  const producers = new Producers(seeds, []);
+  const producers = new Producers(before, []);
   if (ids.size === 0 || fromOffset >= end.offset) return producers;
   const nowMs = log.storage.host.clock.nowMs();
   for (const segment of log.segments.slice(log.segmentIndexOf(fromOffset), log.segments.indexOf(end.segment) + 1)) {
@@ -81,7 +79,7 @@ function withRemembered(
  * A segment's list of open transactions only says how far back to read: compaction may since have moved their first
  * batches, or removed them with their markers.
  */
-async function openTransactionsAt(log: Log, end: Mark): Promise<ReturnType<OpenTransactions["all"]>> {
+async function openTransactionsAt(log: Log, end: Mark): Promise<OpenTransaction[]> {
   const transactions = new OpenTransactions([]);
   const first = log.segmentIndexOf(end.segment.openAtStart[0]?.firstOffset ?? end.segment.baseOffset);
   for (const segment of log.segments.slice(first, log.segments.indexOf(end.segment) + 1)) {
