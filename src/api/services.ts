@@ -1,6 +1,7 @@
 import type { Host } from "../base/host.ts";
 import type { Turn } from "../base/turn.ts";
 import type { LiveConfig } from "../config/live-config.ts";
+import type { Member } from "../controller/member.ts";
 import type { Groups } from "../groups/groups.ts";
 import type { ClusterMetadata } from "../metadata/cluster-metadata.ts";
 import type { ProducerIds } from "../metadata/producer-ids.ts";
@@ -15,6 +16,7 @@ export interface Services {
   readonly turn: Turn;
   readonly config: LiveConfig;
   readonly metadata: ClusterMetadata;
+  readonly member: Member;
   readonly producerIds: ProducerIds;
   readonly replicas: Replicas;
   readonly fetchSessions: FetchSessions;

@@ -5,6 +5,7 @@ import { Turn } from "../base/turn.ts";
 import type { NamedAddress } from "../config/listener-syntax.ts";
 import { LiveConfig } from "../config/live-config.ts";
 import type { StaticConfig } from "../config/static-config.ts";
+import { Member } from "../controller/member.ts";
 import { startGroups } from "../groups/groups.ts";
 import { asStartError } from "../log/directory/data-directory.ts";
 import { RecoveryProgress } from "../log/recovery/recovery-progress.ts";
@@ -21,7 +22,7 @@ import { Server } from "../transport/server.ts";
 import { Upkeep } from "../upkeep/upkeep.ts";
 import { Directories, pathsOf } from "./directories.ts";
 import { bindListeners, localAddress } from "./listeners.ts";
-import { joinCluster, nameCluster, openMetadata } from "./membership.ts";
+import { nameCluster, openMetadata } from "./membership.ts";
 import { Shutdown } from "./shutdown.ts";
 
 const RECOVERY_REPORT_MS = 5000;
@@ -64,16 +65,18 @@ export class Broker {
       const world = { host, turn, config, tuning, pools: newPools(host, config) };
       const stores = directories.openStores(world, reserves);
       const replicas = new Replicas(host, nodeId, config, metadata, stores);
-      shutdown.add(() => replicas.close());
-      // Nothing may change the metadata while the logs close.
-      shutdown.add(() => metadata.close());
+      const member = new Member({ host, config, metadata, nodeId });
+      shutdown.add(() => member.close());
+      shutdown.add(() => replicas.close().then(() => member.leave()));
       shutdown.add(() => replicas.moves.close());
 
       const server = new Server(host, turn, () => config.broker);
       shutdown.add(() => server.close());
       const listeners = await bindListeners(server, given);
       const endpoints = listeners.map((listener) => listener.advertised);
-      await joinCluster(metadata, home, {
+      await member.register({
+        clusterId: home.identity.clusterId,
+        nodeId,
         directories: directories.images,
         rack: given.broker["broker.rack"],
         endpoints,
@@ -84,6 +87,7 @@ export class Broker {
       await replicas.start(progress, directories.abandoned).finally(() => reports.cancel());
       // A failed sync takes its directory offline, whichever file it was for.
       void metadata.failure.then((cause) => stores.byId(home.identity.directoryId)?.health.goOffline(cause));
+      await member.serve();
       const upkeep = new Upkeep(host, config, metadata, replicas);
       shutdown.add(() => upkeep.close());
 
@@ -94,8 +98,9 @@ export class Broker {
       const transactions = new Transactions({ nodeId, host, config, metadata, replicas, producerIds });
       shutdown.add(() => transactions.close());
       server.serve(
-        routesFor({ nodeId, host, turn, config, metadata, producerIds, replicas, fetchSessions, groups, transactions }),
+        routesFor({ nodeId, host, turn, config, metadata, member, producerIds, replicas, fetchSessions, groups, transactions }),
       );
+      shutdown.add(() => member.handOver());
       return new Broker(listeners, stores, shutdown);
     } catch (error) {
       await Promise.allSettled([shutdown.run()]);

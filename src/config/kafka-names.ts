@@ -36,7 +36,7 @@ export const MACHINERY_NAMES = `
 /** They belong to features that are not built yet. */
 export const UNBUILT_NAMES = `
   alter.log.dirs.replication.quota.window.num alter.log.dirs.replication.quota.window.size.seconds
-  auto.leader.rebalance.enable broker.heartbeat.interval.ms broker.session.timeout.ms client.quota.callback.class
+  broker.heartbeat.interval.ms broker.session.timeout.ms client.quota.callback.class
   controlled.shutdown.enable controlled.shutdown.max.retries controlled.shutdown.retry.backoff.ms
   controller.quota.window.num controller.quota.window.size.seconds cordoned.log.dirs eligible.leader.replicas.enable
   errors.deadletterqueue.auto.create.topics.enable errors.deadletterqueue.topic.name.prefix
@@ -63,7 +63,7 @@ export const UNBUILT_NAMES = `
   group.streams.min.session.timeout.ms group.streams.min.task.offset.interval.ms group.streams.num.standby.replicas
   group.streams.num.warmup.replicas group.streams.rack.aware.assignment.tags group.streams.session.timeout.ms
   group.streams.task.offset.interval.ms group.streams.topology.description.plugin.class inter.broker.listener.name
-  leader.imbalance.check.interval.seconds leader.imbalance.per.broker.percentage leader.replication.throttled.rate
+  leader.imbalance.per.broker.percentage leader.replication.throttled.rate
   log.cleaner.io.buffer.load.factor
   log.message.timestamp.difference.max.ms max.connection.creation.rate
   max.connections.per.ip max.connections.per.ip.overrides num.replica.alter.log.dirs.threads num.replica.fetchers

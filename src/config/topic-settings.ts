@@ -166,7 +166,7 @@ export const TOPIC_TABLE = {
     broker: "log.roll.ms",
     fallbacks: [{ name: "log.roll.hours", type: int(1), unit: "hours" }],
   }),
-  "unclean.leader.election.enable": stored(bool, false, "Whether a replica that is out of sync may become leader.", {
+  "unclean.leader.election.enable": honoured(bool, false, "Whether a replica that is out of sync may become leader.", {
     broker: "unclean.leader.election.enable",
   }),
 } satisfies Record<string, TopicSetting>;

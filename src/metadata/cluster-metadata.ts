@@ -6,6 +6,7 @@ import { decodeRecords, encodeRecords } from "./encoding.ts";
 import { type MetadataDelta, type MetadataImage, WritableImage } from "./image.ts";
 import type { Leases } from "./leases.ts";
 import type { Decision, MetadataRecord } from "./records.ts";
+import { isCurrent, isUp } from "./standing.ts";
 import { type MetadataStore, type StoreEntry, StoreError } from "./store.ts";
 
 /** Outlasts an election in etcd, and is well within the 30 s that clients wait for a reply. */
@@ -70,10 +71,14 @@ export class ClusterMetadata {
     return this.#image;
   }
 
-  /** Where clients send admin requests. Any broker can serve those, so while none has a lease it is the lowest id. */
+  /**
+   * The oldest holder of a lease among the brokers that are up. Clients send admin requests there, and any broker can
+   * serve those, so while there is none it is any broker that is up.
+   */
   get controllerId(): number {
-    const { brokers } = this.#image;
-    return this.leases.holders[0]?.nodeId ?? (brokers.size === 0 ? -1 : Math.min(...brokers.keys()));
+    const image = this.#image;
+    const holder = this.leases.holders.find((held) => isCurrent(image, held) && isUp(image.brokers.get(held.nodeId)));
+    return (holder ?? [...image.brokers.values()].find(isUp))?.nodeId ?? -1;
   }
 
   /** The listener is called right after each later change is applied. */

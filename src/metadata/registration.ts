@@ -1,7 +1,8 @@
 import { Errors, Refusal } from "../protocol/errors.ts";
 import type { MetadataImage } from "./image.ts";
-import type { Decision, DirectoryImage, Endpoint, MetadataRecord, PartitionRun } from "./records.ts";
-import { runsOf } from "./runs.ts";
+import { type ElectionRules, PartitionChanges } from "./partition-changes.ts";
+import type { BrokerImage, Decision, DirectoryImage, Endpoint } from "./records.ts";
+import type { Tally } from "./tally.ts";
 
 export interface Registration {
   readonly clusterId: string;
@@ -12,28 +13,47 @@ export interface Registration {
 }
 
 /**
- * Admits a broker that starts. The first one names the cluster. The partitions that it leads get new leader epochs,
- * since it may come back without the tail that it wrote under the old ones (KIP-101).
+ * Admits a broker that starts. The first one names the cluster. It leads nothing until it serves, and then in new
+ * leader epochs, since it may come back without the tail that it wrote under the old ones (KIP-101). `isLeased` says
+ * whether some broker holds a lease under its node id.
  */
 export function registerBroker(
   image: MetadataImage,
+  rules: ElectionRules,
   registration: Registration,
-): Decision<{ brokerEpoch: number } | Refusal> {
-  const refusal = checkIdentity(image, registration);
+  isLeased: boolean,
+): Decision<{ brokerEpoch: number; tally: Tally } | Refusal> {
+  const refusal = checkIdentity(image, registration, isLeased);
   if (refusal !== undefined) return { records: [], result: refusal };
 
-  const { clusterId, nodeId, directories, rack, endpoints } = registration;
-  const epoch = Math.max(0, ...Array.from(image.brokers.values(), (broker) => broker.epoch)) + 1;
-  const records: MetadataRecord[] = image.clusterId === "" ? [{ type: "cluster", clusterId }] : [];
-  records.push({ type: "broker", broker: { nodeId, epoch, state: "serving", directories, rack, endpoints } });
-  for (const { id, partitions } of image.topicsById.values()) {
-    const led = runsOf(partitions).filter((run) => run.state.leader === nodeId);
-    if (led.length > 0) records.push({ type: "partitions", topicId: id, runs: led.map(inNextEpoch) });
+  const { clusterId, nodeId, rack, endpoints } = registration;
+  const before = image.brokers.get(nodeId);
+  const epoch = image.lastBrokerEpoch + 1;
+  const directories = [...registration.directories, ...leftBehind(image, before, registration)];
+  const changes = new PartitionChanges(image, rules, [{ nodeId, epoch, state: "starting", directories, rack, endpoints }]);
+  if (before !== undefined && before.state !== "stopped" && before.state !== "starting") {
+    // The machine may have gone down with it, and taken what was not synced (KIP-966).
+    changes.sweep(image.topicsById.values(), (_, { settings }) =>
+      settings.durability === "page-cache" ? { doubted: nodeId } : {},
+    );
   }
-  return { records, result: { brokerEpoch: epoch } };
+  const { records, result: tally } = changes.decision();
+  return {
+    records: image.clusterId === "" ? [{ type: "cluster", clusterId }, ...records] : records,
+    result: { brokerEpoch: epoch, tally },
+  };
 }
 
-function checkIdentity(image: MetadataImage, { clusterId, nodeId, directories }: Registration): Refusal | undefined {
+/** The directories that the broker no longer has, while its replicas are placed in them. */
+function leftBehind(image: MetadataImage, before: BrokerImage | undefined, now: Registration): DirectoryImage[] {
+  const absent = before?.directories.filter(({ id }) => !now.directories.some((own) => own.id === id)) ?? [];
+  if (absent.length === 0) return absent;
+  const counts = image.directories.counts(now.nodeId);
+  return absent.filter(({ id }) => counts.has(id)).map((directory) => ({ ...directory, offline: true }));
+}
+
+function checkIdentity(image: MetadataImage, registration: Registration, isLeased: boolean): Refusal | undefined {
+  const { clusterId, nodeId, directories } = registration;
   if (image.clusterId !== "" && image.clusterId !== clusterId) {
     return new Refusal(
       Errors.INCONSISTENT_CLUSTER_ID,
@@ -41,11 +61,15 @@ function checkIdentity(image: MetadataImage, { clusterId, nodeId, directories }:
     );
   }
   for (const known of image.brokers.values()) {
-    const sharesDirectory = known.directories.some(({ id }) => directories.some((own) => own.id === id));
-    if (known.nodeId === nodeId && !sharesDirectory) {
-      return new Refusal(Errors.DUPLICATE_BROKER_REGISTRATION, `Another data directory has node.id ${nodeId}.`);
+    const shared = known.directories.filter(({ id }) => directories.some((own) => own.id === id && !own.offline));
+    // A directory is locked while it is in use, so whoever has one that was online has outlived its last user.
+    if (known.nodeId === nodeId && isLeased && shared.every(({ offline }) => offline)) {
+      return new Refusal(
+        Errors.DUPLICATE_BROKER_REGISTRATION,
+        `A running broker with other data directories has node.id ${nodeId}.`,
+      );
     }
-    if (known.nodeId !== nodeId && sharesDirectory) {
+    if (known.nodeId !== nodeId && shared.length > 0) {
       return new Refusal(
         Errors.INVALID_REGISTRATION,
         `The data directory belongs to node.id ${known.nodeId}, but node.id is set to ${nodeId}.`,
@@ -53,13 +77,4 @@ function checkIdentity(image: MetadataImage, { clusterId, nodeId, directories }:
     }
   }
   return undefined;
-}
-
-function inNextEpoch({ first, count, state }: PartitionRun): PartitionRun {
-  const { leaderEpoch, partitionEpoch } = state;
-  return {
-    first,
-    count,
-    state: { ...state, leaderEpoch: leaderEpoch + 1, partitionEpoch: partitionEpoch + 1 },
-  };
 }

@@ -4,27 +4,21 @@ import { MalformedError, type Reader } from "../protocol/reader.ts";
 import { array, arrayOf, int32, struct } from "../protocol/schema.ts";
 import type { Writer } from "../protocol/writer.ts";
 import { NO_LEADER, NO_NODES, type PartitionImage, type PartitionRun } from "./records.ts";
-import { isSameState } from "./runs.ts";
-
-/** How many of the latest states a new object is compared with, in case it is their equal. */
-const LOOK_BACK = 12;
+import { DistinctStates } from "./runs.ts";
 
 /** The runs ascend, and do not overlap. A state follows the first run that refers to it. */
 export function writeRuns(writer: Writer, runs: readonly PartitionRun[]): void {
-  const states: PartitionImage[] = [];
-  const numbers = new Map<PartitionImage, number>();
+  const states = new DistinctStates();
   let end = 0;
   writer.varint(runs.length);
   for (const { first, count, state } of runs) {
-    let number = numbers.get(state);
-    if (number === undefined) numbers.set(state, (number = numberOf(state, states)));
+    const known = states.size;
+    const number = states.numberOf(state);
     writer.varint(first - end);
     writer.varint(count);
     writer.varint(number);
     end = first + count;
-    if (number < states.length) continue;
-    states.push(state);
-    writeState(writer, state);
+    if (number === known)    writeState(writer, state);
   }
 }
 
@@ -41,13 +35,6 @@ export function readRuns(reader: Reader): PartitionRun[] {
     end = first + count;
   }
   return runs;
-}
-
-function numberOf(state: PartitionImage, states: readonly PartitionImage[]): number {
-  const oldest = Math.max(0, states.length - LOOK_BACK);
-  for (let number = states.length - 1; number >= oldest; number--)
-    if (isSameState(states[number]!, state)) return number;
-  return states.length;
 }
 
 function writeState(writer: Writer, state: PartitionImage): void {

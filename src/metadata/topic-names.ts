@@ -2,7 +2,9 @@ import { Errors, Refusal } from "../protocol/errors.ts";
 
 export const MAX_NAME_LENGTH = 249;
 const MAX_FILE_NAME_LENGTH = 255;
-const INTERNAL_TOPICS = new Set(["__consumer_offsets", "__transaction_state", "__share_group_state"]);
+export const OFFSETS_TOPIC = "__consumer_offsets";
+export const TRANSACTION_TOPIC = "__transaction_state";
+const INTERNAL_TOPICS = new Set([OFFSETS_TOPIC, TRANSACTION_TOPIC, "__share_group_state"]);
 
 export const NO_SUCH_TOPIC = new Refusal(Errors.UNKNOWN_TOPIC_OR_PARTITION, "No topic has this name.");
 

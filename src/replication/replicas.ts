@@ -48,6 +48,7 @@ export class Replicas {
   /** Topics with new partitions that are yet to be made. */
   readonly #unfinished = new Set<Uuid>();
   #madeInTurn = 0;
+  #isClosed = false;
   #timer: Timer | undefined;
   #producersCheckedAtMs = 0;
 
@@ -78,7 +79,9 @@ export class Replicas {
       store.health.whenTroubled(() => this.#troubled(store));
       if (store.health.offline) this.#troubled(store);
     }
-    metadata.subscribe((delta) => this.#follow(delta));
+    metadata.subscribe((delta) => {
+      if (!this.#isClosed) this.#follow(delta);
+    });
     if (abandoned.length > 0) await this.#abandon(abandoned);
     metadata.completeWith((records) => this.placer.place(records));
     for (const [i, recovery] of recoveries.entries()) {
@@ -124,6 +127,7 @@ export class Replicas {
   }
 
   close(): Promise<void> {
+    this.#isClosed = true;
     this.#timer?.cancel();
     this.#timer = undefined;
     this.#unfinished.clear();

@@ -168,6 +168,7 @@ function coordinatorKind(world: MachineWorld): CoordinatorKind<StateRecord, Tran
         "segment.bytes": String(settings["transaction.state.log.segment.bytes"]),
         // Whatever the broker's defaults, an outcome must not be lost, nor refused for the size of its record.
         durability: "disk",
+        "unclean.leader.election.enable": "false",
         "max.message.bytes": String(INT32_MAX),
       };
       return {

@@ -1,10 +1,9 @@
 import { expect, test } from "vitest";
 import { ProducerIds } from "../../src/metadata/producer-ids.ts";
-import { registerBroker } from "../../src/metadata/registration.ts";
 import { StoreError } from "../../src/metadata/store.ts";
 import { Errors } from "../../src/protocol/errors.ts";
 import { simulate } from "../simulation/world/world.ts";
-import { creation, newTopic, openMetadata, registration, startMetadata, topicNames } from "./fixtures.ts";
+import { creation, newTopic, openMetadata, move, register, registration, startMetadata, topicNames } from "./fixtures.ts";
 
 test("concurrent changes each see all those before them", () =>
   simulate(1, async (world) => {
@@ -48,7 +47,8 @@ test("while nobody has a lease, clients are told that the lowest id is the contr
   simulate(1, async (world) => {
     const metadata = await openMetadata(world.addMachine().boot());
     expect(metadata.controllerId).toBe(-1);
-    for (const nodeId of [7, 3, 5]) await metadata.change((image) => registerBroker(image, registration(nodeId)));
+    for (const nodeId of [7, 3, 5]) await metadata.change(register(registration(nodeId)));
+    await metadata.change(move("serving", 3, 5));
     expect(metadata.controllerId).toBe(3);
   }));
 

@@ -2,12 +2,11 @@ import { describe, expect, test } from "vitest";
 import { ZERO_UUID } from "../../src/base/uuid.ts";
 import { encodeRecords } from "../../src/metadata/encoding.ts";
 import type { MetadataImage, WritableImage } from "../../src/metadata/image.ts";
-import { registerBroker } from "../../src/metadata/registration.ts";
 import { decideCreation, type NewTopic } from "../../src/metadata/topic-creation.ts";
 import { decideDeletion } from "../../src/metadata/topic-deletion.ts";
 import { decideGrowth } from "../../src/metadata/topic-growth.ts";
 import { Errors, Refusal } from "../../src/protocol/errors.ts";
-import { assignedTopic, clusterOf, commit, creation, idOf, newId, newTopic, registration, RULES } from "./fixtures.ts";
+import { assignedTopic, clusterOf, commit, creation, idOf, newId, newTopic, register, registration, RULES } from "./fixtures.ts";
 
 /** Each topic's error code, or the whole request's. */
 function create(image: WritableImage, topics: NewTopic[], rules = RULES) {
@@ -174,18 +173,18 @@ describe("registration", () => {
     const image = clusterOf(1, 2);
     create(image, [assignedTopic("t", [1, 2], [2, 1], [1, 2])]);
     const endpoints = [{ name: "INSIDE", host: "one.example", port: 1 }];
-    expect(commit(image, () => registerBroker(image, registration(1, { endpoints })))).toEqual({ brokerEpoch: 3 });
+    expect(commit(image, register(registration(1, { endpoints })))).toMatchObject({ brokerEpoch: 3 });
     expect(image.brokers.get(1)).toMatchObject({ epoch: 3, endpoints });
     expect(partitionsOf(image, "t").map(({ leaderEpoch }) => leaderEpoch)).toEqual([1, 0, 1]);
-    expect(partitionsOf(image, "t").map(({ partitionEpoch }) => partitionEpoch)).toEqual([1, 0, 1]);
+    expect(partitionsOf(image, "t").map(({ partitionEpoch }) => partitionEpoch)).toEqual([1, 1, 1]);
   });
 
   test.each([
     [{ clusterId: "another" }, Errors.INCONSISTENT_CLUSTER_ID],
-    [{ directories: [{ id: idOf("another"), path: "/data", foldsCase: false }] }, Errors.DUPLICATE_BROKER_REGISTRATION],
+    [{ directories: [{ id: idOf("another"), path: "/data", foldsCase: false, offline: false }] }, Errors.DUPLICATE_BROKER_REGISTRATION],
     [{ nodeId: 2 }, Errors.INVALID_REGISTRATION],
   ])("refuses a broker that comes back with %j", (difference, error) => {
-    expect(registerBroker(clusterOf(1), registration(1, difference))).toMatchObject({ records: [], result: { error } });
+    expect(register(registration(1, difference), true)(clusterOf(1))).toMatchObject({ records: [], result: { error } });
   });
 
   test("creating 10,000 partitions, or restarting with them, stores a few bytes", () => {
@@ -193,6 +192,6 @@ describe("registration", () => {
     const { records } = creation(newTopic("t", 10_000))(image);
     image.apply(records);
     expect(encodeRecords(records).length).toBeLessThan(100);
-    expect(encodeRecords(registerBroker(image, registration(1)).records).length).toBeLessThan(200);
+    expect(encodeRecords(register(registration(1))(image).records).length).toBeLessThan(200);
   });
 });

@@ -1,5 +1,8 @@
 import { createHash } from "node:crypto";
 import type { Host } from "../../src/base/host.ts";
+import { LiveConfig } from "../../src/config/live-config.ts";
+import { loadConfig } from "../../src/config/load.ts";
+import { moveBrokers } from "../../src/metadata/broker-states.ts";
 import { ClusterMetadata } from "../../src/metadata/cluster-metadata.ts";
 import { decodeRecords, encodeRecords } from "../../src/metadata/encoding.ts";
 import { FileMetadataStore } from "../../src/metadata/file-store.ts";
@@ -50,9 +53,30 @@ export function commit<T>(image: WritableImage, decide: (image: MetadataImage) =
   return result;
 }
 
+export function configOf(settings: Record<string, string> = {}): LiveConfig {
+  const config = new LiveConfig(loadConfig({}));
+  config.update(new Map(Object.entries(settings)), new Map());
+  return config;
+}
+
+export const CONFIG = configOf();
+
+export function register(self: Registration, isLeased = false) {
+  return (image: MetadataImage) => registerBroker(image, CONFIG, self, isLeased);
+}
+
+export function move(state: Parameters<typeof moveBrokers>[3], ...nodeIds: number[]) {
+  return (image: MetadataImage) => moveBrokers(image, CONFIG, nodeIds.map((id) => image.brokers.get(id)!), state);
+}
+
+export function start(image: WritableImage, self: Registration): void {
+  commit(image, register(self));
+  commit(image, move("serving", self.nodeId));
+}
+
 export function clusterOf(...nodeIds: number[]): WritableImage {
   const image = new WritableImage();
-  for (const nodeId of nodeIds) commit(image, () => registerBroker(image, registration(nodeId)));
+  for (const nodeId of nodeIds) start(image, registration(nodeId));
   return image;
 }
 
@@ -63,7 +87,8 @@ export async function openMetadata(host: Host): Promise<ClusterMetadata> {
 /** Opens the metadata and registers broker 1, as a start does. */
 export async function startMetadata(host: Host): Promise<ClusterMetadata> {
   const metadata = await openMetadata(host);
-  await metadata.change((image) => registerBroker(image, registration(1)));
+  await metadata.change(register(registration(1)));
+  await metadata.change(move("serving", 1));
   return metadata;
 }
 

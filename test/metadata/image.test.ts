@@ -4,10 +4,9 @@ import { ZERO_UUID } from "../../src/base/uuid.ts";
 import { decodeRecords, encodeRecords } from "../../src/metadata/encoding.ts";
 import { type MetadataImage, WritableImage } from "../../src/metadata/image.ts";
 import type { ConfigResource, Decision, MetadataRecord } from "../../src/metadata/records.ts";
-import { registerBroker } from "../../src/metadata/registration.ts";
 import { decideDeletion } from "../../src/metadata/topic-deletion.ts";
 import { decideGrowth } from "../../src/metadata/topic-growth.ts";
-import { clusterOf, commit, creation, newTopic, registration } from "./fixtures.ts";
+import { clusterOf, commit, creation, newTopic, register, registration } from "./fixtures.ts";
 
 type Step = (image: MetadataImage) => Decision<unknown>;
 
@@ -31,8 +30,7 @@ const step = fc.oneof<fc.Arbitrary<Step>[]>(
   name.map((name) => (image) => decideDeletion(image, [{ name, topicId: ZERO_UUID }])),
   fc.tuple(nodeId, text).map(
     ([id, rack]) =>
-      (image) =>
-        registerBroker(image, registration(id, { rack })),
+      register(registration(id, { rack })),
   ),
   fc.tuple(fc.option(nodeId), changes).map(
     ([nodeId, list]) =>

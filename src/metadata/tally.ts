@@ -1,0 +1,50 @@
+import type { Logger } from "../base/logger.ts";
+import { NO_LEADER, type PartitionImage } from "./records.ts";
+import { isReassigning } from "./transition.ts";
+
+const PHRASES = {
+  elected: "given a new leader",
+  reassigned: "no longer being reassigned",
+  leaderless: "left without a leader",
+  lastLeader: "given back to the last leader, which may lack what was only in its page cache",
+  unclean: "given to a replica that was not in sync, with the loss of the records that it lacks",
+};
+
+type Event = keyof typeof PHRASES;
+
+/** What a decision did to how many partitions, so that an operator reads one line for all of it. */
+export class Tally {
+  readonly #events = new Map<Event, { count: number; example: string }>();
+
+  count(event: Event): number {
+    return this.#events.get(event)?.count ?? 0;
+  }
+
+  note(topic: string, partition: number, before: PartitionImage, after: PartitionImage): void {
+    if (after.leader !== before.leader) this.#add(electionOf(before, after.leader), topic, partition);
+    if (isReassigning(before) && !isReassigning(after)) this.#add("reassigned", topic, partition);
+  }
+
+  /** Logs the sentences in `cause` and what came of it, at a level that fits the worst. Silent if there is neither. */
+  report(logger: Logger, cause = "", least: "info" | "warn" = "info"): void {
+    const parts = Array.from(this.#events, ([event, { count, example }]) =>
+      count === 1 ? `1 ${PHRASES[event]} (${example})` : `${count} ${PHRASES[event]} (such as ${example})`,
+    );
+    const line = parts.length === 0 ? cause : `${cause} Partitions: ${parts.join("; ")}.`.trimStart();
+    if (this.#events.has("unclean")) logger.error(line);
+    else if (this.#events.has("leaderless") || this.#events.has("lastLeader")) logger.warn(line);
+    else if (line !== "") logger[least](line);
+  }
+
+  #add(event: Event, topic: string, partition: number): void {
+    const known = this.#events.get(event);
+    if (known === undefined) this.#events.set(event, { count: 1, example: `${topic}-${partition}` });
+    else known.count++;
+  }
+}
+
+function electionOf({ isr, elr, lastLeader }: PartitionImage, leader: number): Event {
+  if (leader === NO_LEADER) return "leaderless";
+  if (isr.includes(leader) || elr.includes(leader)) return "elected";
+  return leader === lastLeader && elr.length === 0 ? "lastLeader" : "unclean";
+}
