@@ -98,7 +98,19 @@ export class Broker {
       const transactions = new Transactions({ nodeId, host, config, metadata, replicas, producerIds });
       shutdown.add(() => transactions.close());
       server.serve(
-        routesFor({ nodeId, host, turn, config, metadata, member, producerIds, replicas, fetchSessions, groups, transactions }),
+        routesFor({
+          nodeId,
+          host,
+          turn,
+          config,
+          metadata,
+          member,
+          producerIds,
+          replicas,
+          fetchSessions,
+          groups,
+          transactions,
+        }),
       );
       shutdown.add(() => member.handOver());
       return new Broker(listeners, stores, shutdown);

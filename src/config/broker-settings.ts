@@ -94,7 +94,11 @@ export const BROKER_TABLE = {
   "auto.create.topics.enable": honoured(bool, true, "Whether a client that asks about a missing topic creates it."),
   "num.partitions": honoured(int(1), 1, "The partitions of a topic that is created without a count."),
   "default.replication.factor": honoured(int(1, 32_767), 1, "The replicas of a topic that is created without a count."),
-  "auto.leader.rebalance.enable": honoured(bool, true, "Whether partitions go back to their preferred leaders by themselves."),
+  "auto.leader.rebalance.enable": honoured(
+    bool,
+    true,
+    "Whether partitions go back to their preferred leaders by themselves.",
+  ),
   "leader.imbalance.check.interval.seconds": honoured(long(1), 300, "How often they do."),
   "delete.topic.enable": honoured(bool, true, "Whether topics may be deleted."),
   "max.partitions": honoured(int(1), 200_000, "The most partitions in the cluster, over all topics."),

@@ -131,7 +131,13 @@ export class PartitionChanges {
       const inState = (state: BrokerImage["state"]): Set<number> =>
         new Set(this.#brokers.filter((broker) => broker.state === state && !offline.includes(broker.nodeId)).map(idOf));
       const allowsUnclean = settings[UNCLEAN] && !isGuarded;
-      const circumstances = { settings, allowsUnclean, offline, electable: inState("serving"), stopping: inState("stopping") };
+      const circumstances = {
+        settings,
+        allowsUnclean,
+        offline,
+        electable: inState("serving"),
+        stopping: inState("stopping"),
+      };
       return { circumstances, states: new DistinctStates(), transitions: [] };
     });
   }

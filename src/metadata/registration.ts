@@ -30,7 +30,9 @@ export function registerBroker(
   const before = image.brokers.get(nodeId);
   const epoch = image.lastBrokerEpoch + 1;
   const directories = [...registration.directories, ...leftBehind(image, before, registration)];
-  const changes = new PartitionChanges(image, rules, [{ nodeId, epoch, state: "starting", directories, rack, endpoints }]);
+  const changes = new PartitionChanges(image, rules, [
+    { nodeId, epoch, state: "starting", directories, rack, endpoints },
+  ]);
   if (before !== undefined && before.state !== "stopped" && before.state !== "starting") {
     // The machine may have gone down with it, and taken what was not synced (KIP-966).
     changes.sweep(image.topicsById.values(), (_, { settings }) =>

@@ -52,7 +52,9 @@ export function failDirectory(
   if (!broker?.directories.some(({ id, offline }) => id === directoryId && !offline)) {
     return { records: [], result: new Tally() };
   }
-  const directories = broker.directories.map((known) => (known.id === directoryId ? { ...known, offline: true } : known));
+  const directories = broker.directories.map((known) =>
+    known.id === directoryId ? { ...known, offline: true } : known,
+  );
   return new PartitionChanges(image, rules, [{ ...broker, directories }])
     .sweep(image.topicsById.values(), (_, { settings, offline }) =>
       settings.durability === "page-cache" && offline.includes(nodeId) ? { doubted: nodeId } : {},

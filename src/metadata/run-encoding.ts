@@ -18,7 +18,7 @@ export function writeRuns(writer: Writer, runs: readonly PartitionRun[]): void {
     writer.varint(count);
     writer.varint(number);
     end = first + count;
-    if (number === known)    writeState(writer, state);
+    if (number === known) writeState(writer, state);
   }
 }
 

@@ -79,7 +79,10 @@ export function transitions(before: PartitionImage, circumstances: Circumstances
     if (up.includes(lastLeader) && (takesAny || eligible.length === 0)) return [lastLeader];
     if (!takesAny) return NO_NODES;
     const withData = narrowed(up, (id) => id !== wish.lost);
-    return best(narrowed(withData, (id) => !wanted.adding.includes(id)), wanted);
+    return best(
+      narrowed(withData, (id) => !wanted.adding.includes(id)),
+      wanted,
+    );
   };
 
   let isr = inSync.filter((id) => electable.has(id));
@@ -87,7 +90,8 @@ export function transitions(before: PartitionImage, circumstances: Circumstances
   if (isr.length === 0) isr = inSync.filter((id) => id === before.leader && stopping.has(id));
   const states = isr.length > 0 ? statesWith(isr) : successors().flatMap((id) => statesWith([id]));
   if (states.length === 0) states.push(stateWith(wanted, NO_NODES, NO_LEADER));
-  const isIdle = wish.isr === undefined && isSameState(before, { ...states[0]!, partitionEpoch: before.partitionEpoch });
+  const isIdle =
+    wish.isr === undefined && isSameState(before, { ...states[0]!, partitionEpoch: before.partitionEpoch });
   return isIdle ? [] : states;
 }
 
@@ -122,7 +126,10 @@ function completed(
 /** The candidates whose election would not soon be undone, in the order of the replicas. */
 function best(candidates: readonly number[], { replicas, removing }: Assignment): readonly number[] {
   const ordered = replicas.filter((id) => candidates.includes(id));
-  return narrowed(narrowed(ordered, (id) => !removing.includes(id)), (id) => id === replicas[0]);
+  return narrowed(
+    narrowed(ordered, (id) => !removing.includes(id)),
+    (id) => id === replicas[0],
+  );
 }
 
 /** Those that pass the test, or all if none does. */

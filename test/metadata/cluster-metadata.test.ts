@@ -3,7 +3,16 @@ import { ProducerIds } from "../../src/metadata/producer-ids.ts";
 import { StoreError } from "../../src/metadata/store.ts";
 import { Errors } from "../../src/protocol/errors.ts";
 import { simulate } from "../simulation/world/world.ts";
-import { creation, newTopic, openMetadata, move, register, registration, startMetadata, topicNames } from "./fixtures.ts";
+import {
+  creation,
+  newTopic,
+  openMetadata,
+  move,
+  register,
+  registration,
+  startMetadata,
+  topicNames,
+} from "./fixtures.ts";
 
 test("concurrent changes each see all those before them", () =>
   simulate(1, async (world) => {

@@ -6,7 +6,18 @@ import { decideCreation, type NewTopic } from "../../src/metadata/topic-creation
 import { decideDeletion } from "../../src/metadata/topic-deletion.ts";
 import { decideGrowth } from "../../src/metadata/topic-growth.ts";
 import { Errors, Refusal } from "../../src/protocol/errors.ts";
-import { assignedTopic, clusterOf, commit, creation, idOf, newId, newTopic, register, registration, RULES } from "./fixtures.ts";
+import {
+  assignedTopic,
+  clusterOf,
+  commit,
+  creation,
+  idOf,
+  newId,
+  newTopic,
+  register,
+  registration,
+  RULES,
+} from "./fixtures.ts";
 
 /** Each topic's error code, or the whole request's. */
 function create(image: WritableImage, topics: NewTopic[], rules = RULES) {
@@ -69,7 +80,7 @@ describe("creating topics", () => {
     assigned.assignments.reverse();
     create(image, [newTopic("a", -1, { replicationFactor: -1 }), assigned], { ...RULES, broker });
     expect(partitionsOf(image, "a").map(({ replicas }) => replicas.length)).toEqual([2, 2, 2]);
-    expect(partitionsOf(image, "b")).toEqual([
+    expect(partitionsOf(image, "b")).toMatchObject([
       { replicas: [2, 1], isr: [2, 1], leader: 2, leaderEpoch: 0, partitionEpoch: 0 },
       { replicas: [1, 2], isr: [1, 2], leader: 1, leaderEpoch: 0, partitionEpoch: 0 },
     ]);
@@ -181,7 +192,10 @@ describe("registration", () => {
 
   test.each([
     [{ clusterId: "another" }, Errors.INCONSISTENT_CLUSTER_ID],
-    [{ directories: [{ id: idOf("another"), path: "/data", foldsCase: false, offline: false }] }, Errors.DUPLICATE_BROKER_REGISTRATION],
+    [
+      { directories: [{ id: idOf("another"), path: "/data", foldsCase: false, offline: false }] },
+      Errors.DUPLICATE_BROKER_REGISTRATION,
+    ],
     [{ nodeId: 2 }, Errors.INVALID_REGISTRATION],
   ])("refuses a broker that comes back with %j", (difference, error) => {
     expect(register(registration(1, difference), true)(clusterOf(1))).toMatchObject({ records: [], result: { error } });

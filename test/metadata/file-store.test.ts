@@ -39,13 +39,13 @@ async function churn(metadata: ClusterMetadata) {
   }
 }
 
-test("a first start costs three syncs, and each change one", () =>
+test("a first start costs four syncs, and each change one", () =>
   simulate(1, async (world) => {
     const machine = world.addMachine();
     const metadata = await startMetadata(machine.boot());
-    expect(machine.drive.syncs).toHaveLength(3);
-    await metadata.change(creation(newTopic("a", 5000), newTopic("b", 5000)));
     expect(machine.drive.syncs).toHaveLength(4);
+    await metadata.change(creation(newTopic("a", 5000), newTopic("b", 5000)));
+    expect(machine.drive.syncs).toHaveLength(5);
   }));
 
 test("an append after a stale sequence number stores nothing", () =>

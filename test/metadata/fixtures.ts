@@ -66,7 +66,13 @@ export function register(self: Registration, isLeased = false) {
 }
 
 export function move(state: Parameters<typeof moveBrokers>[3], ...nodeIds: number[]) {
-  return (image: MetadataImage) => moveBrokers(image, CONFIG, nodeIds.map((id) => image.brokers.get(id)!), state);
+  return (image: MetadataImage) =>
+    moveBrokers(
+      image,
+      CONFIG,
+      nodeIds.map((id) => image.brokers.get(id)!),
+      state,
+    );
 }
 
 export function start(image: WritableImage, self: Registration): void {

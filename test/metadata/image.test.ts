@@ -28,10 +28,7 @@ const step = fc.oneof<fc.Arbitrary<Step>[]>(
         decideGrowth(image, [{ name, count, assignments: null }], 20),
   ),
   name.map((name) => (image) => decideDeletion(image, [{ name, topicId: ZERO_UUID }])),
-  fc.tuple(nodeId, text).map(
-    ([id, rack]) =>
-      register(registration(id, { rack })),
-  ),
+  fc.tuple(nodeId, text).map(([id, rack]) => register(registration(id, { rack }))),
   fc.tuple(fc.option(nodeId), changes).map(
     ([nodeId, list]) =>
       () =>
@@ -77,7 +74,7 @@ test("a change says what it touched, and leaves the topic images that others hol
     ...decideGrowth(image, [{ name: "t", count: 3, assignments: null }], 10).records,
     ...configuring({ kind: "topic", id: before.id }, [["x", null]]).records,
   ]);
-  expect(delta).toEqual({ topicIds: new Set([before.id]), brokerConfigs: false });
+  expect(delta).toEqual({ topicIds: new Set([before.id]), brokers: false, brokerConfigs: false });
   expect(before).toEqual(copy);
   expect(image.topicsById.get(before.id)).toMatchObject({ configs: { size: 0 }, partitions: { length: 3 } });
 

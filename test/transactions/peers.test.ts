@@ -2,9 +2,9 @@
 import { expect, test, vi } from "vitest";
 import { routesFor } from "../../src/api/routes.ts";
 import { randomUuid } from "../../src/base/uuid.ts";
-import { registerBroker } from "../../src/metadata/registration.ts";
 import { decideCreation } from "../../src/metadata/topic-creation.ts";
 import { type ErrorCode, Errors } from "../../src/protocol/errors.ts";
+import { move, register } from "../metadata/fixtures.ts";
 import type { Partition } from "../../src/replication/partition.ts";
 import { partitionSetOf } from "../../src/transactions/partition-set.ts";
 import type { Addition, MarkersRequest, Peers } from "../../src/transactions/peers.ts";
@@ -27,7 +27,8 @@ async function cluster(world: World, coordinatorId: number, peer: Partial<Peers>
   const { host, config, metadata, replicas } = services;
   services.transactions.close();
   const second = { clusterId: metadata.image.clusterId, nodeId: 2, directories: [], rack: null, endpoints: [] };
-  await metadata.change((image) => registerBroker(image, second));
+  await metadata.change(register(second));
+  await metadata.change(move("serving", 2));
   const topics = Object.entries({ t: [1, 2, 2], [STATE_TOPIC]: [coordinatorId] }).map(([name, leaders]) => {
     const assignments = leaders.map((leader, partitionIndex) => ({ partitionIndex, brokerIds: [leader] }));
     return { name, numPartitions: -1, replicationFactor: -1, assignments, configs: [] };
