@@ -1,0 +1,191 @@
+import { every, type Timer } from "../../base/clock.ts";
+import { GroupedTask } from "../../base/concurrency.ts";
+import { messageOf } from "../../base/errors.ts";
+import type { Host } from "../../base/host.ts";
+import { KeyValueError } from "../../base/key-value.ts";
+import type { Uuid } from "../../base/uuid.ts";
+import { bytesBetweenSnapshots, type FileMetadataStore } from "../file-store.ts";
+import { type Follower, type MetadataStore, StoreError, UncertainStoreError } from "../store.ts";
+import { asStoreFailure, type Connection } from "./connection.ts";
+import { loneStamp, type Stamp, stamped, unstamped } from "./layout.ts";
+import { breakInLineage } from "./lineage.ts";
+import { RENEWALS_PER_LEASE, SharedLeases } from "./shared-leases.ts";
+import type { SharedLog, View } from "./shared-log.ts";
+
+const FULL_DISK_PAUSE_MS = 1000;
+
+/**
+ * The metadata log of a cluster. Each entry is synced to this broker's copy before it is applied. All reading is one
+ * linearizable look, made when the watch fires and also once a period, so a watch that hangs costs only time.
+ */
+export class SharedMetadataStore implements MetadataStore {
+  readonly location: string;
+  readonly isShared = true;
+  readonly leases: SharedLeases;
+  readonly failure: Promise<Error>;
+  #reportFailure!: (error: Error) => void;
+  readonly #host: Pick<Host, "clock" | "logger">;
+  readonly #connection: Connection;
+  readonly #log: SharedLog;
+  readonly #copy: FileMetadataStore;
+  readonly #identity: { readonly clusterId: Uuid; readonly directoryId: Uuid };
+  readonly #reading = new GroupedTask(() => this.#read().catch((error: unknown) => this.#giveUp(error)));
+  #follower!: Follower;
+  /** Of the last entry applied. */
+  #last: Stamp | undefined;
+  /** The latest that has been applied in full. Undefined while starting. */
+  #view: View | undefined;
+  #ticks: Timer | undefined;
+  #isCopyStuck = false;
+  #isSnapshotting = false;
+
+  /** Takes over the connection and the copy, which is in the directory of that identity. */
+  constructor(
+    host: Pick<Host, "clock" | "logger">,
+    connection: Connection,
+    copy: FileMetadataStore,
+    identity: { readonly clusterId: Uuid; readonly directoryId: Uuid },
+  ) {
+    this.location = connection.location;
+    this.leases = new SharedLeases(host, connection.log, connection.settings.leaseMs);
+    this.failure = new Promise((resolve) => (this.#reportFailure = resolve));
+    this.#host = host;
+    this.#connection = connection;
+    this.#log = connection.log;
+    this.#copy = copy;
+    this.#identity = identity;
+    void copy.failure.then((cause) => this.#fail(new Error(`Cannot sync ${copy.location}: ${cause.message}.`)));
+  }
+
+  async follow(follower: Follower): Promise<void> {
+    this.#follower = follower;
+    await this.#copy.follow({
+      apply: ({ sequence, bytes: stored }, isSnapshot) => {
+        const isLone = this.#copy.kind === "lone";
+        const { stamp, bytes } = isLone ? { stamp: loneStamp(sequence), bytes: stored } : unstamped(stored);
+        this.#last = stamp;
+        follower.apply({ sequence, bytes }, isSnapshot);
+      },
+      capture: () => stamped(this.#last!, follower.capture()),
+    });
+    await this.#reading.run();
+    this.#log.patience.waitsForAccess = true;
+    this.#log.store.watch(this.#log.keys.state, this.#refresh);
+    this.#ticks = every(this.#host.clock, this.#connection.settings.leaseMs / RENEWALS_PER_LEASE, () => {
+      // A broker that cannot follow the cluster had better be fenced.
+      if (!this.#isCopyStuck) this.leases.renew();
+      this.#refresh();
+    });
+  }
+
+  catchUp(): Promise<void> {
+    return this.#reading.run().catch((cause: unknown) => {
+      throw new StoreError(this.#stopping(cause), { cause });
+    });
+  }
+
+  async append(lastSequence: number, bytes: Buffer): Promise<boolean> {
+    const { directoryId } = this.#identity;
+    try {
+      this.#log.patience.check();
+      if (lastSequence !== this.#last!.sequence) return false;
+      const stamp = await this.#log.append(this.#last!, directoryId, bytes);
+      await this.#reading.run();
+      const hasLanded = this.#view!.lastWritten.get(directoryId)?.id === stamp.id;
+      if (hasLanded) void this.#snapshotIfDue();
+      else this.#log.discard(stamp).catch(() => {});
+      return hasLanded;
+    } catch (cause) {
+      throw new UncertainStoreError(this.#stopping(cause), { cause });
+    }
+  }
+
+  async close(): Promise<void> {
+    this.#stop(new StoreError("The broker is stopping."));
+    await this.#reading.idle();
+    await this.#copy.close();
+  }
+
+  readonly #refresh = (): void => void this.#reading.run().catch(() => {});
+
+  async #read(): Promise<void> {
+    const { clusterId, directoryId } = this.#identity;
+    for (;;) {
+      const last = this.#last;
+      const view = await this.#log.look(last?.sequence ?? 0, last?.writer ? [directoryId, last.writer] : [directoryId]);
+      if (view.log === undefined && last?.history === "") {
+        await this.#grow(view, last);
+        continue;
+      }
+      const isStarting = this.#view === undefined;
+      const problem = breakInLineage(view, { clusterId, last, copyPath: this.#copy.location, isStarting });
+      if (problem !== undefined) throw this.#connection.refusal(problem);
+      const { head } = view.log!;
+      this.leases.observe(view);
+      if (head.id !== last?.id) await this.#advance(view);
+      if (head.id !== this.#last?.id) continue;
+      this.#view = view;
+      return this.leases.announce();
+    }
+  }
+
+  /** The lone log gives way only afterwards, as to any history that supersedes it, so a crash loses nothing. */
+  async #grow(view: View, { sequence }: Stamp): Promise<void> {
+    const { clusterId } = this.#identity;
+    await this.#log.begin(view, { clusterId, supersedes: sequence }, sequence + 1, this.#follower.capture());
+    this.#host.logger.info(`Moved this broker's metadata to ${this.location}, where others can join it.`);
+  }
+
+  async #advance(view: View): Promise<void> {
+    const next = await this.#log.next(view, this.#last);
+    if (next === undefined) return;
+    const entries = next.entries.map(({ stamp, bytes }) => ({ sequence: stamp.sequence, bytes: stamped(stamp, bytes) }));
+    try {
+      await (next.isSnapshot ? this.#copy.restart(entries[0]!, "copy") : this.#copy.extend(entries));
+      this.#isCopyStuck = false;
+    } catch (error) {
+      if (!(error instanceof StoreError) || this.#view === undefined) throw error;
+      this.#isCopyStuck = true;
+      await this.#log.patience.pause(FULL_DISK_PAUSE_MS);
+    }
+  }
+
+  /** Falls to the broker whose entry made it due, so that as a rule only one does the work. */
+  async #snapshotIfDue(): Promise<void> {
+    const [{ log, revision }, stamp] = [this.#view!, this.#last!];
+    const { manifest } = log!;
+    const isDue = stamp.totalBytes - manifest.stamp.totalBytes >= bytesBetweenSnapshots(manifest.sizeBytes);
+    if (!isDue || this.#isSnapshotting) return;
+    this.#isSnapshotting = true;
+    try {
+      await this.#log.snapshot(manifest, { stamp, bytes: this.#follower.capture() }, revision);
+      await this.#reading.run();
+      if (this.#connection.settings.compacts) await this.#log.store.compact(manifest.revision);
+    } catch (error) {
+      if (error instanceof KeyValueError) this.#host.logger.warn(`Cannot compact etcd's history: ${error.message}.`);
+    }
+    this.#isSnapshotting = false;
+  }
+
+  #giveUp(cause: unknown): never {
+    this.#log.patience.check();
+    const error = asStoreFailure(this.location, cause);
+    this.#fail(error);
+    throw error;
+  }
+
+  #fail(error: Error): void {
+    this.#reportFailure(error);
+    this.#stop(error);
+  }
+
+  #stop(reason: Error): void {
+    this.#ticks?.cancel();
+    this.#connection.close(reason);
+    this.leases.close();
+  }
+
+  #stopping(cause: unknown): string {
+    return cause instanceof StoreError ? messageOf(cause) : "The broker is stopping, as it has lost its metadata store.";
+  }
+}
