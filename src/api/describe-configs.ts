@@ -23,6 +23,7 @@ const CONFIG_TYPES: Record<ValueKind, number> = {
   long: 5,
   double: 6,
   list: 7,
+  password: 9,
 };
 
 /** A few bytes ask for kilobytes, so a reply describes at most this many resources more than there are topics. */

@@ -1,4 +1,9 @@
-export type StartErrorCode = "INVALID_CONFIG" | "CANNOT_LISTEN" | "DATA_DIR_LOCKED" | "DATA_DIR_UNUSABLE";
+export type StartErrorCode =
+  | "INVALID_CONFIG"
+  | "CANNOT_LISTEN"
+  | "DATA_DIR_LOCKED"
+  | "DATA_DIR_UNUSABLE"
+  | "STORE_UNUSABLE";
 
 /** Why a broker cannot start, in one plain sentence that needs no stack trace. */
 export class StartError extends Error {

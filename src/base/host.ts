@@ -1,6 +1,7 @@
 import type { Clock } from "./clock.ts";
 import type { Disk } from "./disk.ts";
 import type { Jobs } from "./jobs.ts";
+import type { EtcdAccess, KeyValueStore } from "./key-value.ts";
 import type { Logger } from "./logger.ts";
 import type { Network } from "./network.ts";
 
@@ -11,5 +12,7 @@ export interface Host {
   readonly network: Network;
   readonly jobs: Jobs;
   readonly logger: Logger;
+  /** Makes no call yet. Throws `StartError` if a certificate or key cannot be read. */
+  openKeyValues(access: EtcdAccess): Promise<KeyValueStore>;
   randomBytes(sizeBytes: number): Buffer;
 }

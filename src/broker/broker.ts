@@ -20,9 +20,9 @@ import { Replicas } from "../replication/replicas.ts";
 import { Transactions } from "../transactions/transactions.ts";
 import { Server } from "../transport/server.ts";
 import { Upkeep } from "../upkeep/upkeep.ts";
-import { Directories, pathsOf } from "./directories.ts";
+import { pathsOf } from "./directories.ts";
 import { bindListeners, localAddress } from "./listeners.ts";
-import { nameCluster, openMetadata } from "./membership.ts";
+import { openMembership } from "./membership.ts";
 import { Shutdown } from "./shutdown.ts";
 
 const RECOVERY_REPORT_MS = 5000;
@@ -36,12 +36,13 @@ export class Broker {
   readonly #stores: Stores;
   readonly #shutdown: Shutdown;
 
-  /** Resolves once it serves. Throws `StartError`, with nothing left open. */
+  /** Resolves once it serves. Throws `StartError`, with nothing left open. `giveUp` ends a wait for etcd, and must not come later. */
   static async start(
     bareHost: Host,
     given: StaticConfig,
     tuning: Tuning = TUNING,
     progress = new RecoveryProgress(),
+    giveUp?: AbortSignal,
   ): Promise<Broker> {
     const reserves = pathsOf(given).map((path) => new Reserve(bareHost, path));
     const host = { ...bareHost, disk: drawingOn(reserves, bareHost.disk) };
@@ -52,16 +53,9 @@ export class Broker {
       const nodeId = given.broker["node.id"];
       const config = new LiveConfig(given);
       const turn = new Turn(host.clock);
-      const directories = new Directories(host, given);
-      shutdown.add(() => directories.unlock());
+      const { directories, home, metadata } = await openMembership(host, given, shutdown, giveUp);
       shutdown.add(() => reserves.forEach((reserve) => reserve.stopGrowing()));
-      const home = await directories.findHome();
-
-      const metadata = await openMetadata(host, home);
-      shutdown.add(() => metadata.close());
       followBrokerSettings(metadata, config, nodeId);
-      if (reserves.length > 1) await nameCluster(metadata, home);
-      await directories.settle(metadata.image, home);
       const world = { host, turn, config, tuning, pools: newPools(host, config) };
       const stores = directories.openStores(world, reserves);
       const replicas = new Replicas(host, nodeId, config, metadata, stores);

@@ -28,6 +28,9 @@ export function pathsOf({ dataDirs, metadataDir }: StaticConfig): string[] {
   return [...new Set([...dataDirs, metadataDir ?? dataDirs[0]!])];
 }
 
+/** Returns the id of the shared store's cluster. If there is none it founds one, under the id given or a new one. */
+type Join = (clusterId: Uuid | undefined) => Promise<Uuid>;
+
 /**
  * Finds out what each configured path holds. A directory is known by its id and never by its path, and a blank path is
  * formatted only if no directory that was there is missed: it may be the mount point of a disk that did not come up.
@@ -35,6 +38,8 @@ export function pathsOf({ dataDirs, metadataDir }: StaticConfig): string[] {
 export class Directories {
   /** The missing ones that the operator has given up. */
   readonly abandoned: Uuid[] = [];
+  /** Whether the cluster knows this node.id, but none of these directories: its machine is new, and all its data gone. */
+  isReplaced = false;
   /** Those that hold replicas and were not found. */
   readonly #missing: DirectoryImage[] = [];
   readonly #host: Host;
@@ -59,13 +64,13 @@ export class Directories {
   }
 
   /** Locks the directories that are formatted, and returns the one that has, or is to have, the metadata log. */
-  async findHome(): Promise<DataDirectory> {
+  async findHome(joinCluster?: Join): Promise<DataDirectory> {
     const { dataDirs, metadataDir, broker } = this.#config;
     for (const path of pathsOf(this.#config)) {
       await this.#attempt(path, () => openDataDirectory(this.#host, path, broker["node.id"]));
     }
     await this.#adoptMetadataDir();
-    const home = this.#holderOfMetadata() ?? (await this.#found(metadataDir ?? dataDirs[0]!));
+    const home = this.#holderOfMetadata() ?? (await this.#found(metadataDir ?? dataDirs[0]!, joinCluster));
     const paths = new Map<Uuid, string>();
     for (const { path, identity } of this.#open.values()) {
       const twin = paths.get(identity.directoryId);
@@ -86,7 +91,10 @@ export class Directories {
     const nodeId = broker["node.id"];
     const counts = image.directories.counts(nodeId);
     const present = new Set(this.#forData.map(({ identity }) => identity.directoryId));
-    for (const known of image.brokers.get(nodeId)?.directories ?? []) {
+    const registered = image.brokers.get(nodeId)?.directories ?? [];
+    this.isReplaced = this.#config.sharedStore !== undefined && registered.length > 0 && !this.#hasAnyOf(registered);
+    if (this.isReplaced) logger.info(`The cluster knows node.id ${nodeId} with other data directories than these.`);
+    for (const known of this.isReplaced ? [] : registered) {
       const { id, path } = known;
       const isAbandoned = broker["log.dirs.abandoned"]?.includes(id) === true;
       if (present.has(id) && isAbandoned)
@@ -135,6 +143,12 @@ export class Directories {
     return this.#config.dataDirs.flatMap((path) => this.#open.get(path) ?? []);
   }
 
+  /** A directory that cannot be opened may be one of them. */
+  #hasAnyOf(known: readonly DirectoryImage[]): boolean {
+    const ids = new Set(known.map(({ id }) => id));
+    return this.#failures.size > 0 || [...this.#open.values()].some(({ identity }) => ids.has(identity.directoryId));
+  }
+
   async #attempt(path: string, claim: () => Promise<DataDirectory | undefined>): Promise<void> {
     try {
       const directory = await claim();
@@ -175,18 +189,25 @@ export class Directories {
     return holder;
   }
 
-  /** Begins a new cluster, unless something shows that there was one. Going on would take every partition for a stray. */
-  async #found(wantedPath: string): Promise<DataDirectory> {
+  /**
+   * Begins a new cluster, unless something shows that there was one: going on would take every partition for a stray.
+   * A clustered broker that has lost only its copy of the metadata takes a new one.
+   */
+  async #found(wantedPath: string, joinCluster: Join | undefined): Promise<DataDirectory> {
     const [failure] = this.#failures.values();
     if (failure !== undefined) throw failure;
-    for (const { path, identity } of this.#open.values()) {
+    const used = [...this.#open.values()].find(({ path, identity }) => {
       const hasJournal = this.#host.disk.list(join(path, "journal")).length > 0;
-      if (identity.isFounder && !hasJournal && signOfRecords(this.#host, path) === undefined) continue;
-      throw unusable(`${path} has been in use, but the metadata that names its partitions is missing.`);
+      return !identity.isFounder || hasJournal || signOfRecords(this.#host, path) !== undefined;
+    });
+    if (used !== undefined && joinCluster === undefined) {
+      throw unusable(`${used.path} has been in use, but the metadata that names its partitions is missing.`);
     }
     const [begun] = this.#open.values();
+    const clusterId = used?.identity.clusterId ?? (await joinCluster?.(begun?.identity.clusterId));
     if (begun !== undefined && (begun.path === wantedPath || this.#config.metadataDir === undefined)) return begun;
-    await this.#attempt(wantedPath, () => formatDataDirectory(this.#host, wantedPath, this.#config.broker["node.id"]));
+    const nodeId = this.#config.broker["node.id"];
+    await this.#attempt(wantedPath, () => formatDataDirectory(this.#host, wantedPath, nodeId, clusterId));
     const home = this.#open.get(wantedPath);
     if (home === undefined) throw this.#failures.get(wantedPath)!;
     return home;

@@ -13,7 +13,7 @@ export async function logsPlacedIn(disk: Disk, dataPath: string): Promise<Map<st
   const file = await readFile(disk, path);
   if (file === undefined) return undefined;
   const { nodeId, directoryId } = (await readIdentity({ disk }, dataPath))!;
-  const { topicsById, directories } = imageIn(file, path);
+  const { topicsById, directories } = imageIn(file, path).image;
   const logs = new Map<string, LogId>();
   for (const [topicId, { name: topic }] of topicsById) {
     directories.of(topicId, nodeId).forEach((placedIn, partition) => {

@@ -37,7 +37,15 @@ export async function start(options: StartOptions, stopRequested: AbortSignal): 
   const http = await startHttp(config, options.port === 0, status, logger);
   try {
     if (stopRequested.aborted) return 0;
-    broker = await Broker.start(realHost(logger), config, TUNING, progress);
+    const giveUp = new AbortController();
+    stopRequested.addEventListener("abort", () => broker === undefined && giveUp.abort());
+    try {
+      broker = await Broker.start(realHost(logger), config, TUNING, progress, giveUp.signal);
+    } catch (error) {
+      if (!giveUp.signal.aborted || config.sharedStore === undefined) throw error;
+      logger.info(`Stopped on ${String(stopRequested.reason)}, before joining the cluster.`);
+      return 0;
+    }
     if (!stopRequested.aborted) {
       for (const endpoint of broker.endpoints) {
         const [address, name] = [localAddress(endpoint), endpoint.name];

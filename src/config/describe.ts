@@ -6,6 +6,9 @@ import { documentationOf, type SettingTexts } from "./setting.ts";
 import { TOPIC_SETTINGS, type TopicSetting } from "./topic-settings.ts";
 import type { ValueKind } from "./value-types.ts";
 
+/** A secret has no value. */
+type Synonym = Omit<Candidate, "value"> & { readonly value: string | null };
+
 /** A setting as clients are told of it. */
 export interface Description {
   readonly name: string;
@@ -14,16 +17,19 @@ export interface Description {
   readonly readOnly: boolean;
   readonly isSensitive: boolean;
   /** Every place that gives it a value, the winner first. */
-  readonly synonyms: readonly Candidate[];
+  readonly synonyms: readonly Synonym[];
   readonly kind: ValueKind;
   readonly documentation: string;
 }
 
 export function description(facts: Omit<Description, "source" | "isSensitive">): Description {
-  return { ...facts, source: facts.synonyms[0]?.source ?? Source.DEFAULT, isSensitive: false };
+  const described = { ...facts, source: facts.synonyms[0]?.source ?? Source.DEFAULT, isSensitive: false };
+  if (facts.kind !== "password") return described;
+  const synonyms = facts.synonyms.map((synonym) => ({ ...synonym, value: null }));
+  return { ...described, value: null, synonyms, isSensitive: true };
 }
 
-function describeTopicSetting(name: string, row: TopicSetting, text: string, synonyms: Candidate[]): Description {
+function describeTopicSetting(name: string, row: TopicSetting, text: string, synonyms: Synonym[]): Description {
   const { type } = row;
   const documentation = documentationOf(row);
   return description({ name, value: type.spell(text), readOnly: false, synonyms, kind: type.kind, documentation });
@@ -66,7 +72,7 @@ export function fromMainSynonym(described: Description): Description {
   return description({ ...described, synonyms: [...own, ...inherited] });
 }
 
-function startingAt(name: string | undefined, candidates: readonly Candidate[]): readonly Candidate[] {
+function startingAt<T extends Synonym>(name: string | undefined, candidates: readonly T[]): readonly T[] {
   const first = candidates.findIndex((candidate) => candidate.name === name);
   return first < 0 ? [] : candidates.slice(first);
 }

@@ -9,16 +9,26 @@ const urlOf = (text: string, scheme: string): string => (text.includes("://") ? 
 export const ETCD_TABLE = {
   "etcd.endpoints": honoured(
     // A URL that is refused may have a password in it.
-    { ...list("a list of host:port, each with or without http:// or https://", (items) => items.every(isEndpoint)), isSecret: true },
+    {
+      ...list("a list of host:port, each with or without http:// or https://", (items) => items.every(isEndpoint)),
+      isSecret: true,
+    },
     null,
     "The etcd members through which brokers form a cluster. Unset, the broker is on its own.",
   ),
   "etcd.prefix": honoured(
-    { ...where(anyText, "a path such as /kafka/main", (path) => /^\/?[\w.-]+(\/[\w.-]+)*\/?$/.test(path)), freeText: false },
+    {
+      ...where(anyText, "a path such as /kafka/main", (path) => /^\/?[\w.-]+(\/[\w.-]+)*\/?$/.test(path)),
+      freeText: false,
+    },
     "/tailrace",
     "What this cluster's keys in etcd begin with.",
   ),
-  "etcd.ssl.ca.location": honoured(anyText, null, "A PEM file of the authorities that vouch for etcd. Unset, Node's own."),
+  "etcd.ssl.ca.location": honoured(
+    anyText,
+    null,
+    "A PEM file of the authorities that vouch for etcd. Unset, Node's own.",
+  ),
   "etcd.ssl.certificate.location": honoured(anyText, null, "A PEM file of the certificate that is shown to etcd."),
   "etcd.ssl.key.location": honoured(anyText, null, "A PEM file of that certificate's key, not encrypted."),
   "etcd.username": honoured(anyText, null, "The etcd user to sign in as."),

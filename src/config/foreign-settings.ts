@@ -20,12 +20,11 @@ export function foreignSettings(): ReadonlyMap<string, ForeignKind> {
   ]));
 }
 
-/** Families whose members are named by a plug-in, and our own names that are reserved. */
+/** Families whose members are named by a plug-in. */
 const PREFIXES: readonly [prefix: string, kind: ForeignKind][] = [
   ["config.providers.", "machinery"],
   ["rsm.config.", "unbuilt"],
   ["rlmm.config.", "unbuilt"],
-  ["etcd.", "unbuilt"],
 ];
 
 /** Drops `listener.name.<listener>.`, and a SASL mechanism after it. */

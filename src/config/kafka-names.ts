@@ -36,7 +36,7 @@ export const MACHINERY_NAMES = `
 /** They belong to features that are not built yet. */
 export const UNBUILT_NAMES = `
   alter.log.dirs.replication.quota.window.num alter.log.dirs.replication.quota.window.size.seconds
-  broker.heartbeat.interval.ms broker.session.timeout.ms client.quota.callback.class
+  broker.heartbeat.interval.ms client.quota.callback.class
   controlled.shutdown.enable controlled.shutdown.max.retries controlled.shutdown.retry.backoff.ms
   controller.quota.window.num controller.quota.window.size.seconds cordoned.log.dirs eligible.leader.replicas.enable
   errors.deadletterqueue.auto.create.topics.enable errors.deadletterqueue.topic.name.prefix

@@ -1,5 +1,6 @@
 import { resolve, sep } from "node:path";
 import { BROKER_SETTINGS, type BrokerSettings } from "./broker-settings.ts";
+import { sharedStoreSettings } from "./etcd-settings.ts";
 import { heartbeatProblem } from "./group-configs.ts";
 import { type Layers, NO_SETTINGS, resolveBroker } from "./layers.ts";
 import { PORT } from "./listener-syntax.ts";
@@ -66,6 +67,7 @@ export function loadConfig({ file, env = {}, overrides = {}, port, dataDir }: Co
     broker,
     dataDirs,
     metadataDir: broker["metadata.log.dir"] ? resolve(broker["metadata.log.dir"]) : undefined,
+    sharedStore: sharedStoreSettings(broker, refuse),
     listeners: listenersToBind(broker, refuse),
     notices,
   };

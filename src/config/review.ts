@@ -16,7 +16,6 @@ const DEMANDS = new Map<string, { harmless?: RegExp; lack: string }>([
   ["security.inter.broker.protocol", { harmless: /^PLAINTEXT\s*(#|$)/i, lack: "TLS or SASL" }],
   ["create.topic.policy.class.name", { lack: "policy plug-ins" }],
   ["alter.config.policy.class.name", { lack: "policy plug-ins" }],
-  ["etcd.endpoints", { lack: "clustering" }],
 ]);
 
 const HEADINGS: Record<ForeignKind, string> = {

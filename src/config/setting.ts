@@ -54,11 +54,16 @@ export function quoted(text: string): string {
   return JSON.stringify(text.length > 200 ? `${text.slice(0, 200)}...` : text);
 }
 
+/** A setting's text, as a message may give it. */
+export function shown(type: ValueType, text: string): string {
+  return type.isSecret ? "set to a value that is not shown" : quoted(text);
+}
+
 /** A value must fit in a protocol string, to be described. */
 const MAX_VALUE_BYTES = 32_767;
 
 /** Why the text is not a value of the setting, if it is not. */
 export function valueProblem(name: string, type: ValueType, text: string): string | undefined {
   if (Buffer.byteLength(text) > MAX_VALUE_BYTES) return `${name} is longer than ${MAX_VALUE_BYTES} bytes.`;
-  return type.parse(text) === undefined ? `${name} is ${quoted(text)}, but must be ${type.expected}.` : undefined;
+  return type.parse(text) === undefined ? `${name} is ${shown(type, text)}, but must be ${type.expected}.` : undefined;
 }

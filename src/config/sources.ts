@@ -1,7 +1,7 @@
 import { createRequire } from "node:module";
 import { StartError } from "../base/errors.ts";
 import { BROKER_SETTINGS } from "./broker-settings.ts";
-import { quoted } from "./setting.ts";
+import { shown } from "./setting.ts";
 
 /** One `name=value`, as somebody gave it. */
 export interface Assignment {
@@ -44,7 +44,7 @@ function fileValue(name: string, value: string, origin: string): string {
   if (type === undefined) return value;
   if (!type.freeText) return value.split("#", 1)[0]!.trim();
   const doubt = DOUBTFUL_TEXT.find(([pattern]) => pattern.test(value));
-  if (doubt !== undefined) throw invalidConfig(origin, `${name} is ${quoted(value)}, ${doubt[1]}.`);
+  if (doubt !== undefined) throw invalidConfig(origin, `${name} is ${shown(type, value)}, ${doubt[1]}.`);
   return value;
 }
 

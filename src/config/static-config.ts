@@ -1,4 +1,5 @@
 import type { BrokerSettings } from "./broker-settings.ts";
+import type { SharedStoreSettings } from "./etcd-settings.ts";
 import type { Address, NamedAddress } from "./listener-syntax.ts";
 import type { SettingTexts } from "./setting.ts";
 
@@ -18,6 +19,8 @@ export interface StaticConfig {
   readonly dataDirs: readonly string[];
   /** An absolute path, if `metadata.log.dir` is set. */
   readonly metadataDir: string | undefined;
+  /** Undefined for a lone broker. */
+  readonly sharedStore: SharedStoreSettings | undefined;
   readonly listeners: readonly ListenerConfig[];
   /** Sentences for the operator about settings that were given and will not do what they say. */
   readonly notices: readonly string[];

@@ -1,6 +1,6 @@
 import { INT32_MAX } from "../base/bytes.ts";
 
-export type ValueKind = "boolean" | "string" | "short" | "int" | "long" | "double" | "list";
+export type ValueKind = "boolean" | "string" | "short" | "int" | "long" | "double" | "list" | "password";
 
 /** How a setting's text becomes a value. Whitespace around the text never counts. */
 export interface ValueType<T = unknown> {
@@ -9,6 +9,8 @@ export interface ValueType<T = unknown> {
   readonly expected: string;
   /** Whether any character may be part of a value, so that a `#` cannot be taken for a comment. */
   readonly freeText?: boolean;
+  /** Whether messages must not quote its text. */
+  readonly isSecret?: boolean;
   /** Returns undefined if the text is not valid. */
   parse(text: string): T | undefined;
   /** Valid text in its standard spelling. It works on text because a number cannot hold every 64-bit integer. */
@@ -85,6 +87,9 @@ export const anyText: ValueType<string> = {
   parse: trim,
   spell: trim,
 };
+
+/** Clients are never told its value. */
+export const password: ValueType<string> = { ...anyText, kind: "password", isSecret: true };
 
 export function oneOf<const Choice extends string>(...choices: Choice[]): ValueType<Choice> {
   return {

@@ -7,5 +7,13 @@ import { workerJobs } from "./jobs.ts";
 import { realNetwork } from "./network.ts";
 
 export function realHost(logger: Logger): Host {
-  return { disk: realDisk, clock: realClock, network: realNetwork(logger), jobs: workerJobs(), logger, randomBytes };
+  return {
+    disk: realDisk,
+    clock: realClock,
+    network: realNetwork(logger),
+    jobs: workerJobs(),
+    logger,
+    randomBytes,
+    openKeyValues: async (access) => (await import("./etcd/etcd.ts")).openEtcd(access),
+  };
 }

@@ -130,7 +130,6 @@ describe("security", () => {
     ["security.inter.broker.protocol=SSL", "security.inter.broker.protocol"],
     ["listener.name.plaintext.principal.builder.class=com.example.Builder", "principal.builder.class"],
     ["create.topic.policy.class.name=com.example.Policy", "create.topic.policy.class.name"],
-    ["etcd.endpoints=127.0.0.1:2379", "clustering"],
   ])("%s stops the start", (line, named) => expect(refusal(line)).toContain(named));
 
   test.each([

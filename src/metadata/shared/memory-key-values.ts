@@ -8,7 +8,7 @@ import {
   only,
   type Transaction,
 } from "../../base/key-value.ts";
-import { firstIndexWhere } from "../../base/search.ts";
+import { countBefore } from "../../base/search.ts";
 
 /** One broker's way to the store. */
 export interface MemoryLink extends KeyValueStore {
@@ -48,7 +48,9 @@ export class MemoryKeyValues {
       write: (transaction) => call(() => this.#write(transaction)),
       watch: (range, listener) => {
         if (isClosed) return;
-        const notify = (): void => this.#clock.defer(() => void (isClosed || link.isCutOff || listener()));
+        const notify = (): void => this.#clock.defer(() => {
+if (!isClosed && !link.isCutOff) listener();
+});
         watches.push({ range, notify });
         this.#watches.add(watches.at(-1)!);
         notify();
@@ -76,7 +78,7 @@ export class MemoryKeyValues {
   }
 
   #indexOf(key: string): number {
-    return firstIndexWhere(this.#items.length, (index) => this.#items[index]!.key >= key);
+    return countBefore(this.#items.length, (index) => this.#items[index]!.key < key);
   }
 
   #within({ from, to }: KeyRange, limit = Infinity): Item[] {

@@ -43,7 +43,9 @@ export async function restore(
     throw new StartError("DATA_DIR_UNUSABLE", `${first.source} and ${stranger.source} belong to different clusters.`);
   }
   if (stored !== undefined && stored.image.clusterId !== clusterId && !force) {
-    throw connection.refusal(`holds another cluster, ${stored.image.clusterId}. Check etcd.prefix, or overwrite it with --force`);
+    throw connection.refusal(
+      `holds another cluster, ${stored.image.clusterId}. Check etcd.prefix, or overwrite it with --force`,
+    );
   }
 
   const known = stored?.image.clusterId === clusterId ? [...copies, stored] : copies;
@@ -51,7 +53,12 @@ export async function restore(
   const supersedes = newestOf(known).sequence;
   const records = Array.from(chosen.image.snapshot());
   const bytes = encodeRecords(isComplete ? records : records.map(beyond(known.map(({ image }) => image))));
-  const history = await connection.log.begin(view, { clusterId, supersedes }, supersedes + (isComplete ? 1 : MARGIN), bytes);
+  const history = await connection.log.begin(
+    view,
+    { clusterId, supersedes },
+    supersedes + (isComplete ? 1 : MARGIN),
+    bytes,
+  );
   if ((await connection.log.look()).log?.origin.history !== history) {
     throw connection.refusal("was written to meanwhile. Stop every broker, and try again");
   }
@@ -64,14 +71,14 @@ function newestOf(images: readonly StoredImage[]): StoredImage {
 
 async function readStore({ log, location }: Connection): Promise<{ view: View; stored?: StoredImage }> {
   const image = new WritableImage();
-  for (let last: Stamp | undefined; ; ) {
+  for (let last: Stamp | undefined; ;) {
     const view = await log.look(last?.sequence ?? 0);
     if (view.log === undefined) return { view };
     if (view.log.head.id === last?.id) return { view, stored: { source: location, image, sequence: last.sequence } };
     const next = await log.next(view, last);
-    if (next?.isSnapshot) image.clear();
     for (const { stamp, bytes } of next?.entries ?? []) {
-      image.apply(decodeRecords(bytes));
+      if (next!.isSnapshot) image.reset(decodeRecords(bytes));
+      else image.apply(decodeRecords(bytes));
       last = stamp;
     }
   }
@@ -82,7 +89,7 @@ function beyond(images: readonly MetadataImage[]): (record: MetadataRecord) => M
   let [brokerEpoch, leaderEpoch, partitionEpoch, producerId] = [0, 0, 0, 0];
   for (const image of images) {
     producerId = Math.max(producerId, image.nextProducerId);
-    for (const { epoch } of image.brokers.values()) brokerEpoch = Math.max(brokerEpoch, epoch);
+    brokerEpoch = Math.max(brokerEpoch, image.lastBrokerEpoch);
     for (const state of Array.from(image.topicsById.values()).flatMap(({ partitions }) => partitions)) {
       leaderEpoch = Math.max(leaderEpoch, state.leaderEpoch);
       partitionEpoch = Math.max(partitionEpoch, state.partitionEpoch);
@@ -91,7 +98,7 @@ function beyond(images: readonly MetadataImage[]): (record: MetadataRecord) => M
   const epochs = { leaderEpoch: leaderEpoch + MARGIN, partitionEpoch: partitionEpoch + MARGIN };
   return (record) => {
     if (record.type === "producer-ids") return { ...record, nextProducerId: producerId + PRODUCER_ID_MARGIN };
-    if (record.type === "broker") return { ...record, broker: { ...record.broker, epoch: brokerEpoch + MARGIN } };
+    if (record.type === "broker-epochs") return { ...record, lastBrokerEpoch: brokerEpoch + MARGIN };
     if (record.type !== "topic") return record;
     return { ...record, runs: record.runs.map((run) => ({ ...run, state: { ...run.state, ...epochs } })) };
   };

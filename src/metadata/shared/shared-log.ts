@@ -70,7 +70,9 @@ export class SharedLog {
     return {
       revision,
       log: Object.values(log).includes(undefined) ? undefined : (log as View["log"]),
-      holders: state.toSorted((a, b) => a.createRevision - b.createRevision).flatMap(({ key }) => keys.holderAt(key) ?? []),
+      holders: state
+        .toSorted((a, b) => a.createRevision - b.createRevision)
+        .flatMap(({ key }) => keys.holderAt(key) ?? []),
       entries: entries.map(({ value }) => unstamped(value)),
       lastWritten: new Map(writers.map((writer, index) => [writer, fromJson(written[index]![0]) as Stamp | undefined])),
     };
@@ -80,16 +82,21 @@ export class SharedLog {
    * What a reader at `last` applies next: some entries, or else a snapshot. Undefined if that has been deleted since
    * the view was taken. The view's log must be ahead of the reader.
    */
-  async next(view: View, last: Stamp | undefined): Promise<{ entries: StampedEntry[]; isSnapshot: boolean } | undefined> {
+  async next(
+    view: View,
+    last: Stamp | undefined,
+  ): Promise<{ entries: StampedEntry[]; isSnapshot: boolean } | undefined> {
     const { origin, manifest } = view.log!;
     if (last?.history !== origin.history || view.entries[0]?.stamp.sequence !== last.sequence + 1) {
-      const bytes = await this.#readBlob(manifest.blob);
-      return bytes && { entries: [{ stamp: manifest.stamp, bytes }], isSnapshot: true };
+      const isAhead = manifest.stamp.sequence > (last?.sequence ?? 0);
+      const bytes = isAhead ? await this.#readBlob(manifest.blob) : undefined;
+      return bytes ? { entries: [{ stamp: manifest.stamp, bytes }], isSnapshot: true } : this.#missing(manifest);
     }
-    const entries = [];
+    const entries: StampedEntry[] = [];
     for (const { stamp, bytes: inline } of view.entries) {
+      if (stamp.sequence !== last.sequence + entries.length + 1) break;
       const bytes = stamp.parts === undefined ? inline : await this.#readBlob(stamp as Blob);
-      if (bytes === undefined) return undefined;
+      if (bytes === undefined) return this.#missing(manifest);
       entries.push({ stamp, bytes });
     }
     return { entries, isSnapshot: false };
@@ -143,7 +150,12 @@ export class SharedLog {
    * Begins a history with a snapshot, in place of all that the view shows, unless the head has moved since. One
    * transaction makes it visible. Returns the history's id, by which a later view tells whether it did.
    */
-  async begin(view: View, from: Pick<Origin, "clusterId" | "supersedes">, sequence: number, bytes: Buffer): Promise<Uuid> {
+  async begin(
+    view: View,
+    from: Pick<Origin, "clusterId" | "supersedes">,
+    sequence: number,
+    bytes: Buffer,
+  ): Promise<Uuid> {
     const { keys } = this;
     const history = randomUuid(this.#host);
     const stamp = { ...loneStamp(sequence), history, id: history };
@@ -159,6 +171,14 @@ export class SharedLog {
       deletes: [keys.log, keys.writers, keys.leases, { ...keys.blobs, to: own.from }, { ...keys.blobs, from: own.to }],
     });
     return history;
+  }
+
+  /** Only a new snapshot has the right to delete anything. */
+  async #missing(manifest: Manifest): Promise<undefined> {
+    if ((await this.look()).log?.manifest.blob.id !== manifest.blob.id) return undefined;
+    throw new Error(
+      'some of its keys are gone. Stop every broker, delete the prefix and run "tailrace cluster restore"',
+    );
   }
 
   async #writeBlob(sequence: number, id: Uuid, bytes: Buffer): Promise<Blob> {

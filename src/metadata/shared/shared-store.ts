@@ -139,7 +139,10 @@ export class SharedMetadataStore implements MetadataStore {
   async #advance(view: View): Promise<void> {
     const next = await this.#log.next(view, this.#last);
     if (next === undefined) return;
-    const entries = next.entries.map(({ stamp, bytes }) => ({ sequence: stamp.sequence, bytes: stamped(stamp, bytes) }));
+    const entries = next.entries.map(({ stamp, bytes }) => ({
+      sequence: stamp.sequence,
+      bytes: stamped(stamp, bytes),
+    }));
     try {
       await (next.isSnapshot ? this.#copy.restart(entries[0]!, "copy") : this.#copy.extend(entries));
       this.#isCopyStuck = false;
@@ -186,6 +189,8 @@ export class SharedMetadataStore implements MetadataStore {
   }
 
   #stopping(cause: unknown): string {
-    return cause instanceof StoreError ? messageOf(cause) : "The broker is stopping, as it has lost its metadata store.";
+    return cause instanceof StoreError
+      ? messageOf(cause)
+      : "The broker is stopping, as it has lost its metadata store.";
   }
 }
