@@ -35,7 +35,11 @@ export async function restoreCluster(
 }
 
 /** Fills an empty store from the directories of all of a cluster's brokers, if they have been used. */
-export async function reopenCluster(host: Host, settings: SharedStoreSettings, paths: readonly string[]): Promise<void> {
+export async function reopenCluster(
+  host: Host,
+  settings: SharedStoreSettings,
+  paths: readonly string[],
+): Promise<void> {
   const copies = (await Promise.all(paths.map((path) => copyAt(host, path)))).filter((copy) => copy !== undefined);
   if (copies.length > 0) await restoreCluster(host, settings, copies, { isComplete: true });
 }

@@ -23,11 +23,23 @@ export interface EtcdOptions {
 
 export type Etcd = Awaited<ReturnType<typeof startEtcd>>;
 
-const ENV = { ...process.env, ETCDCTL_API: "3", ...(process.arch === "x64" ? {} : { ETCD_UNSUPPORTED_ARCH: process.arch }) };
+const ENV = {
+  ...process.env,
+  ETCDCTL_API: "3",
+  ...(process.arch === "x64" ? {} : { ETCD_UNSUPPORTED_ARCH: process.arch }),
+};
 const ROOT = "root:root-secret";
 
 export async function startEtcd(options: EtcdOptions = {}) {
-  const { members: count = 1, tls, auth, flags = [], host = () => "127.0.0.1", launcher = () => [], snapshot } = options;
+  const {
+    members: count = 1,
+    tls,
+    auth,
+    flags = [],
+    host = () => "127.0.0.1",
+    launcher = () => [],
+    snapshot,
+  } = options;
   const folder = mkdtempSync(join(tmpdir(), "tailrace-etcd-"));
   const file = (name: string) => join(folder, name);
   const ports = await freePorts(2 * count);
@@ -36,7 +48,12 @@ export async function startEtcd(options: EtcdOptions = {}) {
     url: `${tls ? "https" : "http"}://${host(index)}:${ports[index]}`,
     peerUrl: `http://${host(index)}:${ports[count + index]}`,
   }));
-  const serverTls = [`--cert-file=${file("server.pem")}`, `--key-file=${file("server.key")}`, `--trusted-ca-file=${file("ca.pem")}`, "--client-cert-auth"];
+  const serverTls = [
+    `--cert-file=${file("server.pem")}`,
+    `--key-file=${file("server.key")}`,
+    `--trusted-ca-file=${file("ca.pem")}`,
+    "--client-cert-auth",
+  ];
   const clientTls = [`--cacert=${file("ca.pem")}`, `--cert=${file("client.pem")}`, `--key=${file("client.key")}`];
   const launch = (index: number, command: string[]) => {
     const [first, ...rest] = [...launcher(index), ...command];
@@ -50,7 +67,11 @@ export async function startEtcd(options: EtcdOptions = {}) {
       `--initial-advertise-peer-urls=${peerUrl}`,
       `--initial-cluster=${places.map((place) => `${place.name}=${place.peerUrl}`).join()}`,
     ];
-    const listening = [`--listen-peer-urls=${peerUrl}`, `--listen-client-urls=${url}`, `--advertise-client-urls=${url}`];
+    const listening = [
+      `--listen-peer-urls=${peerUrl}`,
+      `--listen-client-urls=${url}`,
+      `--advertise-client-urls=${url}`,
+    ];
     let child: Child | undefined;
     return {
       url,
@@ -73,7 +94,11 @@ export async function startEtcd(options: EtcdOptions = {}) {
 
   /** Runs etcdctl as root, beside one member and against it, and returns its output. */
   const ctl = async (args: string[], index = 0, input?: string) => {
-    const access = [`--endpoints=${places[index]!.url}`, ...(tls ? clientTls : []), ...(auth ? [`--user=${ROOT}`] : [])];
+    const access = [
+      `--endpoints=${places[index]!.url}`,
+      ...(tls ? clientTls : []),
+      ...(auth ? [`--user=${ROOT}`] : []),
+    ];
     return (await run(...launch(index, ["etcdctl", ...access, ...args]), { env: ENV, input })).stdout;
   };
   const stop = async () => {
@@ -82,7 +107,11 @@ export async function startEtcd(options: EtcdOptions = {}) {
   };
 
   try {
-    if (tls) await makeCertificates(folder, places.map((_, index) => host(index)));
+    if (tls)
+      await makeCertificates(
+        folder,
+        places.map((_, index) => host(index)),
+      );
     for (const { identity } of snapshot ? members : []) {
       await run("etcdctl", ["snapshot", "restore", snapshot!, ...identity], { env: ENV });
     }
@@ -145,6 +174,8 @@ async function makeCertificates(cwd: string, addresses: string[]): Promise<void>
   await openssl(`req -x509 ${newKey} -days 2 -subj /O=authority -keyout ca.key -out ca.pem`);
   for (const name of ["server", "client"]) {
     await openssl(`req ${newKey} -subj /O=${name} -keyout ${name}.key -out ${name}.csr`);
-    await openssl(`x509 -req -in ${name}.csr -CA ca.pem -CAkey ca.key -CAcreateserial -days 2 -extfile leaf.ext -out ${name}.pem`);
+    await openssl(
+      `x509 -req -in ${name}.csr -CA ca.pem -CAkey ca.key -CAcreateserial -days 2 -extfile leaf.ext -out ${name}.pem`,
+    );
   }
 }

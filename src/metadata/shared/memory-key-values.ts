@@ -48,9 +48,10 @@ export class MemoryKeyValues {
       write: (transaction) => call(() => this.#write(transaction)),
       watch: (range, listener) => {
         if (isClosed) return;
-        const notify = (): void => this.#clock.defer(() => {
-if (!isClosed && !link.isCutOff) listener();
-});
+        const notify = (): void =>
+          this.#clock.defer(() => {
+            if (!isClosed && !link.isCutOff) listener();
+          });
         watches.push({ range, notify });
         this.#watches.add(watches.at(-1)!);
         notify();

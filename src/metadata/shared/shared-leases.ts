@@ -22,6 +22,8 @@ interface Lease {
 /** This broker's lease, and what it knows of the others'. Its owner calls `renew` and `observe`. */
 export class SharedLeases implements Leases {
   holders: readonly LeaseHolder[] = [];
+  /** Set while this broker cannot follow the cluster, and so had better be fenced. */
+  isSuspended = false;
   readonly #clock: Clock;
   readonly #logger: Logger;
   readonly #log: SharedLog;
@@ -85,14 +87,14 @@ export class SharedLeases implements Leases {
   /** Never waits for an earlier renewal, which may be stuck at a member that has stopped. */
   renew(): void {
     const [self, lease] = [this.#self, this.#lease];
-    if (self === undefined) return;
+    if (self === undefined || this.isSuspended) return;
     if (lease === undefined) return void this.#take(self);
     const sentMs = this.#clock.elapsedMs();
     this.#log.store.renew(lease.id).then(
       (isAlive) => {
         if (this.#lease !== lease) return;
         if (isAlive) lease.endMs = Math.max(lease.endMs, sentMs + this.#durationMs);
-        else this.#lapse(self);
+        else this.#lapse();
         this.announce();
       },
       () => {},
@@ -111,7 +113,7 @@ export class SharedLeases implements Leases {
     this.holders = holders.filter(({ nodeId, brokerEpoch }) => newest.get(nodeId) === brokerEpoch);
     const self = this.#self;
     this.#isListed = self !== undefined && newest.get(self.nodeId) === self.brokerEpoch;
-    if (!this.#isListed && revision >= (this.#lease?.revision ?? Infinity)) this.#lapse(self!);
+    if (!this.#isListed && revision >= (this.#lease?.revision ?? Infinity)) this.#lapse();
   }
 
   /** Tells the listeners of any change, and looks again when time alone would make one. */
@@ -145,10 +147,10 @@ export class SharedLeases implements Leases {
     this.#isListed = false;
   }
 
-  #lapse(self: LeaseHolder): void {
+  #lapse(): void {
     this.#logger.warn("This broker's lease has ended.");
     this.#lease = undefined;
-    void this.#take(self);
+    this.renew();
   }
 
   /** Ends the leases of this node's earlier starts, and gives way to a later one's. */

@@ -36,7 +36,6 @@ export class SharedMetadataStore implements MetadataStore {
   /** The latest that has been applied in full. Undefined while starting. */
   #view: View | undefined;
   #ticks: Timer | undefined;
-  #isCopyStuck = false;
   #isSnapshotting = false;
 
   /** Takes over the connection and the copy, which is in the directory of that identity. */
@@ -72,8 +71,7 @@ export class SharedMetadataStore implements MetadataStore {
     this.#log.patience.waitsForAccess = true;
     this.#log.store.watch(this.#log.keys.state, this.#refresh);
     this.#ticks = every(this.#host.clock, this.#connection.settings.leaseMs / RENEWALS_PER_LEASE, () => {
-      // A broker that cannot follow the cluster had better be fenced.
-      if (!this.#isCopyStuck) this.leases.renew();
+      this.leases.renew();
       this.#refresh();
     });
   }
@@ -145,10 +143,10 @@ export class SharedMetadataStore implements MetadataStore {
     }));
     try {
       await (next.isSnapshot ? this.#copy.restart(entries[0]!, "copy") : this.#copy.extend(entries));
-      this.#isCopyStuck = false;
+      this.leases.isSuspended = false;
     } catch (error) {
       if (!(error instanceof StoreError) || this.#view === undefined) throw error;
-      this.#isCopyStuck = true;
+      this.leases.isSuspended = true;
       await this.#log.patience.pause(FULL_DISK_PAUSE_MS);
     }
   }

@@ -74,9 +74,16 @@ export function keyValueContract(open: () => Promise<KeyValueStore>) {
     await store.revoke(revoked);
     await store.revoke(revoked);
     expect(await list()).toEqual(["kept=", "left="]);
-    await vi.waitUntil(async () => (await store.renew(kept)) && (await list()).length < 2, { timeout: 10_000, interval: 200 });
+    await vi.waitUntil(async () => (await store.renew(kept)) && (await list()).length < 2, {
+      timeout: 10_000,
+      interval: 200,
+    });
     expect(await list()).toEqual(["kept="]);
-    expect([await store.renew(kept), await store.renew(left), await store.renew(revoked)]).toEqual([true, false, false]);
+    expect([await store.renew(kept), await store.renew(left), await store.renew(revoked)]).toEqual([
+      true,
+      false,
+      false,
+    ]);
     await expect(store.write({ puts: [put("late", "", left)] })).rejects.toThrow(KeyValueError);
   });
 

@@ -1,0 +1,155 @@
+import { expect, test } from "vitest";
+import { KIB, MIB } from "../../../src/base/bytes.ts";
+import type { MetadataDelta } from "../../../src/metadata/image.ts";
+import { StoreError } from "../../../src/metadata/store.ts";
+import { Errors } from "../../../src/protocol/errors.ts";
+import { idOf, topicNames } from "../fixtures.ts";
+import { COPY, say, story, wordsIn } from "./rig.ts";
+
+const numbered = (stem: string, count: number) => Array.from({ length: count }, (_, index) => `${stem}${index}`);
+
+test("blank brokers form one cluster, in which each change counts once, whatever is lost or repeated", async () => {
+  for (let seed = 0; seed < 12; seed++) {
+    await story(async (rig) => {
+      rig.faultRate = 0.15;
+      const brokers = await Promise.all([rig.start(), rig.start(), rig.start()]);
+      expect(
+        new Set(brokers.flatMap(({ home, metadata }) => [home.identity.clusterId, metadata.image.clusterId])).size,
+      ).toBe(1);
+      const said = await Promise.all(
+        brokers.flatMap(({ metadata, nodeId }) =>
+          numbered(`${nodeId}-`, 12).map((word) =>
+            metadata.change(say(word, rig.world.random.pick([0, 0, 100 * KIB]))),
+          ),
+        ),
+      );
+      await rig.sleep(10_000);
+      for (const { metadata } of brokers) expect(wordsIn(metadata)).toEqual(wordsIn(brokers[0].metadata));
+      expect(wordsIn(brokers[0].metadata).toSorted()).toEqual(said.toSorted());
+    }, seed)();
+  }
+});
+
+test(
+  "an append whose reply was lost is known to have landed, even once its entry has been deleted",
+  story(async (rig) => {
+    const [a, b] = [await rig.start(), await rig.start()];
+    await rig.sleep(100);
+    rig.onCall = () => {
+      rig.cutOff.add(a.machine);
+      rig.onCall = () => {};
+    };
+    const inDoubt = a.metadata.change(say("once"));
+    await rig.sleep(1000);
+    expect(wordsIn(b.metadata)).toEqual(["once"]);
+    for (const word of numbered("b", 20)) await b.metadata.change(say(word, 100 * KIB));
+    rig.cutOff.clear();
+    await inDoubt;
+    expect(wordsIn(a.metadata)).toEqual(["once", ...numbered("b", 20)]);
+  }),
+);
+
+test(
+  "no value outgrows a request, and neither the store nor a copy grows with the number of changes",
+  story(async (rig) => {
+    const [a, b] = [await rig.start(), await rig.start()];
+    for (const word of numbered("w", 12)) await a.metadata.change(say(word, 2 * MIB));
+    await rig.sleep(1000);
+    const sizes = (await rig.backUp()).map(({ value }) => value.length);
+    expect(Math.max(...sizes)).toBeLessThanOrEqual(256 * KIB);
+    expect(sizes.reduce((sum, size) => sum + size)).toBeLessThan(11 * MIB);
+    expect(b.machine.drive.files.read(COPY).length).toBeLessThan(7 * MIB);
+    expect(wordsIn((await rig.start()).metadata)).toEqual(numbered("w", 12));
+    expect(wordsIn((await rig.start(b.machine)).metadata)).toEqual(numbered("w", 12));
+  }),
+);
+
+test(
+  "a broker that fell far behind gets a snapshot, with a delta that names old and new topics",
+  story(async (rig) => {
+    const [a, b] = [await rig.start(), await rig.start()];
+    const topic = (name: string) => ({ type: "topic", id: idOf(name), name, runs: [] }) as const;
+    await b.metadata.change(() => ({ records: [topic("old")], result: 0 }));
+    rig.cutOff.add(b.machine);
+    await a.metadata.change(() => ({ records: [topic("new"), { type: "topic-deleted", id: idOf("old") }], result: 0 }));
+    for (const word of numbered("w", 20)) await a.metadata.change(say(word, 100 * KIB));
+    const { image } = b.metadata;
+    const deltas: MetadataDelta[] = [];
+    b.metadata.subscribe((delta) => deltas.push(delta));
+    rig.cutOff.clear();
+    await rig.sleep(1000);
+    expect(deltas[0]).toEqual({ topicIds: new Set([idOf("old"), idOf("new")]), brokers: true, brokerConfigs: true });
+    expect(topicNames({ image })).toEqual(["new"]);
+    expect(wordsIn({ image })).toHaveLength(20);
+  }),
+);
+
+test(
+  "a request's change times out, and never happens if it had not begun",
+  story(async (rig) => {
+    const { metadata, machine } = await rig.start();
+    rig.cutOff.add(machine);
+    const outcomes = await Promise.all([metadata.tryChange(say("begun")), metadata.tryChange(say("queued"))]);
+    expect(outcomes).toMatchObject([{ error: Errors.REQUEST_TIMED_OUT }, { error: Errors.REQUEST_TIMED_OUT }]);
+    rig.cutOff.clear();
+    await metadata.change(say("later"));
+    expect(wordsIn(metadata)).toEqual(["begun", "later"]);
+  }),
+);
+
+test(
+  "a request that stores nothing is decided on the latest image",
+  story(async (rig) => {
+    const [a, b] = [await rig.start(), await rig.start()];
+    rig.cutOff.add(b.machine);
+    await a.metadata.change(say("news"));
+    rig.cutOff.clear();
+    expect(await b.metadata.tryChange((image) => ({ records: [], result: wordsIn({ image }) }))).toEqual(["news"]);
+  }),
+);
+
+test(
+  "a start waits for the store, says so, and can be given up; a stop does not wait for long",
+  story(async (rig) => {
+    const machine = rig.world.addMachine();
+    rig.cutOff.add(machine);
+    const giveUp = new AbortController();
+    void rig.sleep(15_000).then(() => giveUp.abort());
+    await expect(rig.start(machine, { signal: giveUp.signal })).rejects.toMatchObject({ code: "STORE_UNUSABLE" });
+    expect(machine.log.filter(({ message }) => message.startsWith("Waiting for"))).toHaveLength(2);
+    expect(machine.drive.files.files()).toEqual([]);
+
+    void rig.sleep(15_000).then(() => rig.cutOff.clear());
+    const { metadata, stop } = await rig.start(machine);
+    rig.cutOff.add(machine);
+    const [change] = await Promise.allSettled([metadata.change(say("stuck")), stop()]);
+    expect(change).toMatchObject({ reason: expect.any(StoreError) });
+    expect(machine.drive.openDescriptors).toBe(0);
+  }),
+);
+
+test(
+  "a broker whose disk is full applies nothing and loses its lease, until there is room",
+  story(async (rig) => {
+    const [a, b] = [await rig.start(), await rig.start()];
+    await b.metadata.leases.hold(b.nodeId, 1);
+    b.machine.drive.fault = ({ kind }) => (kind === "write" ? "ENOSPC" : undefined);
+    await a.metadata.change(say("news"));
+    await rig.sleep(4000);
+    expect([wordsIn(b.metadata), b.metadata.leases.isHeld, a.metadata.leases.holders]).toEqual([[], false, []]);
+    b.machine.drive.fault = () => undefined;
+    await rig.sleep(2000);
+    expect([wordsIn(b.metadata), b.metadata.leases.isHeld]).toEqual([["news"], true]);
+  }),
+);
+
+test(
+  "a broker whose copy cannot be synced fails",
+  story(async (rig) => {
+    const { metadata, machine } = await rig.start();
+    machine.drive.fault = ({ kind }) => (kind === "sync" ? "EIO" : undefined);
+    await expect(metadata.change(say("word"))).rejects.toThrow(StoreError);
+    expect((await metadata.failure).message).toContain(COPY);
+    expect(wordsIn(metadata)).toEqual([]);
+  }),
+);
