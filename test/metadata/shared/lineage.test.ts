@@ -82,7 +82,7 @@ test("a lone broker grows into a cluster, whichever step a power cut falls on", 
       await metadata.change(say("alone", 300 * KIB));
       const growing = rig.start(machine);
       let steps = 0;
-      machine.drive.onStep = rig.onCall = () => void (++steps === step && machine.crash("power-cut"));
+      machine.drive.onStep = rig.onCall = () => ++steps === step && machine.crash("power-cut");
       if ((await Promise.race([growing, machine.crashed])) === undefined) cuts++;
       machine.drive.onStep = rig.onCall = () => {};
       await (await rig.start(machine)).metadata.change(say("together"));
