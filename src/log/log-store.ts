@@ -119,6 +119,9 @@ export class LogStore {
     if (checkpoint === undefined) logger.warn(`${this.path} has no checkpoint file, so every log is read whole.`);
     const otherNames = await this.#open(specs, checkpoint, isGone);
 
+    // The replay may make such a segment's file anew, with a hole that only reading it shows.
+    const bare = [...this.#logs].filter((log) => !log.directory.exists && log.active.file.sizeBytes > 0);
+    const suspects = bare.map((log) => log.active);
     const firstSequence = checkpoint?.firstSequence;
     const replay = await replayJournal(this.storage, this.#marker, firstSequence, this.#logs, progress);
     this.#journal.startAt(replay.nextSequence);
@@ -143,6 +146,8 @@ export class LogStore {
       progress.checkedLogCount++;
       await pace();
     });
+    for (const { vetting } of suspects) await vetting.vetAll();
+    mustSave ||= suspects.length > 0;
     // What the journal vouches for is durable as long as the journal is kept, so a long checkpoint need not be waited for.
     const savesLater =
       !mustSave &&

@@ -9,7 +9,7 @@ import type { Storage } from "../storage.ts";
 import { type CutPlan, planRestart, planTruncation } from "./plan.ts";
 
 const RETRY_MS = 200;
-const PLANS_AT_ONCE = 4;
+const LOGS_AT_ONCE = 4;
 
 /**
  * Cuts logs. A first checkpoint decides a cut, and tells a start to finish it. The files are then cut, and a second
@@ -18,10 +18,11 @@ const PLANS_AT_ONCE = 4;
 export class Cutter {
   readonly #storage: Storage;
   readonly #checkpointer: Checkpointer;
-  readonly #planners = new Slots(PLANS_AT_ONCE);
+  readonly #slots = new Slots(LOGS_AT_ONCE);
   readonly #pace: () => Promise<void> | undefined;
   /** The last of each log's cuts, which run in turn. These never reject. */
   readonly #running = new Map<Log, Promise<void>>();
+  #lull: Promise<void> | undefined;
   #closed = false;
 
   constructor(storage: Storage, checkpointer: Checkpointer) {
@@ -75,10 +76,10 @@ export class Cutter {
     return this.#inTurn(log, async () => {
       this.#check(log);
       if (isNeedless()) return;
-      const dropped = await this.#planners.run(() => this.#decide(log, plan));
-      await this.#insist(log, () => this.#checkpointer.persist(log, []));
-      await this.#insist(log, () => this.#planners.run(() => this.#cutFiles(log, dropped)));
-      await this.#insist(log, () => this.#checkpointer.persist(log, []));
+      const dropped = await this.#slots.run(() => this.#decide(log, plan));
+      await this.#persist(log);
+      await this.#insist(log, () => this.#slots.run(() => this.#cutFiles(log, dropped)));
+      await this.#persist(log);
       log.allDurable();
     });
   }
@@ -101,8 +102,7 @@ export class Cutter {
       await this.#pace();
       // This turn's commit would otherwise speak of the log after the cut.
       if (log.queuedBytes > 0) await yieldTurn(this.#storage.host.clock);
-      this.#check(log);
-      log.writeOut();
+      await this.#insist(log, async () => log.writeOut());
       const { startOffset } = log;
       const segments = [...log.segments];
       // Retention and compaction go on meanwhile.
@@ -127,7 +127,13 @@ export class Cutter {
     log.cutLastFile();
   }
 
-  /** A decided cut cannot be taken back, so its steps are tried until they work, as failed writes are. */
+  /** It lets the logs that are waiting for a slot go first, so that one checkpoint takes them all. */
+  async #persist(log: Log): Promise<void> {
+    await (this.#lull ??= this.#slots.run(async () => {}).finally(() => (this.#lull = undefined)));
+    await this.#insist(log, () => this.#checkpointer.persist(log, []));
+  }
+
+  /** A cut cannot be taken back, so its writes are tried until they work, as failed writes are. */
   async #insist(log: Log, step: () => Promise<void>): Promise<void> {
     for (;;) {
       this.#check(log);

@@ -13,11 +13,14 @@ import { RecoveryProgress } from "../../../src/log/recovery/recovery-progress.ts
 import { newPools } from "../../../src/log/storage.ts";
 import { TUNING } from "../../../src/log/tuning.ts";
 import { lastOffsetOf } from "../../../src/protocol/records/batch.ts";
+import { type BatchOptions, buildBatch } from "../../../src/protocol/records/build.ts";
+import { segmentFileName } from "../../../src/log/names.ts";
+import type { FileSystem } from "../world/file-system.ts";
 import { batchesIn } from "../../../src/protocol/records/read.ts";
 import { SimulatedDisk } from "../world/disk.ts";
 import { Lifetime } from "../world/lifetime.ts";
-import type { Machine } from "../world/machine.ts";
-import type { World } from "../world/world.ts";
+import type { Crash, Machine } from "../world/machine.ts";
+import { simulate, type World } from "../world/world.ts";
 
 export const PATH = "/data";
 const TOPIC_ID = "AAAAAAAAAAAAAAAAAAAAAg";
@@ -30,7 +33,9 @@ export class Shelf {
   logs!: Log[];
   #directory;
   readonly #specs;
-  readonly #config = new LiveConfig(loadConfig({ dataDir: PATH, overrides: { "log.max.open.files": "16" } }));
+  readonly #config = new LiveConfig(
+    loadConfig({ dataDir: PATH, overrides: { "log.max.open.files": "16", "max.producers.per.partition": "2" } }),
+  );
   readonly #tuning;
 
   constructor(world: World, settings = {}, logCount = 1, tuning = {}) {
@@ -63,6 +68,13 @@ export class Shelf {
     assert.equal(this.machine.drive.openDescriptors, 0, "Files are open after a stop");
   }
 
+  async restart(how: Crash | "stop", meanwhile: (files: FileSystem) => void = () => {}): Promise<void> {
+    if (how === "stop") await this.stop();
+    this.machine.crash(how === "stop" ? "kill" : how);
+    meanwhile(this.machine.drive.files);
+    await this.start();
+  }
+
   /** Makes the first log anew. */
   async create(): Promise<void> {
     this.logs[0] = this.store.create(this.#specs[0]!);
@@ -71,6 +83,11 @@ export class Shelf {
 
   copy(batches: Uint8Array[], log = this.log): void {
     assert.equal(log.replicate(Buffer.concat(batches), this.machine.nowMs(), false), undefined);
+  }
+
+  fill(batches: Uint8Array[]): Promise<void> {
+    this.copy(batches);
+    return this.committed();
   }
 
   async committed(log = this.log): Promise<void> {
@@ -110,4 +127,27 @@ export async function batchesOf(
     for (const batch of batchesIn(bytes)) batches.push(Buffer.from(batch));
   }
   return batches;
+}
+
+export function withShelf(
+  { seed = 1, settings = {}, logCount = 1, tuning = {} },
+  story: (shelf: Shelf) => Promise<void>,
+) {
+  return simulate(seed, async (world) => {
+    const shelf = new Shelf(world, settings, logCount, tuning);
+    await shelf.start();
+    await story(shelf);
+  });
+}
+
+export const segmentPath = (baseOffset: number) => `${PATH}/t-0/${segmentFileName(baseOffset, ".log")}`;
+
+/** Of one record. All have the same size. */
+export function batchAt(baseOffset: number, options: BatchOptions = {}): Buffer {
+  const value = `${options.leaderEpoch ?? 0} ${baseOffset}`.padEnd(50);
+  return buildBatch([{ value }], { baseOffset, leaderEpoch: 0, timestampMs: 1000, ...options });
+}
+
+export function run(from: number, to: number, options: BatchOptions = {}): Buffer[] {
+  return Array.from({ length: to - from }, (_, i) => batchAt(from + i, options));
 }
