@@ -23,7 +23,7 @@ import type { LogId } from "./directory/partition-directory.ts";
 import type { RecoveryProgress } from "./recovery/recovery-progress.ts";
 import { type IsGone, Removals } from "./directory/removals.ts";
 import type { Reserve } from "./directory/reserve.ts";
-import type { SavedLog } from "./checkpoint/saved-state.ts";
+import { hadFiles, type SavedLog } from "./checkpoint/saved-state.ts";
 import { SpaceKeeper } from "./directory/space-keeper.ts";
 import { type Pools, Storage } from "./storage.ts";
 import type { Tuning } from "./tuning.ts";
@@ -199,6 +199,8 @@ export class LogStore {
   setAside(log: Log): void {
     if (this.#closing !== undefined || log.retired) return;
     log.writeOut();
+    // They take their descriptors now, while the paths hold. `health` hears of a failure.
+    for (const { file } of log.segments) file.sync().catch(() => {});
     const aside = log.directory.discard("stray");
     if (aside !== undefined) this.storage.host.logger.warn(`The files of ${log.directory.name} are kept as ${aside}.`);
     this.#forget(log);
@@ -249,7 +251,7 @@ export class LogStore {
         this.#checkpointer.restored(log, known.encoded);
         restoredCount++;
       }
-      if (unclaimed.has(directory.name) && directory.adopt(known !== undefined)) unclaimed.delete(directory.name);
+      if (unclaimed.has(directory.name) && directory.adopt(hadFiles(known?.saved))) unclaimed.delete(directory.name);
       await pace();
     }
     if (checkpoint !== undefined && restoredCount < checkpoint.logs.size) {

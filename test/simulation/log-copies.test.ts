@@ -142,11 +142,7 @@ test.for(seeds(8))("a follower copies a compacted, transactional leader through 
       expect(shelf.log.producers.transactions?.all() ?? []).toEqual([]);
       const copied = await new LogReader(shelf.log).abortsBetween(0, history.endOffset);
       expect([...aborts]).toEqual(expect.arrayContaining(copied.map((it) => it.producerId)));
-      expect(copied).toEqual(
-        stateOf(expected)
-          .transactions.filter((it) => it.isAborted)
-          .map(({ isAborted: _, ...it }) => it),
-      );
+      expect(copied).toEqual(stateOf(expected).aborts);
       expect(shelf.errors).toEqual([]);
     },
     seed,

@@ -37,7 +37,9 @@ test.for(["running", "stop", "kill"] as const)("a cut of a short tail reads only
     await shelf.store.checkpoint();
     if (how !== "running") await shelf.restart(how);
     const read = new Set<string>();
-    shelf.machine.drive.fault = ({ kind, path }) => void (kind === "read" && path.endsWith(".log") && read.add(path));
+    shelf.machine.drive.fault = ({ kind, path }) => {
+      if (kind === "read" && path.endsWith(".log")) read.add(path);
+    };
     const { path } = shelf.log.highWatermark.segment.file;
     await shelf.log.truncate(93);
     expect([...read]).toEqual([path]);

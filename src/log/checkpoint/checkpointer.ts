@@ -110,6 +110,12 @@ export class Checkpointer {
     return this.#runs.run();
   }
 
+  /** Resolves once neither the checkpoint file nor the journal speaks of the logs that have left. */
+  eraseDeparted(): Promise<void> {
+    this.#journal.write();
+    return this.run();
+  }
+
   /** Saves one log. The actions follow once that is durable, even if this run fails and a later one does it. */
   persist(log: Log, actions: readonly Action[]): Promise<void> {
     this.#asked.set(log, [...(this.#asked.get(log) ?? []), ...actions]);
@@ -145,6 +151,8 @@ export class Checkpointer {
     const { host, path } = this.#storage;
     const scope = this.#scope;
     const run = ++this.#runCount;
+    // A frame that is still to be written goes into the next file.
+    const erases = scope !== Scope.ASKED && this.#journal.frames.isEmpty;
     this.#scope = Scope.ASKED;
     if (scope === Scope.ALL) this.#appendedBytes = 0;
     const firstSequence = scope === Scope.ASKED ? this.#firstSequence : this.#journal.rotate();
@@ -162,7 +170,7 @@ export class Checkpointer {
     await writeCheckpoint(host.disk, path, firstSequence, this.#encoded.values(), this.#storage);
     this.#firstSequence = firstSequence;
     this.#journal.freeBefore(firstSequence);
-    for (const [key, lastRun] of scope === Scope.ASKED ? [] : this.#departed) {
+    for (const [key, lastRun] of erases ? this.#departed : []) {
       if (lastRun < run) this.#departed.delete(key);
     }
     for (const [log, action] of this.#due.splice(0)) {

@@ -94,3 +94,8 @@ export type OpenTransaction = Read<typeof transaction>;
 export type EndingTransaction = Read<typeof ending>;
 export type SavedStretch = Read<typeof stretch>;
 export type EpochStart = Read<typeof epoch>;
+
+/** Whether the log's directory was durable by then. A log that was cut before its first write may have had none. */
+export function hadFiles(saved: SavedLog | undefined): boolean {
+  return saved !== undefined && saved.endOffset > 0 && (saved.segments.length > 1 || !saved.hasUncutFiles);
+}

@@ -54,7 +54,7 @@ export class Cutter {
       this.#insist(log, async () => {
         storage.vacate(log.directory.name);
         await storage.syncName(storage.nameMade());
-        await this.#checkpointer.run();
+        await this.#checkpointer.eraseDeparted();
       }),
     );
     // It fails only once the log can take no appends anyway.

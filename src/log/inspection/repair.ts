@@ -7,6 +7,7 @@ import { loadConfig } from "../../config/load.ts";
 import { BulkSync } from "../checkpoint/bulk-sync.ts";
 import { encodeSavedLog, logKey, readCheckpoint, writeCheckpoint } from "../checkpoint/checkpoint-file.ts";
 import { Checkpointer } from "../checkpoint/checkpointer.ts";
+import { hadFiles } from "../checkpoint/saved-state.ts";
 import { Cutter } from "../cut/cutter.ts";
 import { CutMarker } from "../recovery/cut-marker.ts";
 import { CachedFile } from "../directory/descriptors.ts";
@@ -82,7 +83,7 @@ async function mendAll(
     for (const [{ known, path: logPath }, findings] of suspects) {
       const log = new Log(storage, writer, known!.id, config.topic(new Map()), known!.saved);
       logs.set(logKey(log.id), log);
-      if (disk.sizeOf(logPath) !== undefined) log.directory.adopt(known!.saved !== undefined);
+      if (disk.sizeOf(logPath) !== undefined) log.directory.adopt(hadFiles(known!.saved));
       if (findings.some(isDamage)) damaged.add(log);
     }
     const { files, durableOffsets } = await replayJournal(

@@ -227,8 +227,8 @@ export class Follower {
 
   async #checkProducers(): Promise<void> {
     const { log } = this.shelf;
-    const { producers, transactions } = stateOf(this.#model.batches);
-    const found = log.producers.all().map(({ seenAtMs: _, ...producer }) => [producer.id, producer] as const);
+    const { producers, transactions, aborts } = stateOf(this.#model.batches);
+    const found = log.producers.all().map((it) => [it.id, { ...it, seenAtMs: 0 }] as const);
     assert.deepEqual(new Map(found), producers);
     const { offset } = log.highWatermark;
     const unstable = log.producers.transactions?.unstable() ?? [];
@@ -242,9 +242,7 @@ export class Follower {
     }
     assert.deepEqual(
       await this.#reader.abortsBetween(log.startOffset, log.endOffset),
-      transactions
-        .filter((it) => it.isAborted && it.markerOffset >= log.startOffset)
-        .map(({ isAborted: _, ...abort }) => abort),
+      aborts.filter((it) => it.markerOffset >= log.startOffset),
     );
   }
 }

@@ -14,7 +14,7 @@ export function stateOf(batches: readonly Buffer[]) {
     const [id, epoch] = [header.producerIdOf(batch), header.producerEpochOf(batch)];
     if (id < 0) continue;
     const baseOffset = header.baseOffsetOf(batch);
-    const producer = producers.get(id) ?? { id, coordinatorEpoch: -1 };
+    const producer = producers.get(id) ?? { id, coordinatorEpoch: -1, seenAtMs: 0 };
     if (producer.epoch !== epoch) Object.assign(producer, { epoch, batches: [] });
     producer.lastOffset = header.lastOffsetOf(batch);
     producer.lastTimestampMs = header.maxTimestampOf(batch);
@@ -33,7 +33,10 @@ export function stateOf(batches: readonly Buffer[]) {
       transactions.push({ producerId: id, firstOffset: baseOffset, markerOffset: Infinity, isAborted: false });
     }
   }
-  return { producers, transactions };
+  const aborts = transactions
+    .filter((it) => it.isAborted)
+    .map(({ producerId, firstOffset, markerOffset }) => ({ producerId, firstOffset, markerOffset }));
+  return { producers, transactions, aborts };
 }
 
 /** What a leader, perhaps a compacted one, might have next. Producers 0 and 1 are transactional. */
