@@ -3,6 +3,7 @@ import { HostedClient } from "./client/client.ts";
 import type { ClientOptions } from "./client/settings.ts";
 import { realClientHost } from "./host/client-host.ts";
 
+export type * from "./client/admin/types.ts";
 export type { DiagnosticEvents } from "./client/diagnostics.ts";
 export { TailraceError, type TailraceErrorCode } from "./client/errors.ts";
 export { bytes, type Deserializer, json, type Serde, type Serializer, string } from "./client/serializers.ts";

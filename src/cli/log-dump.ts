@@ -1,4 +1,3 @@
-import { isUtf8 } from "node:buffer";
 import { promisify } from "node:util";
 import { KIB } from "../base/bytes.ts";
 import { systemCode } from "../base/errors.ts";
@@ -7,7 +6,8 @@ import * as header from "../protocol/records/batch.ts";
 import { markerIn } from "../protocol/records/marker.ts";
 import { type DecodedRecord, readBatch } from "../protocol/records/read.ts";
 import { MalformedError } from "../protocol/reader.ts";
-import { describeRange, printable, readingDisk, runCommand } from "./log-output.ts";
+import { describeRange, readingDisk, runCommand } from "./log-output.ts";
+import { payloadOf, printable } from "./text.ts";
 
 export interface DumpFlags {
   readonly records?: boolean;
@@ -101,10 +101,6 @@ function batchLine(batch: Uint8Array, position: number): Line {
 function recordLine({ offset, timestampMs, key, value, headers }: DecodedRecord): Line {
   const shown = headers.map((it) => ({ key: it.key, value: payloadOf(it.value) }));
   return { type: "record", offset, timestampMs, key: payloadOf(key), value: payloadOf(value), headers: shown };
-}
-
-function payloadOf(bytes: Buffer | null): string | { base64: string } | null {
-  return bytes && (isUtf8(bytes) ? bytes.toString() : { base64: bytes.toString("base64") });
 }
 
 function asText({ type, ...fields }: Line, item: DumpItem): string {

@@ -6,19 +6,10 @@ import { realDisk } from "../host/disk.ts";
 import { InspectionError } from "../log/inspection/finding.ts";
 import type { BadRange } from "../log/damage/survey.ts";
 import { FAILED } from "./log-commands.ts";
+import { printable } from "./text.ts";
 
 /** It also works for a user who may only read the files, and on a read-only mount. */
 export const readingDisk: Disk = { ...realDisk, open: (path) => openSync(path, "r") };
-
-/** Escapes control and format characters as JSON does, so that a line of JSON stays one. */
-export function printable(line: string): string {
-  return line.replace(/[\p{C}\p{Zl}\p{Zp}]/gu, (character) =>
-    character
-      .split("")
-      .map((unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`)
-      .join(""),
-  );
-}
 
 export function describeRange({ fromPosition, toPosition, fromOffset, nextOffset }: BadRange): string {
   const bytes = toPosition > fromPosition ? `bytes ${fromPosition} to ${toPosition - 1}` : `byte ${fromPosition}`;

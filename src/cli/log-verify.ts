@@ -9,7 +9,8 @@ import { repair } from "../log/inspection/repair.ts";
 import { dataPathOf, type Target } from "../log/inspection/snapshot.ts";
 import { type Verdict, verify, VerifyProgress } from "../log/inspection/verify.ts";
 import { REPAIR_ADVICE } from "../log/damage/survey.ts";
-import { describeRange, printable, readingDisk, runCommand } from "./log-output.ts";
+import { describeRange, readingDisk, runCommand } from "./log-output.ts";
+import { printable } from "./text.ts";
 import { logsPlacedIn } from "./placed-logs.ts";
 
 const PROGRESS_MS = 200;

@@ -31,7 +31,8 @@ function stopSignal(): AbortSignal {
   return controller.signal;
 }
 
-const { version, description } = createRequire(import.meta.url)("tailrace/package.json") as Record<string, string>;
+const load = createRequire(import.meta.url);
+const { version, description } = load("tailrace/package.json") as Record<string, string>;
 const program = new Command("tailrace").description(description!).version(version!);
 const httpPort = BROKER_TABLE["http.port"];
 
@@ -62,6 +63,9 @@ program
   });
 
 addLogCommands(program);
-addClusterCommands(program);
+const cluster = addClusterCommands(program);
+// The client and its commands are a bundle of their own, which a broker does not even read.
+if (process.argv[2] !== "start")
+  (load("#commands") as typeof import("./client/commands.ts")).addClientCommands(program, cluster);
 
 void program.parseAsync();

@@ -1,12 +1,15 @@
+import { Admin } from "./admin/admin.ts";
 import { Cluster } from "./cluster.ts";
 import { type ClientHost, type ClientOptions, clientSettings } from "./settings.ts";
 
 /** A client on any host. The entry point gives it the real one. */
 export class HostedClient {
+  readonly admin: Admin;
   readonly #cluster: Cluster;
 
   constructor(host: ClientHost, options: ClientOptions) {
     this.#cluster = new Cluster(host, clientSettings(options));
+    this.admin = new Admin(this.#cluster);
   }
 
   /** Closes its producers and consumers, and then its connections. It can be called more than once. */

@@ -1,0 +1,15 @@
+// The entry point of the bundle that holds the commands on the client.
+import type { Command } from "commander";
+import { addClusterClientCommands } from "./cluster.ts";
+import { addConfigsCommands } from "./configs.ts";
+import { addGroupsCommands } from "./groups.ts";
+import { addLogDirsCommands } from "./log-dirs.ts";
+import { addTopicsCommands } from "./topics.ts";
+
+export function addClientCommands(program: Command, cluster: Command): void {
+  addTopicsCommands(program);
+  addGroupsCommands(program);
+  addConfigsCommands(program);
+  addLogDirsCommands(program);
+  addClusterClientCommands(cluster);
+}

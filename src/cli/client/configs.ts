@@ -1,0 +1,84 @@
+import type { Command } from "commander";
+import type { ConfigEdits, ConfigResource } from "../../client/admin/configs.ts";
+import { nodeId, type Pair, pair, repeated } from "./arguments.ts";
+import { command, group } from "./command.ts";
+import { table } from "./format.ts";
+import type { Session } from "./session.ts";
+import { CommandError, misuse } from "./status.ts";
+
+interface ResourceFlags {
+  readonly topic?: string;
+  readonly broker?: number;
+  readonly cluster?: boolean;
+  readonly group?: string;
+}
+
+export interface EditFlags {
+  readonly set?: Pair[];
+  readonly unset?: string[];
+}
+
+export function addConfigsCommands(program: Command): void {
+  const configs = group(program, "configs", "Show and change the settings of topics, brokers and groups");
+  addResourceFlags(command(configs, "describe [name...]", "Show the settings that are set, or those named", describe)) //
+    .option("--all", "include those at their defaults");
+  addEditFlags(addResourceFlags(command(configs, "alter", "Change settings, all or none", alter)));
+}
+
+function addResourceFlags(declared: Command): Command {
+  return declared
+    .option("--topic <name>", "of this topic")
+    .option("--broker <id>", "of this broker", nodeId)
+    .option("--cluster", "the defaults of all brokers")
+    .option("--group <id>", "of this consumer group");
+}
+
+export function addEditFlags(declared: Command): Command {
+  return declared
+    .option("--set <name=value>", "give a setting a value; may be repeated", repeated(pair))
+    .option("--unset <name>", "return a setting to its default; may be repeated", repeated(String));
+}
+
+export function editsOf({ set = [], unset = [] }: EditFlags): ConfigEdits | undefined {
+  return set.length + unset.length === 0 ? undefined : { set: Object.fromEntries(set), unset };
+}
+
+function resourceOf({ topic, broker, cluster, group }: ResourceFlags): ConfigResource {
+  const given: ConfigResource[] = [];
+  if (topic !== undefined) given.push({ type: "topic", name: topic });
+  if (broker !== undefined) given.push({ type: "broker", nodeId: broker });
+  if (cluster) given.push({ type: "cluster" });
+  if (group !== undefined) given.push({ type: "group", name: group });
+  if (given.length !== 1) throw misuse("Give exactly one of --topic, --broker, --cluster and --group.");
+  return given[0]!;
+}
+
+async function describe(session: Session, names: string[], flags: ResourceFlags & { all?: boolean }): Promise<void> {
+  const [entries] = await session.admin.describeConfigs([resourceOf(flags)], session);
+  const unknown = names.find((name) => !entries!.some((entry) => entry.name === name));
+  if (unknown !== undefined) throw new CommandError(`There is no setting ${unknown} here; --all lists them.`);
+  const rows = entries!.filter(({ name, source }) =>
+    names.length > 0 ? names.includes(name) : flags.all || source !== "default",
+  );
+  if (rows.length === 0) session.note("Every setting has its default; --all lists them.");
+  await session.print(rows, () =>
+    table(rows, {
+      SETTING: (it) => it.name,
+      VALUE: (it) => (it.isSensitive ? "(hidden)" : it.value),
+      SOURCE: (it) => it.source,
+    }),
+  );
+}
+
+async function alter(session: Session, flags: ResourceFlags & EditFlags): Promise<void> {
+  const resource = resourceOf(flags);
+  const edits = editsOf(flags);
+  if (edits === undefined) throw misuse("Say what to change: --set name=value, or --unset name.");
+  await session.admin.alterConfigs([{ ...resource, ...edits }], session);
+  // Values are not repeated, as one may be a password.
+  const [set, unset] = [Object.keys(edits.set ?? {}), edits.unset ?? []];
+  await session.print({ ...resource, set, unset }, () => [
+    ...set.map((name) => `Set ${name}.`),
+    ...unset.map((name) => `Unset ${name}.`),
+  ]);
+}

@@ -1,0 +1,190 @@
+import type { Cluster } from "../cluster.ts";
+import type { CallOptions } from "./asking.ts";
+import { type ClusterDescription, describeCluster, removeBroker } from "./brokers.ts";
+import { alterConfigs, type ConfigEdits, type ConfigEntry, type ConfigResource, describeConfigs } from "./configs.ts";
+import { type Election, type ElectionKind, electLeaders } from "./elections.ts";
+import { deleteGroupOffsets, groupLag, groupOffsets, type PartitionLag, setGroupOffsets } from "./group-offsets.ts";
+import { deleteGroup, describeGroup, type GroupDescription, type GroupListing, listGroups } from "./groups.ts";
+import { describeLogDirs, type LogDir, type LogDirsOptions, moveToLogDir } from "./log-dirs.ts";
+import {
+  deleteRecords,
+  listOffsets,
+  type ListOffsetsOptions,
+  type OffsetTarget,
+  type PartitionOffset,
+} from "./offsets.ts";
+import type { TopicPartition } from "./partitions.ts";
+import {
+  cancelReassignments,
+  listReassignments,
+  reassign,
+  type Reassignment,
+  type ReassignOptions,
+  type ReplicaTarget,
+} from "./reassignments.ts";
+import { clearThrottles } from "./throttles.ts";
+import {
+  type ChangeOptions,
+  type CreatedTopic,
+  createTopics,
+  deleteTopics,
+  describeTopics,
+  growTopics,
+  type NewTopic,
+  type TopicDescription,
+} from "./topics.ts";
+
+/** A call that takes several items sees each through, and then throws the first failure, which names its item. */
+export class Admin {
+  readonly #cluster: Cluster;
+
+  constructor(cluster: Cluster) {
+    this.#cluster = cluster;
+  }
+
+  /** The names of the topics, without the brokers' own. */
+  async listTopics(options: CallOptions = {}): Promise<string[]> {
+    return (await describeTopics(this.#cluster, undefined, options))
+      .filter((it) => !it.isInternal)
+      .map((it) => it.name);
+  }
+
+  /** Those topics in that order, or all by name. */
+  describeTopics(names?: readonly string[], options: CallOptions = {}): Promise<TopicDescription[]> {
+    return describeTopics(this.#cluster, names, options);
+  }
+
+  /** Returns those that it made, once the brokers know them. */
+  createTopics(
+    topics: readonly NewTopic[],
+    options: ChangeOptions & { readonly ifNotExists?: boolean } = {},
+  ): Promise<CreatedTopic[]> {
+    return createTopics(this.#cluster, topics, options);
+  }
+
+  /** `partitions` is the new total. */
+  growTopics(
+    topics: readonly { readonly name: string; readonly partitions: number }[],
+    options: ChangeOptions = {},
+  ): Promise<void> {
+    return growTopics(this.#cluster, topics, options);
+  }
+
+  /** Returns those that it deleted. */
+  deleteTopics(
+    names: readonly string[],
+    options: CallOptions & { readonly ifExists?: boolean } = {},
+  ): Promise<string[]> {
+    return deleteTopics(this.#cluster, names, options);
+  }
+
+  /** Each resource's settings: all of them, or those in `names`. */
+  describeConfigs(
+    resources: readonly ConfigResource[],
+    options: CallOptions & { readonly names?: readonly string[] } = {},
+  ): Promise<ConfigEntry[][]> {
+    return describeConfigs(this.#cluster, resources, options);
+  }
+
+  /** A resource's edits take effect together or not at all. Its other settings stay. */
+  alterConfigs(changes: readonly (ConfigResource & ConfigEdits)[], options: ChangeOptions = {}): Promise<void> {
+    return alterConfigs(this.#cluster, changes, options);
+  }
+
+  listOffsets(
+    partitions: readonly TopicPartition[],
+    target: OffsetTarget,
+    options: ListOffsetsOptions = {},
+  ): Promise<PartitionOffset[]> {
+    return listOffsets(this.#cluster, partitions, target, options);
+  }
+
+  /** Deletes the records before those offsets. Returns where each partition now starts. */
+  deleteRecords(before: readonly PartitionOffset[], options: CallOptions = {}): Promise<PartitionOffset[]> {
+    return deleteRecords(this.#cluster, before, options);
+  }
+
+  listGroups(options: CallOptions = {}): Promise<GroupListing[]> {
+    return listGroups(this.#cluster, options);
+  }
+
+  describeGroup(group: string, options: CallOptions = {}): Promise<GroupDescription> {
+    return describeGroup(this.#cluster, group, options);
+  }
+
+  /** It must have no members. */
+  deleteGroup(group: string, options: CallOptions = {}): Promise<void> {
+    return deleteGroup(this.#cluster, group, options);
+  }
+
+  /** Where the group will go on. Empty for a group that does not exist. */
+  groupOffsets(group: string, options: CallOptions = {}): Promise<PartitionOffset[]> {
+    return groupOffsets(this.#cluster, group, options);
+  }
+
+  /** The group must have no members. It is made if it does not exist. */
+  setGroupOffsets(group: string, offsets: readonly PartitionOffset[], options: CallOptions = {}): Promise<void> {
+    return setGroupOffsets(this.#cluster, group, offsets, options);
+  }
+
+  /** No member may subscribe to those topics. */
+  deleteGroupOffsets(group: string, partitions: readonly TopicPartition[], options: CallOptions = {}): Promise<void> {
+    return deleteGroupOffsets(this.#cluster, group, partitions, options);
+  }
+
+  /** For each partition that the group has an offset in, or is assigned. */
+  groupLag(group: string, options: CallOptions = {}): Promise<PartitionLag[]> {
+    return groupLag(this.#cluster, group, options);
+  }
+
+  describeLogDirs(options: LogDirsOptions = {}): Promise<LogDir[]> {
+    return describeLogDirs(this.#cluster, options);
+  }
+
+  /** Starts moving a broker's replicas to another of its directories. */
+  moveToLogDir(
+    nodeId: number,
+    path: string,
+    partitions: readonly TopicPartition[],
+    options: CallOptions = {},
+  ): Promise<void> {
+    return moveToLogDir(this.#cluster, nodeId, path, partitions, options);
+  }
+
+  /** Starts moving partitions to other brokers. Each is in `listReassignments` until it is done. */
+  reassign(targets: readonly ReplicaTarget[], options: ReassignOptions = {}): Promise<void> {
+    return reassign(this.#cluster, targets, options);
+  }
+
+  listReassignments(options: CallOptions = {}): Promise<Reassignment[]> {
+    return listReassignments(this.#cluster, options);
+  }
+
+  /** Of those partitions, or of all. Returns those that were moving. */
+  cancelReassignments(partitions?: readonly TopicPartition[], options: CallOptions = {}): Promise<TopicPartition[]> {
+    return cancelReassignments(this.#cluster, partitions, options);
+  }
+
+  /** Removes the rates of every broker that is up, and the lists of those topics or of all. */
+  clearThrottles(topics?: readonly string[], options: CallOptions = {}): Promise<void> {
+    return clearThrottles(this.#cluster, topics, options);
+  }
+
+  /** For those partitions, or for all that need it. */
+  electLeaders(
+    kind: ElectionKind,
+    partitions?: readonly TopicPartition[],
+    options: CallOptions = {},
+  ): Promise<Election[]> {
+    return electLeaders(this.#cluster, kind, partitions, options);
+  }
+
+  describeCluster(options: CallOptions = {}): Promise<ClusterDescription> {
+    return describeCluster(this.#cluster, options);
+  }
+
+  /** Drops a broker's registration. Move its replicas away and stop it first. */
+  removeBroker(nodeId: number, options: CallOptions = {}): Promise<void> {
+    return removeBroker(this.#cluster, nodeId, options);
+  }
+}
