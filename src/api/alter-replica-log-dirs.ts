@@ -28,10 +28,10 @@ export const alterReplicaLogDirs = serve(AlterReplicaLogDirs, async (request, { 
 });
 
 async function move(replicas: Replicas, topic: string, index: number, path: string): Promise<ErrorCode> {
-  let partition = replicas.leader(replicas.topic(topic), index);
+  let partition = replicas.replica(replicas.topic(topic), index);
   while (typeof partition !== "number" && partition.handover !== undefined) {
     await partition.handover;
-    partition = replicas.leader(replicas.topic(topic), index);
+    partition = replicas.replica(replicas.topic(topic), index);
   }
   const target = replicas.stores.online().find((store) => store.path === path);
   if (target === undefined) {

@@ -2,6 +2,7 @@ import { pacer } from "../base/clock.ts";
 import { isInternalTopic } from "../metadata/topic-names.ts";
 import { type ErrorCode, Errors } from "../protocol/errors.ts";
 import { DeleteRecords, UP_TO_HIGH_WATERMARK } from "../protocol/messages/delete-records.ts";
+import { whenFollowersTrim } from "../replication/leader/low-watermark.ts";
 import { caughtUp } from "../replication/offset-lookup.ts";
 import type { Partition } from "../replication/partition.ts";
 import { isCompacted, isDeleting } from "../upkeep/policy.ts";
@@ -14,7 +15,7 @@ interface Answer {
   readonly error: ErrorCode;
 }
 
-export const deleteRecords = serve(DeleteRecords, async (request, { replicas, host }) => {
+export const deleteRecords = serve(DeleteRecords, async (request, { replicas, host, metadata }) => {
   // Of several mentions of a partition, the last counts.
   const wanted = new Map<string, Map<number, number>>();
   for (const { name, partitions } of request.topics) {
@@ -23,11 +24,11 @@ export const deleteRecords = serve(DeleteRecords, async (request, { replicas, ho
     }
   }
 
-  const deadlineMs = host.clock.nowMs() + request.timeoutMs;
+  const deadlineMs = host.clock.elapsedMs() + request.timeoutMs;
   const answer = async (name: string, partitionIndex: number, offset: number): Promise<Answer> => {
     const partition = replicas.leader(replicas.topic(name), partitionIndex);
     if (typeof partition === "number") return { partitionIndex, lowWatermark: -1, error: partition };
-    const error = await deleteBefore(partition, offset, deadlineMs);
+    const error = (await deleteBefore(partition, offset)) || (await whenFollowersTrim(partition, metadata.image, host.clock, deadlineMs));
     return { partitionIndex, lowWatermark: error === Errors.NONE ? partition.log.startOffset : -1, error };
   };
 
@@ -45,13 +46,16 @@ export const deleteRecords = serve(DeleteRecords, async (request, { replicas, ho
   return { topics: await Promise.all(topics) };
 });
 
-async function deleteBefore(partition: Partition, asked: number, deadlineMs: number): Promise<ErrorCode> {
+async function deleteBefore(partition: Partition, asked: number): Promise<ErrorCode> {
   const { log } = partition;
   if (isInternalTopic(log.id.topic)) return Errors.INVALID_TOPIC_EXCEPTION;
   if (isCompacted(log.settings) && !isDeleting(log.settings)) return Errors.POLICY_VIOLATION;
-  await caughtUp(partition, deadlineMs);
+  await caughtUp(partition);
   // The copy that is taking over in another directory would not have the new start. The client tries again.
-  if (partition.handover !== undefined) return Errors.NOT_LEADER_OR_FOLLOWER;
+  if (partition.handover !== undefined || !partition.isLeader) return Errors.NOT_LEADER_OR_FOLLOWER;
+  // The high watermark that the client has seen may be ahead of a new leader's.
+  const isPastKnown = asked === UP_TO_HIGH_WATERMARK || asked > partition.highWatermark.offset;
+  if (isPastKnown && !partition.knowsHighWatermark) return Errors.LEADER_NOT_AVAILABLE;
   const offset = asked === UP_TO_HIGH_WATERMARK ? partition.highWatermark.offset : asked;
   if (offset < 0 || offset > partition.highWatermark.offset) return Errors.OFFSET_OUT_OF_RANGE;
   return trim(log, offset);

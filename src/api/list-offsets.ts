@@ -14,9 +14,7 @@ interface Query {
   readonly isRepeated: boolean;
 }
 
-/** How long an answer waits for appends that are still being synced. It is given without them after that. */
-const MAX_SYNC_WAIT_MS = 5000;
-
+const FIRST_VERSION_WITH_OFFSET_NOT_AVAILABLE = 5;
 const FIRST_VERSION_OF_QUERY = new Map<number, number>([
   [OffsetQuery.LATEST, 1],
   [OffsetQuery.EARLIEST, 1],
@@ -37,11 +35,10 @@ export const listOffsets = serve(ListOffsets, async (request, { replicas, host }
     return replicas.leader(replicas.topic(name), partitionIndex, currentLeaderEpoch);
   };
 
-  const deadlineMs = host.clock.nowMs() + MAX_SYNC_WAIT_MS;
   const syncs = [...asked].flatMap(([name, queries]) =>
     [...queries.values()].flatMap((query) => {
       const partition = resolve(name, query);
-      return (typeof partition === "number" ? undefined : caughtUp(partition, deadlineMs)) ?? [];
+      return (typeof partition === "number" ? undefined : caughtUp(partition)) ?? [];
     }),
   );
   if (syncs.length > 0) await Promise.all(syncs);
@@ -58,6 +55,9 @@ export const listOffsets = serve(ListOffsets, async (request, { replicas, host }
           ? { error: partition }
           : lookUpOffset(partition, query.wanted.timestamp, readsCommitted);
       if (found instanceof Promise) [found] = await Promise.all([found, pace()]);
+      if (found.error === Errors.OFFSET_NOT_AVAILABLE && version < FIRST_VERSION_WITH_OFFSET_NOT_AVAILABLE) {
+        found = { error: Errors.LEADER_NOT_AVAILABLE };
+      }
       partitions.push({ partitionIndex, ...found });
     }
     topics.push({ name, partitions });

@@ -7,8 +7,10 @@ import { type ErrorCode, Errors, Refusal } from "../protocol/errors.ts";
 import { Produce } from "../protocol/messages/produce.ts";
 import { admitBatch, BatchRefusal } from "../protocol/records/admit.ts";
 import { BATCH_HEADER_BYTES, compressionOf, isTransactional } from "../protocol/records/batch.ts";
-import type { OffsetWaiter, Partition, Receipt } from "../replication/partition.ts";
+import type { Partition, Receipt } from "../replication/partition.ts";
+import type { OffsetWaiter } from "../replication/waiters.ts";
 import type { Exchange } from "../transport/exchange.ts";
+import { leaderHint, type LeaderHint, leadersNamed } from "./leader-hints.ts";
 import type { Handler } from "./handler.ts";
 import { enterTransaction, type TransactionCheck, WITHOUT_TRANSACTION } from "./produce-transaction.ts";
 import type { Services } from "./services.ts";
@@ -36,7 +38,7 @@ export const produce: Handler<typeof Produce> = {
 /** One partition's part of the response, which also waits for that partition. */
 class Outcome implements OffsetWaiter, Receipt {
   readonly index: number;
-  readonly deadlineMs: number;
+  timeoutMs = MIN_TIMEOUT_MS;
   error: ErrorCode = Errors.NONE;
   errorMessage: string | null = null;
   recordErrors: BatchRefusal["recordErrors"] = NO_RECORD_ERRORS;
@@ -44,12 +46,12 @@ class Outcome implements OffsetWaiter, Receipt {
   endOffset = -1;
   logAppendTimeMs = -1;
   logStartOffset = -1;
+  currentLeader: LeaderHint | undefined = undefined;
   readonly #owner: Producing;
 
-  constructor(owner: Producing, index: number, deadlineMs: number) {
+  constructor(owner: Producing, index: number) {
     this.#owner = owner;
     this.index = index;
-    this.deadlineMs = deadlineMs;
   }
 
   settle(error: ErrorCode): void {
@@ -97,9 +99,8 @@ class Producing {
 
   /** Appends in request order. It returns a promise only when a batch is checked off the loop, or the turn is too long. */
   appendFrom(firstTopic: number, firstPartition: number): MaybePromise<void> {
-    const { topicData, timeoutMs } = this.#request;
+    const { topicData } = this.#request;
     const { replicas } = this.#services;
-    const deadlineMs = this.#nowMs + Math.max(timeoutMs, MIN_TIMEOUT_MS);
     for (let t = firstTopic; t < topicData.length; t++) {
       const { name, topicId, partitionData } = topicData[t]!;
       const topic = replicas.topic(name, topicId);
@@ -107,7 +108,7 @@ class Producing {
       for (let p = t === firstTopic ? firstPartition : 0; p < partitionData.length; p++) {
         const { index } = partitionData[p]!;
         const records = partitionData[p]!.records ?? NO_BYTES;
-        const outcome = new Outcome(this, index, deadlineMs);
+        const outcome = new Outcome(this, index);
         partitionResponses.push(outcome);
         this.#openCount++;
         const isUnknownId = topic === undefined && this.#exchange.version >= FIRST_VERSION_WITH_IDS;
@@ -125,10 +126,23 @@ class Producing {
     if (error !== Errors.NONE) this.#lastError = error;
     if (--this.#openCount > 0) return;
     const exchange = this.#exchange;
-    if (this.#request.acks !== 0) exchange.respond({ responses: this.#responses });
+    if (this.#request.acks !== 0) {
+      const nodeEndpoints = this.#lastError === Errors.NONE ? undefined : this.#hintAtLeaders();
+      exchange.respond({ responses: this.#responses, nodeEndpoints });
+    }
     else if (this.#lastError === Errors.NONE) exchange.skipReply();
     // The only way to tell a producer that expects no reply to refresh its metadata.
     else exchange.hangUp(`its Produce request with acks=0 failed with error ${this.#lastError}`);
+  }
+
+  #hintAtLeaders(): Response["nodeEndpoints"] {
+    const { replicas, metadata } = this.#services;
+    const outcomes = this.#responses.flatMap(({ name, topicId, partitionResponses }) => {
+      const topic = replicas.topic(name, topicId)?.image;
+      for (const outcome of partitionResponses) outcome.currentLeader = leaderHint(outcome.error, topic, outcome.index);
+      return partitionResponses;
+    });
+    return leadersNamed(outcomes, metadata.image, this.#exchange.origin);
   }
 
   #giveWay(batch: Uint8Array): Promise<void> | undefined {
@@ -157,15 +171,17 @@ class Producing {
   }
 
   #append(partition: Partition, batch: Uint8Array | Refusal, outcome: Outcome): MaybePromise<void> {
-    const { acks } = this.#request;
+    const { acks, timeoutMs } = this.#request;
     if (partition.handover !== undefined) return this.#appendAfterHandover(partition, batch, outcome);
     if (partition.log.storage.health.offline) return outcome.settle(Errors.KAFKA_STORAGE_ERROR);
-    if (partition.log.retired) return outcome.settle(Errors.NOT_LEADER_OR_FOLLOWER);
+    if (partition.log.retired || !partition.isLeader) return outcome.settle(Errors.NOT_LEADER_OR_FOLLOWER);
     outcome.logStartOffset = partition.log.startOffset;
     if (batch instanceof Refusal) return outcome.refuse(batch);
     const outside = isTransactional(batch) ? this.#checkTransaction(partition, batch) : undefined;
     if (outside !== undefined) return outcome.refuse(outside);
     if (acks === ACKS_ALL && !partition.hasMinInSync) return outcome.settle(Errors.NOT_ENOUGH_REPLICAS);
+    const waitsForOthers = acks === ACKS_ALL && partition.followers !== undefined;
+    if (waitsForOthers || timeoutMs > MIN_TIMEOUT_MS) outcome.timeoutMs = timeoutMs;
     const refusal = partition.append(batch, this.#nowMs, outcome);
     if (refusal !== undefined) outcome.refuse(refusal);
     else if (acks === ACKS_ALL) partition.whenCommitted(outcome);

@@ -2,6 +2,7 @@ import { INT32_MAX, MIB } from "../base/bytes.ts";
 import { ETCD_TABLE } from "./etcd-settings.ts";
 import { GROUP_BROKER_TABLE } from "./group-settings.ts";
 import { listenerList, protocolMap } from "./listener-syntax.ts";
+import { REPLICATION_TABLE } from "./replication-settings.ts";
 import { honoured, type Setting, type ValuesOf } from "./setting.ts";
 import { type Fallback, TOPIC_SETTINGS, type TOPIC_TABLE, type TopicSettings } from "./topic-settings.ts";
 import { anyText, bool, double, int, list, long, oneOf, short, where } from "./value-types.ts";
@@ -126,6 +127,7 @@ export const BROKER_TABLE = {
   "producer.id.expiration.ms": honoured(int(1), 86_400_000, "How long an idle producer's sequences are remembered.", {
     dynamic: true,
   }),
+  ...REPLICATION_TABLE,
   ...GROUP_BROKER_TABLE,
   "transaction.max.timeout.ms": honoured(
     int(1),

@@ -1,5 +1,5 @@
 import { MACHINERY_NAMES, SECURITY_NAMES, UNBUILT_NAMES } from "./kafka-names.ts";
-import { anyText, double, int, long, type ValueType } from "./value-types.ts";
+import { anyText, double, int, type ValueType } from "./value-types.ts";
 
 /** Why a setting that Kafka has is not in our table. */
 export type ForeignKind = "machinery" | "unbuilt" | "security";
@@ -46,8 +46,6 @@ export function foreignKindOf(name: string): ForeignKind | undefined {
 export const IDLE_DYNAMIC_SETTINGS: ReadonlyMap<string, ValueType> = new Map<string, ValueType>(
   Object.entries({
     "background.threads": int(1),
-    "follower.replication.throttled.rate": long(0),
-    "leader.replication.throttled.rate": long(0),
     "log.cleaner.io.buffer.load.factor": double(0),
     "max.connection.creation.rate": int(0),
     "max.connections.per.ip": int(0),
@@ -55,6 +53,5 @@ export const IDLE_DYNAMIC_SETTINGS: ReadonlyMap<string, ValueType> = new Map<str
     "num.io.threads": int(1),
     "num.network.threads": int(1),
     "num.recovery.threads.per.data.dir": int(1),
-    "num.replica.fetchers": int(1),
   }),
 );

@@ -40,7 +40,7 @@ export const UNBUILT_NAMES = `
   controlled.shutdown.enable controlled.shutdown.max.retries controlled.shutdown.retry.backoff.ms
   controller.quota.window.num controller.quota.window.size.seconds cordoned.log.dirs eligible.leader.replicas.enable
   errors.deadletterqueue.auto.create.topics.enable errors.deadletterqueue.topic.name.prefix
-  follower.fetch.last.tiered.offset.enable follower.replication.throttled.rate
+  follower.fetch.last.tiered.offset.enable
   group.consumer.assignor.offload.enable
   group.consumer.regex.refresh.interval.ms
   group.coordinator.append.linger.ms group.coordinator.background.threads group.coordinator.cached.buffer.max.bytes
@@ -62,11 +62,11 @@ export const UNBUILT_NAMES = `
   group.streams.max.warmup.replicas group.streams.min.assignment.interval.ms group.streams.min.heartbeat.interval.ms
   group.streams.min.session.timeout.ms group.streams.min.task.offset.interval.ms group.streams.num.standby.replicas
   group.streams.num.warmup.replicas group.streams.rack.aware.assignment.tags group.streams.session.timeout.ms
-  group.streams.task.offset.interval.ms group.streams.topology.description.plugin.class inter.broker.listener.name
-  leader.imbalance.per.broker.percentage leader.replication.throttled.rate
+  group.streams.task.offset.interval.ms group.streams.topology.description.plugin.class
+  leader.imbalance.per.broker.percentage
   log.cleaner.io.buffer.load.factor
   log.message.timestamp.difference.max.ms max.connection.creation.rate
-  max.connections.per.ip max.connections.per.ip.overrides num.replica.alter.log.dirs.threads num.replica.fetchers
+  max.connections.per.ip max.connections.per.ip.overrides num.replica.alter.log.dirs.threads
   offsets.commit.required.acks offsets.load.buffer.size
   offsets.topic.compression.codec
   quota.window.num
@@ -83,10 +83,9 @@ export const UNBUILT_NAMES = `
   remote.log.metadata.manager.class.path remote.log.metadata.manager.impl.prefix
   remote.log.metadata.manager.listener.name remote.log.reader.max.pending.tasks remote.log.reader.threads
   remote.log.storage.manager.class.name remote.log.storage.manager.class.path remote.log.storage.manager.impl.prefix
-  remote.log.storage.system.enable replica.fetch.backoff.ms
-  replica.fetch.max.bytes replica.fetch.min.bytes replica.fetch.response.max.bytes replica.fetch.wait.max.ms
-  replica.high.watermark.checkpoint.interval.ms replica.lag.time.max.ms replica.selector.class
-  replica.socket.receive.buffer.bytes replica.socket.timeout.ms replication.quota.window.num
+  remote.log.storage.system.enable
+  replica.high.watermark.checkpoint.interval.ms
+  replica.socket.receive.buffer.bytes replication.quota.window.num
   replication.quota.window.size.seconds share.coordinator.append.linger.ms share.coordinator.cached.buffer.max.bytes
   share.coordinator.cold.partition.snapshot.interval.ms share.coordinator.load.buffer.size
   share.coordinator.snapshot.update.records.per.snapshot share.coordinator.state.topic.compression.codec

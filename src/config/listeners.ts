@@ -46,6 +46,11 @@ export function listenersToBind(broker: BrokerSettings, refuse: Refuse): Listene
     if (twice !== undefined) refuse(setting, `${setting} has two entries named ${twice.name}.`);
   }
 
+  const betweenBrokers = broker["inter.broker.listener.name"]?.toUpperCase();
+  if (betweenBrokers !== undefined && !bound.some(({ name }) => name === betweenBrokers)) {
+    refuse("inter.broker.listener.name", `inter.broker.listener.name is ${betweenBrokers}, but no listener has that name.`);
+  }
+
   const protocols = parseProtocolMap(broker["listener.security.protocol.map"])!;
   for (const listener of bound) {
     const protocol = protocols.get(listener.name);

@@ -74,14 +74,14 @@ export const TOPIC_TABLE = {
     broker: "log.flush.interval.ms",
     fallbacks: [{ name: "log.flush.scheduler.interval.ms", type: long(0), unit: "milliseconds" }],
   }),
-  "follower.replication.throttled.replicas": stored(replicaList, "", "The replicas that are throttled as followers."),
+  "follower.replication.throttled.replicas": honoured(replicaList, "", "The replicas that are throttled as followers."),
   "index.interval.bytes": honoured(int(0), 4096, "How much log lies between two index entries.", {
     broker: "log.index.interval.bytes",
   }),
   "internal.segment.bytes": honoured(int(1), null, "For tests: replaces segment.bytes, and may be under 1 MiB.", {
     internal: true,
   }),
-  "leader.replication.throttled.replicas": stored(replicaList, "", "The replicas that are throttled as leaders."),
+  "leader.replication.throttled.replicas": honoured(replicaList, "", "The replicas that are throttled as leaders."),
   "local.retention.bytes": stored(long(-2), -2, "With tiering, the size kept locally; -2 follows retention.bytes.", {
     broker: "log.local.retention.bytes",
   }),

@@ -16,7 +16,10 @@ export interface Loader {
   done(): void;
 }
 
-/** Applies a partition's records, one read in each turn that it is given. */
+/**
+ * Applies a partition's records, one read in each turn that it is given. It reads past the high watermark: a leader's
+ * log is never cut, and no one hears of a state before it is committed.
+ */
 export async function load<Record>(
   partition: Partition,
   kind: CoordinatorKind<Record, Machine<Record>>,
@@ -26,11 +29,9 @@ export async function load<Record>(
   const { log, reader } = partition;
   let offset = log.startOffset;
   while (offset < log.endOffset && loader.isWanted()) {
-    if (offset >= partition.highWatermark.offset) {
-      await partition.committed(log.endOffset, log.storage.host.clock.nowMs() + kind.commitTimeoutMs());
-    }
     await loader.nextTurn();
-    const upTo = partition.highWatermark;
+    if (offset >= log.progress.written.offset) await partition.durable(kind.commitTimeoutMs());
+    const upTo = log.progress.written;
     if (offset >= upTo.offset || !loader.isWanted()) continue;
     try {
       const slice = await reader.read(offset, READ_BYTES, true, upTo);

@@ -93,9 +93,9 @@ export class Shard<Record, M extends Machine<Record>> implements MachineContext<
       done(forClient, result);
       for (const effect of effects) effect(forClient);
     };
-    const deadlineMs = nowMs + this.#kind.commitTimeoutMs();
+    const timeoutMs = this.#kind.commitTimeoutMs();
     if (error !== Errors.NONE) settle(error);
-    else this.partition.whenCommitted({ endOffset: this.partition.log.endOffset, deadlineMs, settle });
+    else this.partition.whenCommitted({ endOffset: this.partition.log.endOffset, timeoutMs, settle });
     return error === Errors.NONE;
   }
 

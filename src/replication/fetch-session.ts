@@ -7,6 +7,11 @@ import type { Partition, Watcher } from "./partition.ts";
 export type FetchRequest = RequestOf<typeof Fetch>;
 type Wanted = FetchRequest["topics"][number]["partitions"][number];
 
+/** The broker that fetches, or -1 for a consumer. */
+export function followerIdOf({ replicaId, replicaState }: FetchRequest): number {
+  return Math.max(replicaId, replicaState.replicaId, -1);
+}
+
 /** A topic as a fetch names it: by id from version 13, when the name is empty. */
 export interface FetchedTopic {
   readonly name: string;
@@ -17,17 +22,24 @@ export interface FetchedTopic {
 /** What a client wants of one partition, and what it was last told. */
 export class FetchedPartition implements Watcher {
   readonly topic: FetchedTopic;
+  readonly isFollower: boolean;
   wanted: Wanted;
   toldHighWatermark = -1;
   toldLastStableOffset = -1;
   toldLogStartOffset = -1;
+  toldReplicatedOffset = -1;
   readonly #session: FetchSession;
   #watched: Partition | undefined;
 
   constructor(session: FetchSession, topic: FetchedTopic, wanted: Wanted) {
     this.#session = session;
     this.topic = topic;
+    this.isFollower = session.followerId >= 0;
     this.wanted = wanted;
+  }
+
+  get isEager(): boolean {
+    return this.#session.isEager;
   }
 
   /** Leaves it out of fetches until the partition changes. */
@@ -37,9 +49,10 @@ export class FetchedPartition implements Watcher {
     partition.watch(this);
   }
 
-  wake(): void {
-    this.unwatch();
+  wake(hasRecords: boolean): void {
     this.#session.due.add(this);
+    if (!hasRecords && !this.isEager) return;
+    this.unwatch();
     this.#session.onWake?.();
   }
 
@@ -62,6 +75,10 @@ export class FetchSession {
   /** Set by a name that no topic can have, since the limits on sessions count partitions and not bytes. */
   hasOverlongName = false;
   readonly usesTopicIds: boolean;
+  /** -1 for a consumer. */
+  readonly followerId: number;
+  /** Whether a new high watermark alone is worth a reply to the follower. */
+  isEager = false;
   /** Those that may have something to report, in the order in which they get the reply's room. */
   readonly due = new Set<FetchedPartition>();
   /** Set by the fetch that is being served. */
@@ -69,7 +86,8 @@ export class FetchSession {
   isClosed = false;
   readonly #topics = new Map<string, FetchedTopic>();
 
-  constructor(usesTopicIds: boolean) {
+  constructor(usesTopicIds: boolean, followerId: number) {
+    this.followerId = followerId;
     this.usesTopicIds = usesTopicIds;
   }
 

@@ -1,7 +1,7 @@
 import { INT32_MAX } from "../base/bytes.ts";
 import type { Host } from "../base/host.ts";
 import { type ErrorCode, Errors } from "../protocol/errors.ts";
-import { type FetchRequest, FetchSession } from "./fetch-session.ts";
+import { type FetchRequest, FetchSession, followerIdOf } from "./fetch-session.ts";
 
 const NEW_SESSION_EPOCH = 0;
 const NO_SESSION_EPOCH = -1;
@@ -32,12 +32,12 @@ export class FetchSessions {
     const known = this.#sessions.get(request.sessionId);
     if (!FetchSessions.isIncremental(request)) {
       if (known !== undefined) this.#drop(known);
-      const session = new FetchSession(usesTopicIds);
+      const session = new FetchSession(usesTopicIds, followerIdOf(request));
       session.update(request.forgottenTopicsData.length === 0 ? request : { ...request, forgottenTopicsData: [] });
       if (request.sessionEpoch === NEW_SESSION_EPOCH && this.#makeRoom(session)) this.#keep(session, this.#unusedId());
       return session;
     }
-    if (known === undefined) return Errors.FETCH_SESSION_ID_NOT_FOUND;
+    if (known?.followerId !== followerIdOf(request)) return Errors.FETCH_SESSION_ID_NOT_FOUND;
     if (known.nextEpoch !== request.sessionEpoch) return Errors.INVALID_FETCH_SESSION_EPOCH;
     if (known.usesTopicIds !== usesTopicIds) return Errors.FETCH_SESSION_TOPIC_ID_ERROR;
     // A session serves one fetch at a time. A client that has given up on one starts afresh.
@@ -58,9 +58,12 @@ export class FetchSessions {
       this.#sessions.size < this.#slots && this.#partitionCount + session.size <= MAX_PARTITIONS;
     if (fits()) return true;
     const staleBeforeMs = this.#host.clock.elapsedMs() - STALE_AFTER_MS;
+    // Replication without a session is slow for everyone, so a follower takes the place of any consumer.
+    const isFollower = session.followerId >= 0;
     for (const oldest of this.#sessions.values()) {
-      if (fits() || oldest.usedAtMs > staleBeforeMs) break;
-      this.#drop(oldest);
+      const isStale = oldest.usedAtMs <= staleBeforeMs;
+      if (fits() || !(isStale || isFollower)) break;
+      if (isStale || oldest.followerId < 0) this.#drop(oldest);
     }
     return fits();
   }

@@ -2,6 +2,7 @@ import type { Clock, Timer } from "../base/clock.ts";
 import type { MaybePromise } from "../base/maybe-promise.ts";
 import { Phase, type Turn } from "../base/turn.ts";
 import { type ErrorCode, Errors } from "../protocol/errors.ts";
+import type { Audience } from "./audience.ts";
 import type { FetchedPartition, FetchSession } from "./fetch-session.ts";
 import { PartitionRead } from "./partition-read.ts";
 import type { Partition } from "./partition.ts";
@@ -10,7 +11,7 @@ export interface FetchTerms {
   readonly maxWaitMs: number;
   readonly minBytes: number;
   readonly maxBytes: number;
-  readonly readsCommitted: boolean;
+  readonly audience: Audience;
   /** Whether partitions of which the client knows all there is to know are left out. */
   readonly isIncremental: boolean;
   resolve(fetched: FetchedPartition): Partition | ErrorCode;
@@ -78,7 +79,7 @@ export class Fetching {
     // It rests before it is read, so that no change during a cold read is missed.
     if (!this.#session.isClosed) fetched.rest(partition);
     const maxBytes = Math.min(fetched.wanted.partitionMaxBytes, terms.maxBytes - this.#sizeBytes);
-    return read.from(partition, maxBytes, this.#sizeBytes === 0, terms.readsCommitted);
+    return read.from(partition, maxBytes, this.#sizeBytes === 0, terms.audience);
   }
 
   #count(read: PartitionRead): void {
@@ -115,11 +116,13 @@ export class Fetching {
         read.isUrgent ||
         read.highWatermark !== fetched.toldHighWatermark ||
         read.lastStableOffset !== fetched.toldLastStableOffset ||
-        read.logStartOffset !== fetched.toldLogStartOffset;
+        read.logStartOffset !== fetched.toldLogStartOffset ||
+        read.replicatedOffset !== fetched.toldReplicatedOffset;
       if (isNews || !this.#terms.isIncremental) news.push(read);
       fetched.toldHighWatermark = read.highWatermark;
       fetched.toldLastStableOffset = read.lastStableOffset;
       fetched.toldLogStartOffset = read.logStartOffset;
+      fetched.toldReplicatedOffset = read.replicatedOffset;
     }
     if (session.id === 0) session.close();
     else this.#keepDue();

@@ -100,8 +100,9 @@ export class Move {
     for (const store of [this.#source, target]) this.#notes.push({ store, path: await store.removals.note([source]) });
     this.#check(0);
     partition.handover = new Promise((resolve) => (this.#endHandover = resolve));
-    const deadlineMs = target.storage.host.clock.nowMs() + DRAIN_TIMEOUT_MS;
-    if ((await partition.committed(source.endOffset, deadlineMs)) !== Errors.NONE) {
+    // Other replicas may take their time, and then those who wait for them are told to try again.
+    if (partition.followers !== undefined) await partition.committed(1);
+    if ((await partition.durable(DRAIN_TIMEOUT_MS)) !== Errors.NONE) {
       throw new Error("its last records could not be committed");
     }
     do await copy.pass(async (sizeBytes) => this.#check(sizeBytes));

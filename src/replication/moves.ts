@@ -1,30 +1,19 @@
 import { INT64_MAX } from "../base/bytes.ts";
 import { Slots } from "../base/concurrency.ts";
 import { messageOf } from "../base/errors.ts";
-import type { Host } from "../base/host.ts";
 import { Throttle } from "../base/throttle.ts";
-import type { LiveConfig } from "../config/live-config.ts";
 import type { LogStore } from "../log/log-store.ts";
-import type { Stores } from "../log/stores.ts";
-import type { ClusterMetadata } from "../metadata/cluster-metadata.ts";
 import { type ErrorCode, Errors } from "../protocol/errors.ts";
 import { Move, type MoveOutcome } from "./move.ts";
 import type { Partition } from "./partition.ts";
+import type { ReplicationWorld } from "./world.ts";
 
 const MOVES_AT_ONCE = 4;
 const RATE = "replica.alter.log.dirs.io.max.bytes.per.second";
 
-export interface MovesWorld {
-  readonly host: Host;
-  readonly nodeId: number;
-  readonly config: LiveConfig;
-  readonly metadata: ClusterMetadata;
-  readonly stores: Stores;
-}
-
 /** The moves between data directories that have been asked for (KIP-113). */
 export class Moves {
-  readonly #world: MovesWorld;
+  readonly #world: ReplicationWorld;
   readonly #afterHandover: (partition: Partition, outcome: MoveOutcome) => void;
   readonly #moves = new Map<Partition, Move>();
   readonly #running = new Set<Promise<void>>();
@@ -32,7 +21,7 @@ export class Moves {
   readonly #throttle: Throttle;
   #closed = false;
 
-  constructor(world: MovesWorld, afterHandover: (partition: Partition, outcome: MoveOutcome) => void) {
+  constructor(world: ReplicationWorld, afterHandover: (partition: Partition, outcome: MoveOutcome) => void) {
     this.#world = world;
     this.#afterHandover = afterHandover;
     this.#throttle = new Throttle(world.host.clock, () => Math.max(1, world.config.broker[RATE] ?? INT64_MAX));

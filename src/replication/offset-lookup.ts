@@ -4,6 +4,9 @@ import { OffsetQuery } from "../protocol/messages/list-offsets.ts";
 import { readFailure } from "./partition-read.ts";
 import type { Partition } from "./partition.ts";
 
+const MAX_SYNC_WAIT_MS = 5000;
+const MAX_REPLICATION_WAIT_MS = 500;
+
 /** Under ListOffsets' field names. With no fields, nothing was found. */
 export interface FoundOffset {
   readonly error?: ErrorCode;
@@ -12,11 +15,18 @@ export interface FoundOffset {
   readonly leaderEpoch?: number;
 }
 
-/** Resolves once all that the partition has taken so far is readable, so that an `acks=1` write is seen. */
-export function caughtUp(partition: Partition, deadlineMs: number): Promise<unknown> | undefined {
+/** A new leader's answer could be behind one that the last leader gave (KIP-207). */
+const NOT_YET: FoundOffset = { error: Errors.OFFSET_NOT_AVAILABLE };
+
+/**
+ * Resolves once all that the partition has taken so far is readable, so that an `acks=1` write is seen. It gives up
+ * sooner on other replicas, which may be down, than on the disk.
+ */
+export function caughtUp(partition: Partition): Promise<unknown> | undefined {
   const { endOffset, storage } = partition.log;
   if (endOffset === partition.highWatermark.offset || storage.health.trouble !== undefined) return undefined;
-  return partition.committed(endOffset, deadlineMs);
+  if (!partition.hasMinInSync) return undefined;
+  return partition.committed(partition.followers === undefined ? MAX_SYNC_WAIT_MS : MAX_REPLICATION_WAIT_MS);
 }
 
 /** Answers at once all that needs no search of the records. */
@@ -29,7 +39,7 @@ export function lookUpOffset(
   const upTo = readsCommitted ? partition.lastStable() : partition.highWatermark;
   switch (query) {
     case OffsetQuery.LATEST:
-      return { offset: upTo.offset, leaderEpoch: state.leaderEpoch };
+      return partition.knowsHighWatermark ? { offset: upTo.offset, leaderEpoch: state.leaderEpoch } : NOT_YET;
     case OffsetQuery.EARLIEST:
     case OffsetQuery.EARLIEST_LOCAL:
       return { offset: log.startOffset, leaderEpoch: partition.epochAt(log.startOffset) };
@@ -37,16 +47,17 @@ export function lookUpOffset(
     case OffsetQuery.EARLIEST_PENDING_UPLOAD:
       return {};
     case OffsetQuery.MAX_TIMESTAMP:
-      return searched(partition, reader.findNewest(upTo));
+      return partition.knowsHighWatermark ? searched(partition, reader.findNewest(upTo)) : NOT_YET;
     default:
       return searched(partition, reader.findTime(query, upTo));
   }
 }
 
 async function searched(partition: Partition, search: Promise<TimedOffset | undefined>): Promise<FoundOffset> {
+  const none = partition.knowsHighWatermark ? {} : NOT_YET;
   try {
     const found = await search;
-    if (found === undefined) return {};
+    if (found === undefined) return none;
     return { offset: found.offset, timestamp: found.timestampMs, leaderEpoch: partition.epochAt(found.offset) };
   } catch (error) {
     const code = readFailure(partition, error);

@@ -7,6 +7,7 @@ import type { Mark } from "../log/commit/progress.ts";
 import { DamageError } from "../log/segment/segment-file.ts";
 import type { Slice } from "../log/segment/slice.ts";
 import { type ErrorCode, Errors } from "../protocol/errors.ts";
+import type { Audience } from "./audience.ts";
 import type { FetchedPartition } from "./fetch-session.ts";
 import type { EpochEnd, Partition } from "./partition.ts";
 
@@ -32,6 +33,8 @@ export class PartitionRead {
   highWatermark = -1;
   lastStableOffset = -1;
   logStartOffset = -1;
+  replicatedOffset = -1;
+  preferredReadReplica = -1;
   divergingEpoch: EpochEnd | undefined = undefined;
   currentLeader: { leaderId: number; leaderEpoch: number } | undefined = undefined;
   abortedTransactions: AbortedTransaction[] | null = null;
@@ -40,6 +43,8 @@ export class PartitionRead {
   isCaughtUp = false;
   /** Whether records are left behind that the client's limit for the partition has room for, or a newer segment is. */
   isCutShort = false;
+  /** Whether a follower must hear of its offsets now. */
+  isPressing = false;
 
   constructor(fetched: FetchedPartition) {
     this.fetched = fetched;
@@ -48,7 +53,7 @@ export class PartitionRead {
 
   /** Whether waiting longer could not improve the answer. */
   get isUrgent(): boolean {
-    return this.error !== Errors.NONE || this.divergingEpoch !== undefined;
+    return this.error !== Errors.NONE || this.divergingEpoch !== undefined || this.preferredReadReplica >= 0 || this.isPressing;
   }
 
   /** Whether the cluster has no such partition. */
@@ -58,46 +63,44 @@ export class PartitionRead {
 
   fail(error: ErrorCode): void {
     this.error = error;
-    this.highWatermark = this.lastStableOffset = this.logStartOffset = -1;
+    this.highWatermark = this.lastStableOffset = this.logStartOffset = this.replicatedOffset = -1;
     this.abortedTransactions = this.isUnknown ? [] : null;
     this.records = NO_BYTES;
   }
 
   /** Fills itself in. It returns a promise only if the records must first be brought from the disk. */
-  from(partition: Partition, maxBytes: number, atLeastOne: boolean, readsCommitted: boolean): MaybePromise<void> {
+  from(partition: Partition, wantedBytes: number, atLeastOne: boolean, audience: Audience): MaybePromise<void> {
     const { fetchOffset, currentLeaderEpoch, lastFetchedEpoch } = this.fetched.wanted;
-    const { log, highWatermark } = partition;
+    const { log } = partition;
+    const { readsCommitted } = audience;
     this.partition = partition;
     // In a fetch, any negative epoch stands for none.
-    const epochError = partition.checkLeaderEpoch(Math.max(currentLeaderEpoch, -1));
-    if (epochError !== Errors.NONE) return this.fail(epochError);
-    if (fetchOffset < log.startOffset) return this.fail(Errors.OFFSET_OUT_OF_RANGE);
-    const lastStable = partition.lastStable();
-    const upTo = readsCommitted ? lastStable : highWatermark;
-    this.highWatermark = highWatermark.offset;
-    this.lastStableOffset = lastStable.offset;
-    this.logStartOffset = log.startOffset;
-    if (lastFetchedEpoch >= 0) {
-      const end = partition.endOfEpoch(lastFetchedEpoch);
-      if (end === undefined) return this.fail(Errors.OFFSET_OUT_OF_RANGE);
-      if (end.epoch < lastFetchedEpoch || end.endOffset < fetchOffset) {
-        this.divergingEpoch = end;
-        return;
-      }
+    const error = partition.checkLeaderEpoch(Math.max(currentLeaderEpoch, -1)) || audience.check(this, partition);
+    if (error !== Errors.NONE) return this.fail(error);
+    const divergence = lastFetchedEpoch < 0 ? "none" : partition.divergenceOf(fetchOffset, lastFetchedEpoch);
+    if (fetchOffset < log.startOffset || divergence === "unknown") return this.#failRange(partition);
+    if (divergence !== "none") {
+      this.divergingEpoch = divergence;
+      return this.#describe(partition);
     }
-    if (fetchOffset > log.endOffset) return this.fail(Errors.OFFSET_OUT_OF_RANGE);
+    if (fetchOffset > log.endOffset) return this.#failRange(partition);
+    const upTo = audience.admit(this, partition);
+    this.#describe(partition);
     if (readsCommitted) this.abortedTransactions = [];
     this.isCaughtUp = fetchOffset >= upTo.offset;
-    this.isCutShort = !this.isCaughtUp;
-    if (this.isCaughtUp || (maxBytes <= 0 && !atLeastOne)) return;
+    const allowedBytes = this.isCaughtUp || this.preferredReadReplica >= 0 ? 0 : audience.allowance(partition);
+    const maxBytes = Math.min(wantedBytes, allowedBytes);
+    this.isCutShort = allowedBytes > 0;
+    if (allowedBytes === 0 || (maxBytes <= 0 && !atLeastOne)) return;
     // Retention or compaction may take the segment out during a wait, and the log's aborts then no longer describe it.
-    const again = (): MaybePromise<void> => this.from(partition, maxBytes, atLeastOne, readsCommitted);
+    const again = (): MaybePromise<void> => this.from(partition, wantedBytes, atLeastOne, audience);
     const failed = (error: unknown): MaybePromise<void> =>
       error instanceof FileGoneError && !log.retired ? again() : this.fail(readFailure(partition, error));
     try {
       const { reader } = partition;
       const done = andThen(reader.read(fetchOffset, maxBytes, atLeastOne, upTo), (slice) => {
         if (!log.has(slice.segment)) return again();
+        audience.given(partition, slice.length);
         if (!readsCommitted) return this.#carry(slice, null, upTo);
         return andThen(reader.abortsIn(slice, fetchOffset, upTo), (aborts) => this.#carry(slice, aborts, upTo));
       });
@@ -105,6 +108,18 @@ export class PartitionRead {
     } catch (error) {
       return failed(error);
     }
+  }
+
+  #describe(partition: Partition): void {
+    this.highWatermark = partition.highWatermark.offset;
+    this.lastStableOffset = partition.lastStable().offset;
+    this.logStartOffset = partition.log.startOffset;
+  }
+
+  /** A follower is told where to begin again. */
+  #failRange({ log }: Partition): void {
+    this.fail(Errors.OFFSET_OUT_OF_RANGE);
+    if (this.fetched.isFollower) this.logStartOffset = log.startOffset;
   }
 
   #carry(slice: Slice, aborts: AbortedTransaction[] | null, upTo: Mark): void {

@@ -1,4 +1,3 @@
-import { Queue } from "../base/queue.ts";
 import { LogReader } from "../log/log-reader.ts";
 import type { Log } from "../log/log.ts";
 import type { Mark } from "../log/commit/progress.ts";
@@ -7,14 +6,8 @@ import { minInSync } from "../metadata/min-in-sync.ts";
 import { type ErrorCode, Errors, Refusal } from "../protocol/errors.ts";
 import { isLogAppendTime, lastOffsetDeltaOf, maxTimestampOf, stampBatch } from "../protocol/records/batch.ts";
 import { buildMarker, type Marker } from "../protocol/records/marker.ts";
-
-/** Someone who waits for a partition to have come as far as `endOffset`. */
-export interface OffsetWaiter {
-  readonly endOffset: number;
-  /** By the clock's `nowMs`. */
-  readonly deadlineMs: number;
-  settle(error: ErrorCode): void;
-}
+import { Followers } from "./leader/followers.ts";
+import { type OffsetWaiter, Waiters } from "./waiters.ts";
 
 /** Where `append` reports a batch's place. */
 export interface Receipt {
@@ -24,7 +17,10 @@ export interface Receipt {
 }
 
 export interface Watcher {
-  wake(): void;
+  /** A follower reads all that is written, and a consumer only what is committed. */
+  readonly isFollower: boolean;
+  /** Without records to read, a follower's news can wait for its next reply. */
+  wake(hasRecords: boolean): void;
 }
 
 export interface EpochEnd {
@@ -33,14 +29,25 @@ export interface EpochEnd {
 }
 
 const BEING_MOVED = new Refusal(Errors.NOT_LEADER_OR_FOLLOWER, "The partition is being moved to another directory.");
+const NOT_LEADER = new Refusal(Errors.NOT_LEADER_OR_FOLLOWER);
 
-/** This broker's replica of a partition, as its leader. */
+/** This broker's replica of a partition, whether it leads or follows. */
 export class Partition {
   readonly log: Log;
   readonly reader: LogReader;
   state: PartitionImage;
-  /** Consumers read up to here, and `acks=all` is answered up to here. */
-  highWatermark: Mark;
+  /** Lags `state` while a cut is under way. */
+  isLeader = false;
+  /** Set while it leads other replicas. */
+  followers: Followers | undefined = undefined;
+  /** Whether it leads with enough replicas in sync for `acks=all`. */
+  hasMinInSync = false;
+  /** Set while this broker cannot tell whether its role is still what `state` says. It serves no client then. */
+  isCutOff = false;
+  /** Set while its log is being truncated, or takes the place of an earlier one. */
+  isBeingCut = false;
+  /** Set once its log is known to have lost records. */
+  isDamaged = false;
   /** Set by the coordinator whose state the partition holds. Called as soon as a marker is appended. */
   onMarker: ((marker: Marker) => void) | undefined = undefined;
   /** Set for the moment in which a move to another directory takes effect. Look the partition up anew after it. */
@@ -49,16 +56,59 @@ export class Partition {
   hasMoved = false;
   /** Until when failed reads go unlogged. */
   quietUntilMs = -Infinity;
-  #awaitingWrite: Queue<OffsetWaiter> | undefined;
-  #awaitingCommit: Queue<OffsetWaiter> | undefined;
-  #watchers: Set<Watcher> | undefined;
+  /** As the leader last gave them, in this epoch. */
+  #toldHighWatermark = -1;
+  #toldReplicatedOffset = -1;
+  #wokenAtOffset = -1;
+  #awaitingWrite: Waiters | undefined;
+  #awaitingSync: Waiters | undefined;
+  #awaitingCommit: Waiters | undefined;
+  #consumers: Set<Watcher> | undefined;
+  #fetchers: Set<Watcher> | undefined;
 
-  constructor(log: Log, state: PartitionImage) {
+  /** It has no role until `assume`. One that replaces another in the same epoch carries on its leadership. */
+  constructor(log: Log, state: PartitionImage, before?: Partition) {
     this.log = log;
     this.reader = new LogReader(log);
+    this.state = before?.state ?? state;
+    this.followers = before?.followers;
+    log.onProgress = () => this.advance();
+  }
+
+  /** Consumers read up to here, and `acks=all` is answered up to here. */
+  get highWatermark(): Mark {
+    return this.log.highWatermark;
+  }
+
+  /** Every replica, in sync or not, is known to have all before this. */
+  get replicatedOffset(): number {
+    const others = this.isLeader ? (this.followers?.commonEndOffset ?? Infinity) : this.#toldReplicatedOffset;
+    return Math.max(0, Math.min(others, this.highWatermark.offset));
+  }
+
+  /** False while a new leader's high watermark may be behind what the last one showed (KIP-207). */
+  get knowsHighWatermark(): boolean {
+    return this.highWatermark.offset >= (this.followers?.epochStartOffset ?? 0);
+  }
+
+  /** Takes the role that the state gives this broker. Call it too when the log's settings have changed. */
+  assume(state: PartitionImage, nodeId: number, nowMs: number): void {
+    const wasLeader = this.isLeader;
+    const isNewEpoch = state.leaderEpoch !== this.state.leaderEpoch;
+    const hasChanged = state !== this.state;
     this.state = state;
-    this.highWatermark = log.progress.committed;
-    log.onProgress = () => this.#advance();
+    this.isLeader = state.leader === nodeId && !this.isBeingCut;
+    this.log.hasPeers = state.replicas.length > 1;
+    if (isNewEpoch) this.#toldHighWatermark = this.#toldReplicatedOffset = -1;
+    if (isNewEpoch || !this.isLeader || state.replicas.length === 1) this.followers = undefined;
+    if (this.isLeader && state.replicas.length > 1) {
+      this.followers ??= new Followers(nodeId, this.log.endOffset);
+      this.followers.update(state, nowMs);
+    }
+    this.hasMinInSync = this.isLeader && state.isr.length >= minInSync(this.log.settings, state);
+    if (wasLeader && !this.isLeader) this.interrupt(Errors.NOT_LEADER_OR_FOLLOWER);
+    else if (hasChanged) this.wakeAll();
+    this.advance();
   }
 
   /** Whether a client that believes in that leader epoch may be served (KIP-320). -1 is no belief. */
@@ -68,15 +118,10 @@ export class Partition {
     return epoch < this.state.leaderEpoch ? Errors.FENCED_LEADER_EPOCH : Errors.UNKNOWN_LEADER_EPOCH;
   }
 
-  /** A minimum above the number of replicas counts as that number, as in Kafka. */
-  get hasMinInSync(): boolean {
-    const { isr } = this.state;
-    return isr.length >= minInSync(this.log.settings, this.state);
-  }
-
   /** Appends a checked batch. A producer's retry is not appended again, and gets the first one's receipt. */
   append(batch: Uint8Array, nowMs: number, receipt: Receipt, isOurs = false): Refusal | undefined {
     const { log } = this;
+    if (!this.isLeader || this.isCutOff) return NOT_LEADER;
     if (this.handover !== undefined) return BEING_MOVED;
     const earlier = log.producers.check(batch);
     if (earlier instanceof Refusal) return earlier;
@@ -100,6 +145,13 @@ export class Partition {
     return refusal;
   }
 
+  /** Call on a follower whose log the leader has just found to be a prefix of its own. */
+  heed(highWatermark: number, replicatedOffset: number): void {
+    this.#toldHighWatermark = highWatermark;
+    this.#toldReplicatedOffset = replicatedOffset;
+    this.advance();
+  }
+
   /** Consumers of committed records read up to here: the first record whose transaction is not yet decided. */
   lastStable(): Mark {
     const { log, highWatermark } = this;
@@ -113,28 +165,51 @@ export class Partition {
 
   /** Settles the waiter once those records would survive a killed process. */
   whenWritten(waiter: OffsetWaiter): void {
-    if (waiter.endOffset <= this.log.progress.writtenOffset) waiter.settle(Errors.NONE);
-    else (this.#awaitingWrite ??= new Queue()).push(waiter);
+    if (waiter.endOffset <= this.log.progress.written.offset) waiter.settle(Errors.NONE);
+    else (this.#awaitingWrite ??= new Waiters()).push(waiter);
   }
 
-  /** Settles the waiter once the high watermark has passed those records. */
+  /** Settles the waiter once this replica has those records as durably as the topic asks. */
+  whenDurable(waiter: OffsetWaiter): void {
+    if (waiter.endOffset <= this.log.progress.committed.offset) waiter.settle(Errors.NONE);
+    else (this.#awaitingSync ??= new Waiters()).push(waiter);
+  }
+
+  /** Settles the waiter once the high watermark has passed those records, under this broker's lead. */
   whenCommitted(waiter: OffsetWaiter): void {
-    if (waiter.endOffset <= this.highWatermark.offset) waiter.settle(Errors.NONE);
-    else (this.#awaitingCommit ??= new Queue()).push(waiter);
+    if (!this.isLeader) waiter.settle(Errors.NOT_LEADER_OR_FOLLOWER);
+    else if (waiter.endOffset <= this.log.highWatermark.offset) waiter.settle(Errors.NONE);
+    else (this.#awaitingCommit ??= new Waiters()).push(waiter);
   }
 
-  /** As `whenCommitted`, for callers off the hot path. Resolves to the outcome. */
-  committed(endOffset: number, deadlineMs: number): Promise<ErrorCode> {
-    return new Promise((settle) => this.whenCommitted({ endOffset, deadlineMs, settle }));
+  /** As `whenDurable` for all that the log has, for callers off the hot path. Resolves to the outcome. */
+  durable(timeoutMs: number): Promise<ErrorCode> {
+    return new Promise((settle) => this.whenDurable({ endOffset: this.log.endOffset, timeoutMs, settle }));
   }
 
-  /** Wakes the watcher, once, when the high watermark moves or the partition changes. */
+  /** Likewise for `whenCommitted`. */
+  committed(timeoutMs: number): Promise<ErrorCode> {
+    return new Promise((settle) => this.whenCommitted({ endOffset: this.log.endOffset, timeoutMs, settle }));
+  }
+
+  /** Wakes the watcher, once, when it has more to read or the partition changes. */
   watch(watcher: Watcher): void {
-    (this.#watchers ??= new Set()).add(watcher);
+    (watcher.isFollower ? (this.#fetchers ??= new Set()) : (this.#consumers ??= new Set())).add(watcher);
   }
 
+  /** A watcher calls this when it is woken with records. */
   unwatch(watcher: Watcher): void {
-    this.#watchers?.delete(watcher);
+    (watcher.isFollower ? this.#fetchers : this.#consumers)?.delete(watcher);
+  }
+
+  wakeAll(): void {
+    wake(this.#consumers, true);
+    wake(this.#fetchers, true);
+  }
+
+  /** Has the followers told, with their next replies, of offsets that have moved. */
+  noteForFollowers(): void {
+    wake(this.#fetchers, false);
   }
 
   /** Where an epoch's records end, or undefined for an epoch that is not yet known here (KIP-279). */
@@ -144,44 +219,57 @@ export class Partition {
     return epoch === state.leaderEpoch ? { epoch, endOffset: log.endOffset } : log.epochs.endOf(epoch, log.endOffset);
   }
 
+  /** Where this log parts from one that ends at that offset, in that epoch. */
+  divergenceOf(offset: number, lastEpoch: number): EpochEnd | "none" | "unknown" {
+    const end = this.endOfEpoch(lastEpoch);
+    if (end === undefined) return "unknown";
+    return end.epoch < lastEpoch || end.endOffset < offset ? end : "none";
+  }
+
   /** The epoch in which the offset was, or will be, written. */
   epochAt(offset: number): number {
     return offset < this.log.endOffset ? (this.log.epochs.epochAt(offset) ?? -1) : this.state.leaderEpoch;
   }
 
-  /** Waiters time out in the order in which they came. */
-  expireWaiters(nowMs: number): void {
-    for (const queue of [this.#awaitingWrite, this.#awaitingCommit]) {
-      while (queue?.length && queue.peek()!.deadlineMs <= nowMs) queue.shift()!.settle(Errors.REQUEST_TIMED_OUT);
-    }
+  ageWaiters(tickMs: number): void {
+    if (this.#awaitingWrite?.length) this.#awaitingWrite.age(tickMs);
+    if (this.#awaitingSync?.length) this.#awaitingSync.age(tickMs);
+    if (this.#awaitingCommit?.length) this.#awaitingCommit.age(tickMs);
   }
 
   /** Ends every wait. The error must be one after which a client takes the outcome as unknown. */
   interrupt(error: ErrorCode): void {
-    settleUpTo(this.#awaitingWrite, Infinity, error);
-    settleUpTo(this.#awaitingCommit, Infinity, error);
-    this.#wakeWatchers();
+    this.#awaitingWrite?.settleUpTo(Infinity, error);
+    this.#awaitingSync?.settleUpTo(Infinity, error);
+    this.#awaitingCommit?.settleUpTo(Infinity, error);
+    this.wakeAll();
   }
 
-  #advance(): void {
-    const { writtenOffset, committed } = this.log.progress;
-    settleUpTo(this.#awaitingWrite, writtenOffset, Errors.NONE);
-    if (committed === this.highWatermark) return;
-    this.highWatermark = committed;
-    this.log.producers.transactions?.settle(committed.offset);
-    settleUpTo(this.#awaitingCommit, committed.offset, Errors.NONE);
-    this.#wakeWatchers();
+  /** Call when the log, a follower or the ISR has moved. */
+  advance(): void {
+    const { log } = this;
+    const { written, committed } = log.progress;
+    this.#awaitingWrite?.settleUpTo(written.offset);
+    this.#awaitingSync?.settleUpTo(committed.offset);
+    if (this.#fetchers !== undefined && written.offset !== this.#wokenAtOffset) {
+      this.#wokenAtOffset = written.offset;
+      wake(this.#fetchers, true);
+    }
+    if (this.isBeingCut || !log.raiseHighWatermark(this.#safeOffset)) return;
+    const { offset } = log.highWatermark;
+    this.#awaitingCommit?.settleUpTo(offset);
+    wake(this.#consumers, true);
+    wake(this.#fetchers, false);
   }
 
-  #wakeWatchers(): void {
-    const watchers = this.#watchers;
-    if (watchers === undefined) return;
-    this.#watchers = undefined;
-    for (const watcher of watchers) watcher.wake();
+  /** Eligible replicas outside the ISR stay fit to lead only because nothing is committed without them (KIP-966). */
+  get #safeOffset(): number {
+    if (!this.isLeader) return this.#toldHighWatermark;
+    if (this.followers === undefined) return Infinity;
+    return this.hasMinInSync && this.state.elr.length === 0 ? this.followers.inSyncEndOffset : -1;
   }
 }
 
-function settleUpTo(queue: Queue<OffsetWaiter> | undefined, offset: number, error: ErrorCode): void {
-  if (queue === undefined) return;
-  while (queue.length > 0 && queue.peek()!.endOffset <= offset) queue.shift()!.settle(error);
+function wake(watchers: Set<Watcher> | undefined, hasRecords: boolean): void {
+  if (watchers !== undefined && watchers.size > 0) for (const watcher of watchers) watcher.wake(hasRecords);
 }

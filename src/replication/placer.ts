@@ -31,26 +31,34 @@ export class Placer {
     if (this.#wishes.size > 0) this.#wishes.delete(partitionDirectoryName(topic, partition));
   }
 
-  /** Places the replicas that the records bring, or that were in one of the `abandoned` directories. */
-  place(records: Iterable<MetadataRecord>, abandoned: readonly Uuid[] = []): MetadataRecord[] {
-    let deal: (() => Uuid | undefined) | undefined;
+  /** Places the replicas that the records bring. */
+  place(records: Iterable<MetadataRecord>): MetadataRecord[] {
+    const deal = this.dealer();
     const placements: MetadataRecord[] = [];
     for (const record of records) {
       if (record.type !== "topic" && record.type !== "partitions") continue;
       const topicId = record.type === "topic" ? record.id : record.topicId;
       const name = record.type === "topic" ? record.name : this.#image.topicsById.get(topicId)!.name;
       const known = this.#image.directories.of(topicId, this.#nodeId);
-      const placed: [number, Uuid | undefined][] = [];
+      const indexes: number[] = [];
       for (const { first, count, state } of record.runs) {
         if (!state.replicas.includes(this.#nodeId)) continue;
-        for (let index = first; index < first + count; index++) {
-          if (known[index] !== undefined && !abandoned.includes(known[index]!)) continue;
-          placed.push([index, this.#wished(name, index) ?? (deal ??= this.#stores.dealer())()]);
-        }
+        for (let index = first; index < first + count; index++) if (known[index] === undefined) indexes.push(index);
       }
-      placements.push(...placementRecords(topicId, this.#nodeId, placed));
+      placements.push(...deal(topicId, name, indexes));
     }
     return placements;
+  }
+
+  /** Returns a function that places partitions of a topic, given ascending, and counts those that it placed before. */
+  dealer(): (topicId: Uuid, name: string, indexes: readonly number[]) => MetadataRecord[] {
+    let deal: (() => Uuid | undefined) | undefined;
+    return (topicId, name, indexes) =>
+      placementRecords(
+        topicId,
+        this.#nodeId,
+        indexes.map((index) => [index, this.#wished(name, index) ?? (deal ??= this.#stores.dealer())()]),
+      );
   }
 
   #wished(topic: string, partition: number): Uuid | undefined {

@@ -49,7 +49,7 @@ async function writeMarker(
   const refusal = partition.appendMarker(marker, asked.transactionVersion, nowMs);
   if (refusal !== undefined) return refusal.error;
   const { endOffset } = log;
-  const error = await partition.committed(endOffset, nowMs + COMMIT_TIMEOUT_MS);
+  const error = await partition.committed(COMMIT_TIMEOUT_MS);
   if (error !== Errors.NONE || log.progress.syncedOffset >= endOffset) return error;
   // The coordinator is about to forget this transaction. If the marker were lost and that were not, the records
   // would stay undecided, or take the outcome of the producer's next transaction.

@@ -15,6 +15,7 @@ export class Pass {
   readonly #producer: Producer;
   /** Where the log ended when the coordinator was asked. */
   #askedAtOffset = -1;
+  #askedInEpoch = -1;
 
   constructor(partition: Partition, producer: Producer) {
     this.partition = partition;
@@ -28,6 +29,7 @@ export class Pass {
   /** Call just before asking the coordinator. */
   renew(): void {
     this.#askedAtOffset = this.partition.log.endOffset;
+    this.#askedInEpoch = this.partition.state.leaderEpoch;
   }
 
   /** Call in the same tick as the append. */
@@ -37,7 +39,8 @@ export class Pass {
     const { producers } = this.partition.log;
     const known = producers.get(producerId);
     if (known?.epoch === producerEpoch && producers.transactions?.of(producerId) !== undefined) return undefined;
-    const isUnchanged = (known?.lastOffset ?? -1) < this.#askedAtOffset;
+    // Under another leader the log may have been cut, so offsets would say nothing.
+    const isUnchanged = this.#askedInEpoch === this.partition.state.leaderEpoch && (known?.lastOffset ?? -1) < this.#askedAtOffset;
     return producers.checkEpoch(producerId, producerEpoch) ?? (isUnchanged ? undefined : NOT_IN_TRANSACTION);
   }
 }

@@ -14,9 +14,3 @@ export interface Peers {
   /** From a partition's leader to a coordinator: one transaction of the request's batched form. */
   addPartitionsToTxn(brokerId: number, addition: Addition): Promise<AdditionResults>;
 }
-
-const unreachable = (brokerId: number): Promise<never> =>
-  Promise.reject(new Error(`Broker ${brokerId} is not connected to this one.`));
-
-/** The other brokers of a lone one. */
-export const NO_PEERS: Peers = { writeTxnMarkers: unreachable, addPartitionsToTxn: unreachable };

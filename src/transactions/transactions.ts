@@ -8,7 +8,7 @@ import { type Ending, type MachineWorld, TransactionMachine, type Transition } f
 import { sendMarkers } from "./marker-sending.ts";
 import { COMMIT_TIMEOUT_MS, writeMarkers } from "./marker-writing.ts";
 import { type PartitionSet, partitionSetOf } from "./partition-set.ts";
-import { type Addition, type AdditionResults, NO_PEERS, type Peers } from "./peers.ts";
+import { type Addition, type AdditionResults, type Peers } from "./peers.ts";
 import { decodeRecord, encodeRecord, STATE_TOPIC, type StateRecord } from "./records.ts";
 import type { Claim, TransactionVersion } from "./state.ts";
 import {
@@ -38,7 +38,7 @@ export class Transactions {
   readonly #waiting: Waiting;
   #hasWarnedOfLimit = false;
 
-  constructor(world: TransactionWorld, others: Peers = NO_PEERS) {
+  constructor(world: TransactionWorld, others: Peers) {
     this.#world = world;
     this.#waiting = new Waiting(world.host.clock);
     this.#peers = {

@@ -153,7 +153,10 @@ export class Connection implements Receiver {
       this.hangUp(`it asked for API ${key}, which this broker does not serve`);
       return false;
     }
-    if (!this.#mayStart(route)) return false;
+    if (!this.#mayStart(route)) {
+      this.#unanswered.peek()?.followUp();
+      return false;
+    }
     this.#overlapping = route.overlaps;
     this.activity++;
     try {

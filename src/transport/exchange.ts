@@ -18,6 +18,8 @@ export interface Exchange<Response> {
   readonly abandoned: boolean;
   /** Called if the connection closes, or is about to, while the exchange is open. A long wait should then end. */
   onAbandon: (() => void) | undefined;
+  /** Called, once, if another request arrives that must wait for this one's reply. */
+  onFollowUp: (() => void) | undefined;
   respond(response: Response): void;
   skipReply(): void;
   /** Closes the connection once the earlier replies have gone. */

@@ -17,6 +17,7 @@ export class OpenExchange implements Exchange<object> {
   readonly clientId: string | null;
   readonly requestBytes: number;
   onAbandon: (() => void) | undefined = undefined;
+  onFollowUp: (() => void) | undefined = undefined;
   isEnded = false;
   response: object | undefined = undefined;
   readonly #owner: ExchangeOwner;
@@ -51,6 +52,12 @@ export class OpenExchange implements Exchange<object> {
   hangUp(reason: string): void {
     this.skipReply();
     this.#owner.hangUp(reason);
+  }
+
+  followUp(): void {
+    const { onFollowUp } = this;
+    this.onFollowUp = undefined;
+    if (!this.isEnded) onFollowUp?.();
   }
 
   abandon(): void {

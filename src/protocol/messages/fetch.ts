@@ -70,6 +70,8 @@ export const Fetch = api({
         abortedTransactions: array({ producerId: int64, firstOffset: int64 }).nullable(),
         preferredReadReplica: int32.default(-1).since(11),
         records: records.nullable(),
+        /** Ours alone, for followers: every replica has all before this. The tag is far from any that Kafka will use. */
+        replicatedOffset: int64.default(-1).since(12).tagged(10_000),
       }),
     }),
     nodeEndpoints: array({ nodeId: int32, host: string, port: int32, rack: string.optional() }).since(16).tagged(0),

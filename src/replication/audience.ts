@@ -1,0 +1,120 @@
+// What sets a consumer's fetch apart from a follower's.
+import type { Mark } from "../log/commit/progress.ts";
+import { type ErrorCode, Errors } from "../protocol/errors.ts";
+import { replicaInRack } from "./leader/read-replica.ts";
+import type { PartitionRead } from "./partition-read.ts";
+import type { Partition } from "./partition.ts";
+import type { Replicas } from "./replicas.ts";
+import type { ReplicationWorld } from "./world.ts";
+
+export interface Audience {
+  readonly readsCommitted: boolean;
+  /** Whether this replica serves such a reader. The leader epoch has been checked. */
+  check(read: PartitionRead, partition: Partition): ErrorCode;
+  /** Called once the offset is known to fit this log. Returns how far the reader may read. */
+  admit(read: PartitionRead, partition: Partition): Mark;
+  /** The most that it may be given of the partition now. */
+  allowance(partition: Partition): number;
+  given(partition: Partition, sizeBytes: number): void;
+}
+
+export class ConsumerAudience implements Audience {
+  readonly readsCommitted: boolean;
+  readonly #world: ReplicationWorld;
+  /** Empty unless it may be sent to a follower. */
+  readonly #rack: string;
+
+  constructor(world: ReplicationWorld, readsCommitted: boolean, rack: string) {
+    this.#world = world;
+    this.readsCommitted = readsCommitted;
+    this.#rack = readsByRack(world) ? rack : "";
+  }
+
+  /** Only the leader can say that an offset is out of range, so a follower sends such a consumer back. */
+  check({ fetched: { wanted } }: PartitionRead, partition: Partition): ErrorCode {
+    if (partition.isCutOff) return Errors.NOT_LEADER_OR_FOLLOWER;
+    if (partition.isLeader) return Errors.NONE;
+    const { log, state } = partition;
+    const { fetchOffset, lastFetchedEpoch } = wanted;
+    const mayServe =
+      this.#rack !== "" &&
+      state.isr.includes(this.#world.nodeId) &&
+      !partition.isBeingCut &&
+      fetchOffset >= log.startOffset &&
+      fetchOffset <= log.endOffset &&
+      (lastFetchedEpoch < 0 || partition.divergenceOf(fetchOffset, lastFetchedEpoch) === "none");
+    return mayServe ? Errors.NONE : Errors.NOT_LEADER_OR_FOLLOWER;
+  }
+
+  admit(read: PartitionRead, partition: Partition): Mark {
+    if (this.#rack !== "") {
+      const { fetchOffset } = read.fetched.wanted;
+      read.preferredReadReplica = replicaInRack(this.#world.metadata.image, partition, this.#rack, fetchOffset);
+    }
+    return this.readsCommitted ? partition.lastStable() : partition.highWatermark;
+  }
+
+  allowance(): number {
+    return Infinity;
+  }
+
+  given(): void {}
+}
+
+export class FollowerAudience implements Audience {
+  readonly readsCommitted = false;
+  readonly #replicas: Replicas;
+  readonly #nodeId: number;
+  readonly #brokerEpoch: number;
+
+  constructor(replicas: Replicas, nodeId: number, brokerEpoch: number) {
+    this.#replicas = replicas;
+    this.#nodeId = nodeId;
+    this.#brokerEpoch = brokerEpoch;
+    replicas.isrKeeper.heardFrom(nodeId, replicas.world.host.clock.elapsedMs());
+  }
+
+  /** A fetch counts towards the high watermark, so it must prove its leader epoch and be from the broker's latest start. */
+  check({ fetched: { wanted } }: PartitionRead, partition: Partition): ErrorCode {
+    if (!partition.isLeader || wanted.currentLeaderEpoch < 0) return Errors.NOT_LEADER_OR_FOLLOWER;
+    const follower = partition.followers?.get(this.#nodeId);
+    if (follower === undefined) return Errors.UNKNOWN_LEADER_EPOCH;
+    const registered = this.#replicas.world.metadata.image.brokers.get(this.#nodeId)?.epoch ?? Infinity;
+    return this.#brokerEpoch < Math.max(follower.brokerEpoch, registered) ? Errors.NOT_LEADER_OR_FOLLOWER : Errors.NONE;
+  }
+
+  admit(read: PartitionRead, partition: Partition): Mark {
+    const { world, isrKeeper } = this.#replicas;
+    const { fetched } = read;
+    const { fetchOffset, logStartOffset } = fetched.wanted;
+    const { log, followers, state } = partition;
+    const { written } = log.progress;
+    const nowMs = world.host.clock.elapsedMs();
+    const follower = followers!.get(this.#nodeId)!;
+    const hasGrown = fetchOffset > follower.endOffset;
+    follower.observe(this.#brokerEpoch, logStartOffset, fetchOffset, written.offset, nowMs);
+    partition.advance();
+    if (hasGrown && !state.isr.includes(this.#nodeId)) {
+      isrKeeper.review(partition, nowMs);
+      partition.noteForFollowers();
+    }
+    read.replicatedOffset = partition.replicatedOffset;
+    read.isPressing =
+      (log.startOffset > logStartOffset && log.startOffset !== fetched.toldLogStartOffset) ||
+      (fetched.isEager && log.highWatermark.offset !== fetched.toldHighWatermark);
+    return written;
+  }
+
+  allowance(partition: Partition): number {
+    return this.#replicas.leaderThrottle.allowance(partition, this.#nodeId);
+  }
+
+  given(partition: Partition, sizeBytes: number): void {
+    this.#replicas.leaderThrottle.spend(partition, this.#nodeId, sizeBytes);
+  }
+}
+
+/** Whether consumers are sent to followers in their racks. Followers must then hear of each commit at once. */
+export function readsByRack({ config }: ReplicationWorld): boolean {
+  return config.broker["replica.selector.class"]?.endsWith(".RackAwareReplicaSelector") === true;
+}
