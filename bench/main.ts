@@ -6,10 +6,12 @@ import { reportSuite } from "./runner/report.ts";
 import { type Run, runSuite } from "./runner/run-suite.ts";
 import { Servers } from "./runner/servers.ts";
 import { consume } from "./suites/consume.ts";
+import { failover } from "./suites/failover.ts";
 import { firstGroup } from "./suites/first-group.ts";
 import { groups } from "./suites/groups.ts";
 import { latency } from "./suites/latency.ts";
 import { produce } from "./suites/produce.ts";
+import { replicated, saturation } from "./suites/replicated.ts";
 import { scale } from "./suites/scale.ts";
 import { start } from "./suites/start.ts";
 import { tools } from "./suites/tools.ts";
@@ -30,6 +32,9 @@ const { options, suites } = parseOptions([
   firstGroup,
   upkeep,
   tools,
+  replicated,
+  failover,
+  saturation,
 ]);
 
 mkdirSync(options.dataDir, { recursive: true });

@@ -1,6 +1,7 @@
+import { sharedCluster } from "./clusters.ts";
 import type { Options } from "./options.ts";
 import { describeFigures } from "./report.ts";
-import type { Server, Servers } from "./servers.ts";
+import type { Servers } from "./servers.ts";
 import type { Setup } from "./setups.ts";
 import type { Figures, Load, Suite } from "./suite.ts";
 import { Trial } from "./trial.ts";
@@ -18,7 +19,7 @@ export interface Run {
   readonly figures: Figures;
 }
 
-const warmed = new WeakSet<Server>();
+const warmed = new WeakSet<object>();
 
 export async function runSuite(suite: Suite, servers: Servers, options: Options): Promise<Run[]> {
   if (!suite.cold) await warmUp(suite, servers, options.warmup);
@@ -38,17 +39,19 @@ export async function runSuite(suite: Suite, servers: Servers, options: Options)
 
 /** Gives each process all the loads that it is about to be measured on. Only time under load counts. */
 async function warmUp(suite: Suite, servers: Servers, warmupSeconds: number): Promise<void> {
-  const work = new Map<Server, { load: Load; setup: Setup }[]>();
+  const work = new Map<object, { load: Load; setup: Setup }[]>();
   for (const load of suite.loads) {
     for (const setup of load.setups) {
-      const server = await servers.shared(setup);
+      const server = await (setup.isCluster ? sharedCluster(servers, setup) : servers.shared(setup));
       work.set(server, [...(work.get(server) ?? []), { load, setup }]);
     }
   }
   if (warmupSeconds === 0) return;
   for (const [server, turns] of work) {
-    const { broker } = turns[0]!.setup;
-    const dueSeconds = warmupSeconds * WARMUP_SHARE[broker][warmed.has(server) ? "later" : "first"];
+    const { broker, isCluster } = turns[0]!.setup;
+    const share = WARMUP_SHARE[broker][warmed.has(server) ? "later" : "first"];
+    // Three brokers share the cores that one had.
+    const dueSeconds = warmupSeconds * share * (isCluster ? 2 : 1);
     progress(`${suite.name}: warming up ${broker} with ${dueSeconds.toFixed(1)} s of load`);
     // A load that is over in a moment spends most of its time in setting up, which warms the broker too.
     const deadlineMs = performance.now() + 3000 * dueSeconds;

@@ -6,8 +6,9 @@ import type { Read, Shape, Written } from "../../src/protocol/schema.ts";
 import { spawnBroker } from "../../test/support/broker-process.ts";
 import { startKafka } from "../../test/support/kafka.ts";
 import { WireClient } from "../../test/support/wire-client.ts";
+import type { Cluster } from "./clusters.ts";
 import type { Options } from "./options.ts";
-import type { Setup } from "./setups.ts";
+import type { Settings, Setup } from "./setups.ts";
 
 /** The flags that Kafka's scripts give every JVM. */
 export const STOCK_JVM = [
@@ -23,6 +24,10 @@ const STOCK_BROKER_HEAP = ["-Xms1G", "-Xmx1G"];
 
 /** By default a deleted topic's files would stay for a minute, and the runs would fill the disk. */
 const PROMPT_DELETION = { "log.segment.delete.delay.ms": 200, "log.initial.task.delay.ms": 0 };
+
+export function kafkaOptions(settings: Settings = {}) {
+  return { config: { ...PROMPT_DELETION, ...settings }, jvmOptions: [...STOCK_BROKER_HEAP, ...STOCK_JVM] };
+}
 
 export interface Server {
   readonly bootstrap: string;
@@ -40,16 +45,18 @@ export interface Server {
 /** The broker processes. Each stays up to the end, so that it stays warm. */
 export class Servers {
   readonly directory: string;
-  readonly #options: Options;
+  readonly options: Options;
+  readonly clusters = new Map<string, Cluster>();
   readonly #shared = new Map<string, Server>();
 
   constructor(directory: string, options: Options) {
     this.directory = directory;
-    this.#options = options;
+    this.options = options;
   }
 
   get pids(): number[] {
-    return [...this.#shared.values()].map(({ pid }) => pid);
+    const clustered = [...this.clusters.values()].flatMap((cluster) => cluster.pids());
+    return [...Array.from(this.#shared.values(), ({ pid }) => pid), ...clustered];
   }
 
   /** The process that serves this set-up, started on first use. */
@@ -64,13 +71,10 @@ export class Servers {
     { broker, brokerSettings }: Setup,
     dataDir = mkdtempSync(join(this.directory, `${broker}-`)),
   ): Promise<Server> {
-    if (broker === "kafka") {
-      const config = { ...PROMPT_DELETION, ...brokerSettings };
-      return { ...(await startKafka({ dataDir, config, jvmOptions: [...STOCK_BROKER_HEAP, ...STOCK_JVM] })), dataDir };
-    }
-    const config = { ...this.#options.override, ...brokerSettings };
+    if (broker === "kafka") return { ...(await startKafka({ dataDir, ...kafkaOptions(brokerSettings) })), dataDir };
+    const config = { ...this.options.override, ...brokerSettings };
     const spawnedAtMs = performance.now();
-    const tailrace = await spawnBroker({ dataDir, config, nodeOptions: this.#options.nodeOption });
+    const tailrace = await spawnBroker({ dataDir, config, nodeOptions: this.options.nodeOption });
     const { brokers } = await ask(tailrace, Metadata, { topics: [] });
     if (brokers.length === 0) throw new Error("Tailrace listens but lists no broker.");
     void tailrace.exited.then(
@@ -80,7 +84,7 @@ export class Servers {
   }
 
   async stop(): Promise<void> {
-    await Promise.all([...this.#shared.values()].map((server) => server.stop()));
+    await Promise.all([...this.#shared.values(), ...this.clusters.values()].map((server) => server.stop()));
   }
 }
 

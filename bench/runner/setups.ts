@@ -8,6 +8,12 @@ export interface Setup {
   /** Set-ups that differ only in these share a process. */
   readonly topicSettings?: Settings;
   readonly brokerSettings?: Settings;
+  /** Three brokers in place of one. */
+  readonly isCluster?: boolean;
+}
+
+export function inCluster(setup: Setup): Setup {
+  return { ...setup, isCluster: true };
 }
 
 export const TAILRACE: Setup = { name: "Tailrace default", broker: "tailrace" };

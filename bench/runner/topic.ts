@@ -13,7 +13,7 @@ const TIMEOUT_MS = 120_000;
 const LATEST = -1;
 
 export interface Topic {
-  readonly server: Server;
+  readonly server: Pick<Server, "bootstrap" | "pid" | "logDir">;
   readonly name: string;
   readonly id: Uuid;
   readonly partitions: readonly number[];
@@ -24,9 +24,13 @@ const PARTITIONS_PER_REQUEST = 5000;
 
 let topicsMade = 0;
 
+export function newTopicName(): string {
+  return `bench-${String(++topicsMade).padStart(4, "0")}`;
+}
+
 /** Resolves once every partition serves. */
 export async function createTopic(server: Server, numPartitions: number, settings: Settings = {}): Promise<Topic> {
-  const name = `bench-${String(++topicsMade).padStart(4, "0")}`;
+  const name = newTopicName();
   const configs = Object.entries(settings).map(([name, value]) => ({ name, value }));
   const { topics } = await ask(server, CreateTopics, {
     topics: [
@@ -58,10 +62,10 @@ export function untilServing(topic: Topic): Promise<void> {
 }
 
 /** Resolves once its files are gone. */
-export async function deleteTopic({ server, name, id }: Topic): Promise<void> {
+export async function deleteTopic({ server, name, id }: Topic, logDirs = [server.logDir]): Promise<void> {
   const request = { topics: [{ topicId: id }], timeoutMs: TIMEOUT_MS };
   checkError("DeleteTopics", (await ask(server, DeleteTopics, request)).responses[0]!.error);
-  await until(`the files of ${name} to go`, () => !readdirSync(server.logDir).some((entry) => entry.includes(name)));
+  await until(`the files of ${name} to go`, () => !logDirs.flatMap((path) => readdirSync(path)).some((entry) => entry.includes(name)));
 }
 
 /** Throws unless the partitions hold that many records in all. */
@@ -86,7 +90,7 @@ async function endOffsets({ server, name, partitions }: Topic): Promise<{ error:
   return topics[0]!.partitions;
 }
 
-async function until(what: string, isDone: () => boolean | Promise<boolean>): Promise<void> {
+export async function until(what: string, isDone: () => boolean | Promise<boolean>): Promise<void> {
   const startMs = performance.now();
   while (!(await isDone())) {
     const waitedMs = performance.now() - startMs;

@@ -1,7 +1,9 @@
+import type { Cluster } from "./clusters.ts";
 import { countCpuSeconds, residentBytes } from "./proc.ts";
 import type { Servers } from "./servers.ts";
 import { syncDisk, touchPageCache, untilQuiet } from "./settle.ts";
 import type { Setup } from "./setups.ts";
+import { sum } from "./statistics.ts";
 import { createTopic, deleteTopic, type Topic } from "./topic.ts";
 
 const MEMORY_SAMPLE_MS = 100;
@@ -51,15 +53,17 @@ export class Trial {
     touchPageCache(this.servers.directory, writesBytes);
   }
 
-  async measure<T>({ server }: Topic, load: () => Promise<T>): Promise<[result: T, usage: Usage]> {
-    let peakResidentBytes = residentBytes(server.pid);
+  /** `seconds` is how long the load is meant to take. */
+  async measure<T>(on: Topic | Cluster, load: () => Promise<T>, seconds = this.seconds): Promise<[T, Usage]> {
+    const pids = "server" in on ? [on.server.pid] : on.pids();
+    let peakResidentBytes = sum(pids.map(residentBytes));
     const sampler = setInterval(() => {
-      peakResidentBytes = Math.max(peakResidentBytes, residentBytes(server.pid));
-      if (elapsed() > this.seconds * 10 + STALL_SECONDS) throw new Error(`${this.setup.name} has stopped answering.`);
+      peakResidentBytes = Math.max(peakResidentBytes, sum(pids.map(residentBytes)));
+      if (elapsed() > seconds * 10 + STALL_SECONDS) throw new Error(`${this.setup.name} has stopped answering.`);
     }, MEMORY_SAMPLE_MS);
-    const idleCpu = countCpuSeconds(this.servers.pids.filter((pid) => pid !== server.pid));
+    const idleCpu = countCpuSeconds(this.servers.pids.filter((pid) => !pids.includes(pid)));
     const generatorCpu = countCpuSeconds([process.pid]);
-    const brokerCpu = countCpuSeconds([server.pid]);
+    const brokerCpu = countCpuSeconds(pids);
     const startMs = performance.now();
     const elapsed = (): number => (performance.now() - startMs) / 1000;
 
