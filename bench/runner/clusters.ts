@@ -80,7 +80,10 @@ async function tailraceCluster(dataDir: string, settings: Settings, nodeOptions?
   }));
   const start = async ({ nodeId, bootstrap, logDir }: ClusterNode): Promise<void> => {
     const config = { "node.id": nodeId, "etcd.endpoints": etcd.endpoints.join(), ...settings };
-    running.set(nodeId, await spawnBroker({ dataDir: logDir, port: splitAddress(bootstrap).port, config, nodeOptions }));
+    running.set(
+      nodeId,
+      await spawnBroker({ dataDir: logDir, port: splitAddress(bootstrap).port, config, nodeOptions }),
+    );
   };
   await Promise.all(nodes.map(start));
   return {

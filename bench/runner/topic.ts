@@ -65,7 +65,10 @@ export function untilServing(topic: Topic): Promise<void> {
 export async function deleteTopic({ server, name, id }: Topic, logDirs = [server.logDir]): Promise<void> {
   const request = { topics: [{ topicId: id }], timeoutMs: TIMEOUT_MS };
   checkError("DeleteTopics", (await ask(server, DeleteTopics, request)).responses[0]!.error);
-  await until(`the files of ${name} to go`, () => !logDirs.flatMap((path) => readdirSync(path)).some((entry) => entry.includes(name)));
+  await until(
+    `the files of ${name} to go`,
+    () => !logDirs.flatMap((path) => readdirSync(path)).some((entry) => entry.includes(name)),
+  );
 }
 
 /** Throws unless the partitions hold that many records in all. */

@@ -93,7 +93,8 @@ async function writeToAll(topic: Topic, nodes: readonly ClusterNode[]): Promise<
       if (partitionData.length === 0) continue;
       const body = { acks: -1, timeoutMs: 30_000, topicData: [{ topicId: topic.id, partitionData }] };
       const { responses } = await ask(node, Produce, body);
-      for (const { index, error } of responses[0]!.partitionResponses) if (error === Errors.NONE) unwritten.delete(index);
+      for (const { index, error } of responses[0]!.partitionResponses)
+        if (error === Errors.NONE) unwritten.delete(index);
     }
   };
   await Promise.all(nodes.map(writeThrough));

@@ -69,7 +69,11 @@ export const saturation: Suite = {
       setups: [TRIMMING],
       comparisons: [],
       run: (trial) =>
-        run(trial, { ...BATCHED, recordBytes: 1000, recordsPerBatch: 64, inFlight: 32 }, { seconds: SATURATION_SECONDS }),
+        run(
+          trial,
+          { ...BATCHED, recordBytes: 1000, recordsPerBatch: 64, inFlight: 32 },
+          { seconds: SATURATION_SECONDS },
+        ),
     },
   ],
 };

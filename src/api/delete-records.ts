@@ -28,7 +28,9 @@ export const deleteRecords = serve(DeleteRecords, async (request, { replicas, ho
   const answer = async (name: string, partitionIndex: number, offset: number): Promise<Answer> => {
     const partition = replicas.leader(replicas.topic(name), partitionIndex);
     if (typeof partition === "number") return { partitionIndex, lowWatermark: -1, error: partition };
-    const error = (await deleteBefore(partition, offset)) || (await whenFollowersTrim(partition, metadata.image, host.clock, deadlineMs));
+    const error =
+      (await deleteBefore(partition, offset)) ||
+      (await whenFollowersTrim(partition, metadata.image, host.clock, deadlineMs));
     return { partitionIndex, lowWatermark: error === Errors.NONE ? partition.log.startOffset : -1, error };
   };
 

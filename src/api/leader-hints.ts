@@ -12,7 +12,9 @@ export interface LeaderHint {
 export function leaderHint(error: ErrorCode, topic: TopicImage | undefined, index: number): LeaderHint | undefined {
   if (error !== Errors.NOT_LEADER_OR_FOLLOWER && error !== Errors.FENCED_LEADER_EPOCH) return undefined;
   const state = topic?.partitions[index];
-  return state === undefined || state.leader < 0 ? undefined : { leaderId: state.leader, leaderEpoch: state.leaderEpoch };
+  return state === undefined || state.leader < 0
+    ? undefined
+    : { leaderId: state.leader, leaderEpoch: state.leaderEpoch };
 }
 
 /** The addresses of the brokers that the hints name. */

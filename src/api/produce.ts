@@ -129,8 +129,7 @@ class Producing {
     if (this.#request.acks !== 0) {
       const nodeEndpoints = this.#lastError === Errors.NONE ? undefined : this.#hintAtLeaders();
       exchange.respond({ responses: this.#responses, nodeEndpoints });
-    }
-    else if (this.#lastError === Errors.NONE) exchange.skipReply();
+    } else if (this.#lastError === Errors.NONE) exchange.skipReply();
     // The only way to tell a producer that expects no reply to refresh its metadata.
     else exchange.hangUp(`its Produce request with acks=0 failed with error ${this.#lastError}`);
   }

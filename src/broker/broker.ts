@@ -1,5 +1,7 @@
 import { routesFor } from "../api/routes.ts";
+import type { Services } from "../api/services.ts";
 import { every } from "../base/clock.ts";
+import { messageOf } from "../base/errors.ts";
 import type { Host } from "../base/host.ts";
 import { Turn } from "../base/turn.ts";
 import type { NamedAddress } from "../config/listener-syntax.ts";
@@ -7,7 +9,7 @@ import { LiveConfig } from "../config/live-config.ts";
 import type { StaticConfig } from "../config/static-config.ts";
 import { Member } from "../controller/member.ts";
 import { startGroups } from "../groups/groups.ts";
-import { asStartError } from "../log/directory/data-directory.ts";
+import { asStartError, type DataDirectory } from "../log/directory/data-directory.ts";
 import { RecoveryProgress } from "../log/recovery/recovery-progress.ts";
 import { drawingOn, Reserve } from "../log/directory/reserve.ts";
 import { newPools } from "../log/storage.ts";
@@ -17,11 +19,12 @@ import type { ClusterMetadata } from "../metadata/cluster-metadata.ts";
 import { ProducerIds } from "../metadata/producer-ids.ts";
 import { FetchSessions } from "../replication/fetch-sessions.ts";
 import { Replicas } from "../replication/replicas.ts";
+import { RemotePeers } from "../transactions/remote-peers.ts";
 import { Transactions } from "../transactions/transactions.ts";
 import { Server } from "../transport/server.ts";
 import { Upkeep } from "../upkeep/upkeep.ts";
 import { pathsOf } from "./directories.ts";
-import { bindListeners, localAddress } from "./listeners.ts";
+import { bindListeners, checkAddressesAreOwn, localAddress } from "./listeners.ts";
 import { openMembership } from "./membership.ts";
 import { Shutdown } from "./shutdown.ts";
 
@@ -33,7 +36,8 @@ export class Broker {
   readonly bootstrap: string;
   /** Resolves if the broker can no longer serve. */
   readonly failure: Promise<Error>;
-  readonly #stores: Stores;
+  readonly #isServing: () => boolean;
+  readonly #metadata: ClusterMetadata;
   readonly #shutdown: Shutdown;
 
   /** Resolves once it serves. Throws `StartError`, with nothing left open. `giveUp` ends a wait for etcd, and must not come later. */
@@ -53,13 +57,13 @@ export class Broker {
       const nodeId = given.broker["node.id"];
       const config = new LiveConfig(given);
       const turn = new Turn(host.clock);
-      const { directories, home, metadata } = await openMembership(host, given, shutdown, giveUp);
+      const { directories, home, metadata, isRejoining } = await openMembership(host, given, shutdown, giveUp);
       shutdown.add(() => reserves.forEach((reserve) => reserve.stopGrowing()));
       followBrokerSettings(metadata, config, nodeId);
-      const world = { host, turn, config, tuning, pools: newPools(host, config) };
-      const stores = directories.openStores(world, reserves);
-      const replicas = new Replicas(host, nodeId, config, metadata, stores);
-      const member = new Member({ host, config, metadata, nodeId });
+      const stores = directories.openStores({ host, turn, config, tuning, pools: newPools(host, config) }, reserves);
+      const world = { host, turn, nodeId, config, metadata };
+      const member = new Member(world);
+      const replicas = new Replicas({ ...world, stores, brokerEpoch: () => member.brokerEpoch });
       shutdown.add(() => member.close());
       shutdown.add(() => replicas.close().then(() => member.leave()));
       shutdown.add(() => replicas.moves.close());
@@ -68,6 +72,7 @@ export class Broker {
       shutdown.add(() => server.close());
       const listeners = await bindListeners(server, given);
       const endpoints = listeners.map((listener) => listener.advertised);
+      checkAddressesAreOwn(metadata, nodeId, endpoints);
       await member.register({
         clusterId: home.identity.clusterId,
         nodeId,
@@ -78,58 +83,75 @@ export class Broker {
       const reports = every(host.clock, RECOVERY_REPORT_MS, () =>
         host.logger.info(`Recovering: ${progress.describe() ?? "clearing up"}.`),
       );
-      await replicas.start(progress, directories.abandoned).finally(() => reports.cancel());
-      // A failed sync takes its directory offline, whichever file it was for.
-      void metadata.failure.then((cause) => stores.byId(home.identity.directoryId)?.health.goOffline(cause));
+      await replicas.start(progress, directories, isRejoining).finally(() => reports.cancel());
+      const failure = Promise.race([stores.failure, member.failure, storeFailure(metadata, stores, home)]);
       await member.serve();
-      const upkeep = new Upkeep(host, config, metadata, replicas);
-      shutdown.add(() => upkeep.close());
-
-      const groups = startGroups({ host, config, metadata, replicas });
-      shutdown.add(() => groups.close());
-      const producerIds = new ProducerIds(metadata);
-      const fetchSessions = new FetchSessions(host, given.broker["max.incremental.fetch.session.cache.slots"]);
-      const transactions = new Transactions({ nodeId, host, config, metadata, replicas, producerIds });
-      shutdown.add(() => transactions.close());
-      server.serve(
-        routesFor({
-          nodeId,
-          host,
-          turn,
-          config,
-          metadata,
-          member,
-          producerIds,
-          replicas,
-          fetchSessions,
-          groups,
-          transactions,
-        }),
-      );
+      server.serve(routesFor(startServices({ ...world, member, replicas }, shutdown)));
       shutdown.add(() => member.handOver());
-      return new Broker(listeners, stores, shutdown);
+      const isServing = (): boolean =>
+        metadata.image.brokers.get(nodeId)?.state === "serving" && stores.online().length > 0;
+      return new Broker(listeners, failure, isServing, metadata, shutdown);
     } catch (error) {
       await Promise.allSettled([shutdown.run()]);
       throw asStartError(given.dataDirs.join(", "), error);
     }
   }
 
-  private constructor(endpoints: readonly NamedAddress[], stores: Stores, shutdown: Shutdown) {
+  private constructor(
+    endpoints: readonly NamedAddress[],
+    failure: Promise<Error>,
+    isServing: () => boolean,
+    metadata: ClusterMetadata,
+    shutdown: Shutdown,
+  ) {
     this.endpoints = endpoints;
     this.bootstrap = localAddress(endpoints[0]!);
-    this.failure = stores.failure;
-    this.#stores = stores;
+    this.failure = failure;
+    this.#isServing = isServing;
+    this.#metadata = metadata;
     this.#shutdown = shutdown;
   }
 
   get ready(): boolean {
-    return !this.#shutdown.hasBegun && this.#stores.online().length > 0;
+    return !this.#shutdown.hasBegun && this.#isServing();
+  }
+
+  /** Resolves once it knows of every change that any broker had made to the metadata, or gives up on the store. */
+  async catchUp(): Promise<void> {
+    await this.#metadata.tryChange(() => ({ records: [], result: undefined }));
   }
 
   /** Answers what is under way, syncs and closes. It can be called more than once. */
   stop(): Promise<void> {
     return this.#shutdown.run();
   }
+}
+
+/** Starts what rests on the replicas. */
+function startServices(
+  world: Omit<Services, "producerIds" | "fetchSessions" | "groups" | "transactions">,
+  shutdown: Shutdown,
+): Services {
+  const { host, config, metadata, replicas } = world;
+  const upkeep = new Upkeep(host, config, metadata, replicas);
+  shutdown.add(() => upkeep.close());
+  const groups = startGroups(world);
+  shutdown.add(() => groups.close());
+  const producerIds = new ProducerIds(metadata);
+  const peers = new RemotePeers(world);
+  shutdown.add(() => peers.close());
+  const transactions = new Transactions({ ...world, producerIds }, peers);
+  shutdown.add(() => transactions.close());
+  const fetchSessions = new FetchSessions(host, config.broker["max.incremental.fetch.session.cache.slots"]);
+  return { ...world, producerIds, fetchSessions, groups, transactions };
+}
+
+/** A lone broker can go on without changing its metadata, but a failed sync takes the directory that has it offline. */
+async function storeFailure(metadata: ClusterMetadata, stores: Stores, home: DataDirectory): Promise<Error> {
+  const cause = await metadata.failure;
+  if (metadata.isShared) return new Error(messageOf(cause), { cause });
+  stores.byId(home.identity.directoryId)?.health.goOffline(cause);
+  return stores.failure;
 }
 
 /** Subscribes before the replicas do, so that they see the new settings. */

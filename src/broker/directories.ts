@@ -38,8 +38,8 @@ type Join = (clusterId: Uuid | undefined) => Promise<Uuid>;
 export class Directories {
   /** The missing ones that the operator has given up. */
   readonly abandoned: Uuid[] = [];
-  /** Whether the cluster knows this node.id, but none of these directories: its machine is new, and all its data gone. */
-  isReplaced = false;
+  /** In a cluster, the missing ones of a machine that came back blank. Other brokers' replicas make up for them. */
+  readonly replaced: Uuid[] = [];
   /** Those that hold replicas and were not found. */
   readonly #missing: DirectoryImage[] = [];
   readonly #host: Host;
@@ -92,9 +92,9 @@ export class Directories {
     const counts = image.directories.counts(nodeId);
     const present = new Set(this.#forData.map(({ identity }) => identity.directoryId));
     const registered = image.brokers.get(nodeId)?.directories ?? [];
-    this.isReplaced = this.#config.sharedStore !== undefined && registered.length > 0 && !this.#hasAnyOf(registered);
-    if (this.isReplaced) logger.info(`The cluster knows node.id ${nodeId} with other data directories than these.`);
-    for (const known of this.isReplaced ? [] : registered) {
+    const isClustered = this.#config.sharedStore !== undefined;
+    const isBlank = isClustered && !this.#hasAnyOf(registered);
+    for (const known of registered) {
       const { id, path } = known;
       const isAbandoned = broker["log.dirs.abandoned"]?.includes(id) === true;
       if (present.has(id) && isAbandoned)
@@ -105,6 +105,14 @@ export class Directories {
       if (isAbandoned) {
         this.abandoned.push(id);
         logger.warn(`${what} is given up, and its ${counts.get(id)} partitions start again, empty.`);
+        continue;
+      }
+      if (isBlank || (isClustered && known.offline && this.#open.has(path))) {
+        this.replaced.push(id);
+        logger.warn(
+          `${what} is gone, so its ${counts.get(id)} replicas are copied anew. ` +
+            `Any that no other broker has stay offline until it is back, or is given up with log.dirs.abandoned=${id}.`,
+        );
         continue;
       }
       const message =

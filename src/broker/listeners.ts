@@ -1,6 +1,8 @@
+import { hostname } from "node:os";
 import { messageOf, StartError, systemCode } from "../base/errors.ts";
 import { formatAddress, type NamedAddress } from "../config/listener-syntax.ts";
 import type { ListenerConfig, StaticConfig } from "../config/static-config.ts";
+import type { ClusterMetadata } from "../metadata/cluster-metadata.ts";
 import type { Endpoint } from "../metadata/records.ts";
 import type { Server } from "../transport/server.ts";
 
@@ -8,7 +10,10 @@ export interface BoundListener extends NamedAddress {
   readonly advertised: Endpoint;
 }
 
-export async function bindListeners(server: Server, { listeners, broker }: StaticConfig): Promise<BoundListener[]> {
+export async function bindListeners(
+  server: Server,
+  { listeners, broker, sharedStore }: StaticConfig,
+): Promise<BoundListener[]> {
   const options = {
     sendBufferBytes: broker["socket.send.buffer.bytes"],
     receiveBufferBytes: broker["socket.receive.buffer.bytes"],
@@ -21,11 +26,13 @@ export async function bindListeners(server: Server, { listeners, broker }: Stati
     const port = await server.listen(name, host, listener.port, options).catch((cause: unknown) => {
       throw cannotListen(listener, cause);
     });
+    // Other brokers tell clients of this one, and cannot know which of its addresses a client would reach.
+    const byDefault = sharedStore === undefined ? null : isWildcard(host) ? hostname() : host;
     bound.push({
       name,
       host,
       port,
-      advertised: { name, host: advertised?.host || null, port: advertised?.port || port },
+      advertised: { name, host: advertised?.host || byDefault, port: advertised?.port || port },
     });
   }
   return bound;
@@ -33,7 +40,25 @@ export async function bindListeners(server: Server, { listeners, broker }: Stati
 
 /** An address at which a client on this machine reaches the listener. */
 export function localAddress({ host, port }: NamedAddress): string {
-  return formatAddress({ host: ["", "0.0.0.0", "::"].includes(host) ? "127.0.0.1" : host, port });
+  return formatAddress({ host: isWildcard(host) ? "127.0.0.1" : host, port });
+}
+
+/** Brokers on different machines that all keep the default listener would each take itself for the others. */
+export function checkAddressesAreOwn(metadata: ClusterMetadata, nodeId: number, endpoints: readonly Endpoint[]): void {
+  for (const { nodeId: otherId } of metadata.leases.holders) {
+    const theirs = otherId === nodeId ? [] : (metadata.image.brokers.get(otherId)?.endpoints ?? []);
+    const shared = endpoints.find((own) => theirs.some(({ host, port }) => host === own.host && port === own.port));
+    if (shared === undefined) continue;
+    const address = formatAddress({ host: shared.host!, port: shared.port });
+    throw new StartError(
+      "INVALID_CONFIG",
+      `Broker ${otherId} advertises ${address} too; set listeners or advertised.listeners to an address of this broker's own.`,
+    );
+  }
+}
+
+function isWildcard(host: string): boolean {
+  return ["", "0.0.0.0", "::"].includes(host);
 }
 
 function cannotListen(listener: ListenerConfig, cause: unknown): StartError {

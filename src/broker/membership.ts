@@ -16,6 +16,8 @@ export interface Membership {
   /** The directory that has the metadata log, or this broker's copy of it. */
   readonly home: DataDirectory;
   readonly metadata: ClusterMetadata;
+  /** Whether others have carried this broker's metadata on, so that what it no longer lists was deleted on purpose. */
+  readonly isRejoining: boolean;
 }
 
 /**
@@ -31,25 +33,26 @@ export async function openMembership(
 ): Promise<Membership> {
   const directories = new Directories(host, config);
   shutdown.add(() => directories.unlock());
-  const { home, store } = await (config.sharedStore === undefined
+  const { home, store, isRejoining } = await (config.sharedStore === undefined
     ? openAlone(host, directories)
     : openShared(host, directories, config.sharedStore, shutdown, signal));
   const metadata = await ClusterMetadata.open(host, store);
   shutdown.add(() => metadata.close());
   if (pathsOf(config).length > 1) await nameCluster(metadata, home);
   await directories.settle(metadata.image, home);
-  return { directories, home, metadata };
+  return { directories, home, metadata, isRejoining };
 }
 
 interface Opened {
   readonly home: DataDirectory;
   readonly store: MetadataStore;
+  readonly isRejoining: boolean;
 }
 
 async function openAlone(host: Host, directories: Directories): Promise<Opened> {
   const home = await directories.findHome();
   const store = await FileMetadataStore.open(host, metadataFolder(home.path));
-  if (store.kind !== "copy") return { home, store };
+  if (store.kind !== "copy") return { home, store, isRejoining: false };
   await store.close();
   const message = `The data directory ${home.path} belongs to a cluster; set etcd.endpoints to start it.`;
   throw new StartError("DATA_DIR_UNUSABLE", message);
@@ -69,7 +72,8 @@ async function openShared(
   signal?.addEventListener("abort", close);
   const home = await directories.findHome((clusterId) => connection.join(clusterId));
   const copy = await FileMetadataStore.open(host, metadataFolder(home.path));
-  return { home, store: new SharedMetadataStore(host, connection, copy, home.identity) };
+  const isRejoining = copy.kind === "copy";
+  return { home, store: new SharedMetadataStore(host, connection, copy, home.identity), isRejoining };
 }
 
 /** Gives a new cluster its id. It comes before a second directory is formatted, as that one vouches for the metadata. */

@@ -34,7 +34,7 @@ export const BROKER_TABLE = {
   "advertised.listeners": honoured(
     listenerList,
     null,
-    "The addresses that clients are told to use. Unset, each client is told the address that it reached.",
+    "The addresses that clients and brokers are told to use. Unset, a lone broker gives each client the address that it reached, and one in a cluster its listener's host, or else the machine's name.",
   ),
   "listener.security.protocol.map": honoured(
     protocolMap,

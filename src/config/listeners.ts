@@ -48,7 +48,10 @@ export function listenersToBind(broker: BrokerSettings, refuse: Refuse): Listene
 
   const betweenBrokers = broker["inter.broker.listener.name"]?.toUpperCase();
   if (betweenBrokers !== undefined && !bound.some(({ name }) => name === betweenBrokers)) {
-    refuse("inter.broker.listener.name", `inter.broker.listener.name is ${betweenBrokers}, but no listener has that name.`);
+    refuse(
+      "inter.broker.listener.name",
+      `inter.broker.listener.name is ${betweenBrokers}, but no listener has that name.`,
+    );
   }
 
   const protocols = parseProtocolMap(broker["listener.security.protocol.map"])!;

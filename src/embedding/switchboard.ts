@@ -28,7 +28,9 @@ export class Switchboard {
       connect: async (host, port, signal, accept) => {
         const calledId = this.#nodesByPort.get(port);
         if (this.#isCut({ nodeId, calledId })) throw new Error("the brokers are cut off from each other");
-        return network.connect(host, port, signal, (socket) => this.#track({ socket, nodeId, calledId }, accept(socket)));
+        return network.connect(host, port, signal, (socket) =>
+          this.#track({ socket, nodeId, calledId }, accept(socket)),
+        );
       },
     };
   }
@@ -43,8 +45,10 @@ export class Switchboard {
     this.#dropCut();
   }
 
-  heal(): void {
-    this.#isolated.clear();
+  /** For one broker, or for all. */
+  heal(nodeId?: number): void {
+    if (nodeId === undefined) this.#isolated.clear();
+    else this.#isolated.delete(nodeId);
   }
 
   /** Cuts it off from everyone, until it is plugged in again. */

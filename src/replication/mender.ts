@@ -3,7 +3,7 @@ import { GroupedTask } from "../base/concurrency.ts";
 import { messageOf } from "../base/errors.ts";
 import type { Uuid } from "../base/uuid.ts";
 import { type MetadataImage, recordsOfTopic } from "../metadata/image.ts";
-import type { MetadataRecord } from "../metadata/records.ts";
+import type { MetadataRecord, PartitionId } from "../metadata/records.ts";
 import { failDirectory, loseReplicas, resignReplicas } from "../metadata/replica-loss.ts";
 import type { Partition } from "./partition.ts";
 import type { Placer } from "./placer.ts";
@@ -16,11 +16,6 @@ export interface MissingDirectories {
   readonly abandoned: readonly Uuid[];
   /** Those that a blank disk has replaced: a replica starts again once another broker leads its partition. */
   readonly replaced: readonly Uuid[];
-}
-
-interface ReplicaId {
-  readonly topicId: Uuid;
-  readonly partition: number;
 }
 
 /** Tells the metadata what only this broker can know: where its replicas are to be, and which have lost records. */
@@ -79,9 +74,10 @@ export class Mender {
   }
 
   async #mend(): Promise<void> {
-    const { metadata, config, nodeId } = this.#world;
+    const { host, metadata, config, nodeId } = this.#world;
     for (const directoryId of this.#failedDirectories) {
-      await metadata.change((image) => failDirectory(image, config, nodeId, directoryId));
+      const tally = await metadata.change((image) => failDirectory(image, config, nodeId, directoryId));
+      if (metadata.isShared) tally.report(host.logger, "A data directory is offline.");
       this.#failedDirectories.delete(directoryId);
     }
     if (this.#damaged.size > 0) await this.#copyDamagedAnew();
@@ -105,7 +101,7 @@ export class Mender {
         const state = image.topicsById.get(log.id.topicId)?.partitions[log.id.partition];
         return !log.retired && state !== undefined && test(state);
       });
-    const idsOf = (partitions: readonly Partition[]): ReplicaId[] => partitions.map(({ log }) => log.id);
+    const idsOf = (partitions: readonly Partition[]): PartitionId[] => partitions.map(({ log }) => log.id);
 
     await metadata.change((image) =>
       resignReplicas(image, config, nodeId, idsOf(where(image, ({ leader }) => leader === nodeId))),
@@ -127,7 +123,7 @@ export class Mender {
     if (directoryIds.length === 0) return;
     const { metadata, config, nodeId } = this.#world;
     await metadata.change((image) => {
-      const lost: ReplicaId[] = [];
+      const lost: PartitionId[] = [];
       const placements: MetadataRecord[] = [];
       const deal = this.#placer.dealer();
       for (const topic of image.topicsById.values()) {

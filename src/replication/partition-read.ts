@@ -53,7 +53,12 @@ export class PartitionRead {
 
   /** Whether waiting longer could not improve the answer. */
   get isUrgent(): boolean {
-    return this.error !== Errors.NONE || this.divergingEpoch !== undefined || this.preferredReadReplica >= 0 || this.isPressing;
+    return (
+      this.error !== Errors.NONE ||
+      this.divergingEpoch !== undefined ||
+      this.preferredReadReplica >= 0 ||
+      this.isPressing
+    );
   }
 
   /** Whether the cluster has no such partition. */

@@ -13,7 +13,8 @@ export async function connectToPeer(
   frameFor?: (sizeBytes: number) => Buffer,
 ): Promise<Connection> {
   const { brokers } = metadata.image;
-  const listener = config.broker["inter.broker.listener.name"]?.toUpperCase() ?? brokers.get(nodeId)?.endpoints[0]?.name;
+  const listener =
+    config.broker["inter.broker.listener.name"]?.toUpperCase() ?? brokers.get(nodeId)?.endpoints[0]?.name;
   const endpoint = brokers.get(peerId)?.endpoints.find(({ name }) => name === listener);
   if (endpoint === undefined || endpoint.host === null) throw new Error(`it advertises no listener named ${listener}`);
   const options = { clientId: `broker-${nodeId}`, connectTimeoutMs: CONNECT_TIMEOUT_MS, signal, frameFor };

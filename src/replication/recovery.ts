@@ -1,3 +1,4 @@
+import type { Uuid } from "../base/uuid.ts";
 import { asStartError } from "../log/directory/data-directory.ts";
 import type { LogSpec, LogStore, Recovered } from "../log/log-store.ts";
 import type { RecoveryProgress } from "../log/recovery/recovery-progress.ts";
@@ -6,10 +7,13 @@ import type { ReplicationWorld } from "./world.ts";
 
 /** Opens the logs that the metadata places in each directory. One that fails goes offline; if all do, this throws. */
 export async function recoverStores(
-  { stores, config }: ReplicationWorld,
+  { stores, config, metadata, nodeId }: ReplicationWorld,
   topics: HostedTopics,
   progress: RecoveryProgress,
+  isRejoining: boolean,
 ): Promise<(Recovered & { store: LogStore })[]> {
+  const isGone = (topicId: Uuid, partition: number): boolean =>
+    isRejoining && metadata.image.directories.of(topicId, nodeId)[partition] === undefined;
   const recover = (store: LogStore): Promise<Recovered> => {
     const specs: LogSpec[] = [];
     for (const { image, directoryIds } of topics.byId.values()) {
@@ -19,7 +23,7 @@ export async function recoverStores(
       });
     }
     progress.logCount += specs.length;
-    return store.recover(specs, progress).catch((error: unknown) => {
+    return store.recover(specs, progress, isGone).catch((error: unknown) => {
       throw asStartError(store.path, error);
     });
   };

@@ -56,12 +56,15 @@ export class Replicas {
     this.#watchdog = new Watchdog(world, this.#topics, this.isrKeeper, () => this.#notify());
   }
 
-  /** Recovers the logs, reports what they have lost, and follows the metadata from then on. */
-  async start(progress: RecoveryProgress, missing: MissingDirectories): Promise<void> {
+  /**
+   * Recovers the logs, reports what they have lost, and follows the metadata from then on. A broker that `isRejoining`
+   * deletes the replicas that were taken from it while it was away.
+   */
+  async start(progress: RecoveryProgress, missing: MissingDirectories, isRejoining: boolean): Promise<void> {
     const { metadata, nodeId } = this.world;
     const { image } = metadata;
     for (const topic of image.topicsById.values()) this.#topics.add(topic, image.directories.of(topic.id, nodeId));
-    const recovered = await recoverStores(this.world, this.#topics, progress);
+    const recovered = await recoverStores(this.world, this.#topics, progress, isRejoining);
     for (const { store, logs } of recovered) {
       for (const log of logs) this.#serve(log);
       store.health.whenTroubled(() => this.#troubled(store));
@@ -344,6 +347,8 @@ export class Replicas {
   #reportUnenforced({ name, configs }: TopicImage): void {
     const names = unenforcedTopicSettings(configs);
     if (names.length === 0) return;
-    this.world.host.logger.warn(`Topic ${name} has settings that are stored but not acted on yet: ${names.join(", ")}.`);
+    this.world.host.logger.warn(
+      `Topic ${name} has settings that are stored but not acted on yet: ${names.join(", ")}.`,
+    );
   }
 }

@@ -34,7 +34,9 @@ export class ReplicationThrottle {
     if (!this.#covers(partition)) return;
     this.#settle();
     // In-sync traffic that was over the rate for an hour must not stop the others for another.
-    const mostOwedBytes = partition.state.isr.includes(followerId) ? 10 * this.#world.config.broker[this.#rate] : Infinity;
+    const mostOwedBytes = partition.state.isr.includes(followerId)
+      ? 10 * this.#world.config.broker[this.#rate]
+      : Infinity;
     this.#balanceBytes = Math.max(this.#balanceBytes - sizeBytes, Math.min(this.#balanceBytes, -mostOwedBytes));
   }
 

@@ -40,7 +40,8 @@ export class Pass {
     const known = producers.get(producerId);
     if (known?.epoch === producerEpoch && producers.transactions?.of(producerId) !== undefined) return undefined;
     // Under another leader the log may have been cut, so offsets would say nothing.
-    const isUnchanged = this.#askedInEpoch === this.partition.state.leaderEpoch && (known?.lastOffset ?? -1) < this.#askedAtOffset;
+    const isUnchanged =
+      this.#askedInEpoch === this.partition.state.leaderEpoch && (known?.lastOffset ?? -1) < this.#askedAtOffset;
     return producers.checkEpoch(producerId, producerEpoch) ?? (isUnchanged ? undefined : NOT_IN_TRANSACTION);
   }
 }

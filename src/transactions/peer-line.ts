@@ -66,4 +66,3 @@ export class PeerLine<Item, Result> {
     }
   }
 }
-

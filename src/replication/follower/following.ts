@@ -111,7 +111,8 @@ export class Following {
     void log.housekeeper
       .trim(log, startOffset)
       .catch((error: unknown) => {
-        if (!log.retired) log.housekeeper.warn(`Old records of ${log.directory.name} stay for now (${messageOf(error)}).`);
+        if (!log.retired)
+          log.housekeeper.warn(`Old records of ${log.directory.name} stay for now (${messageOf(error)}).`);
       })
       .then(() => {
         this.#isTrimming = false;

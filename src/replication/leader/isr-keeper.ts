@@ -50,7 +50,8 @@ export class IsrKeeper {
     const sinceMs = nowMs - config.broker["replica.lag.time.max.ms"];
     const isListed = (follower: Follower): boolean => state.isr.includes(follower.nodeId);
     const belongs = (follower: Follower): boolean =>
-      followers.isInSync(follower, log.highWatermark.offset, sinceMs) && (isListed(follower) || this.#mayJoin(follower));
+      followers.isInSync(follower, log.highWatermark.offset, sinceMs) &&
+      (isListed(follower) || this.#mayJoin(follower));
     const isElrStale = state.elr.length > 0 && partition.hasMinInSync;
     if (!isElrStale && followers.all.every((follower) => belongs(follower) === isListed(follower))) return;
 
