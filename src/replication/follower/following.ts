@@ -59,12 +59,14 @@ export class Following {
 
   position(partitionMaxBytes: number): Position {
     const { id, startOffset, endOffset, epochs } = this.partition.log;
+    const isEmpty = startOffset === endOffset;
     if (!this.#isTrimming) this.#reportedStartOffset = startOffset;
     return {
       partition: id.partition,
       currentLeaderEpoch: this.leaderEpoch,
-      fetchOffset: endOffset,
-      lastFetchedEpoch: startOffset === endOffset ? -1 : (epochs.starts.at(-1)?.epoch ?? -1),
+      // An empty log may begin with the batch inside which the leader's starts.
+      fetchOffset: isEmpty ? Math.max(endOffset, this.#leaderStartOffset) : endOffset,
+      lastFetchedEpoch: isEmpty ? -1 : (epochs.starts.at(-1)?.epoch ?? -1),
       logStartOffset: this.#reportedStartOffset,
       partitionMaxBytes,
     };
@@ -79,14 +81,13 @@ export class Following {
     if (error === Errors.OFFSET_OUT_OF_RANGE && logStartOffset >= 0) return { kind: "restart", offset: logStartOffset };
     if (error !== Errors.NONE) return { kind: "retry", problem: `the leader answers ${errorName(error)}.` };
     if (divergingEpoch.endOffset >= 0) return this.#cutTo(this.lastSharedOffset(divergingEpoch));
+    this.#leaderStartOffset = logStartOffset;
     if (records !== null && records.length >= BATCH_HEADER_BYTES) {
-      // The leader's log starts inside this batch, and ours was emptied to start with it.
       if (baseOffsetOf(records) < log.endOffset) return this.#cutTo(baseOffsetOf(records));
       const refusal = log.replicate(records, nowMs, isInternalTopic(log.id.topic));
       if (refusal !== undefined) return { kind: "retry", problem: refusal.errorMessage ?? errorName(refusal.error) };
     }
     partition.heed(reply.highWatermark, reply.replicatedOffset);
-    this.#leaderStartOffset = logStartOffset;
     this.failureCount = 0;
     return GO_ON;
   }
