@@ -1,12 +1,12 @@
 // How the cluster looks to a client, for the APIs that describe it.
 import { type Uuid, ZERO_UUID } from "../base/uuid.ts";
 import type { MetadataImage, TopicImage } from "../metadata/image.ts";
+import { type BrokerImage, NO_LEADER, NO_NODES } from "../metadata/records.ts";
+import { hasOfflineDirectory, isOffline, isUp } from "../metadata/standing.ts";
 import { checkTopicName, isInternalTopic } from "../metadata/topic-names.ts";
 import { type ErrorCode, Errors } from "../protocol/errors.ts";
 import type { Origin } from "../transport/exchange.ts";
 import type { Services } from "./services.ts";
-
-export const NO_NODES: readonly number[] = [];
 
 export interface BrokerAddress {
   readonly nodeId: number;
@@ -15,13 +15,14 @@ export interface BrokerAddress {
   readonly rack: string | null;
 }
 
-/** Each broker's address on the listener that the client came in by. A broker without that listener is left out. */
+/** The address of each broker that is up, on the listener that the client came in by. One that lacks it is left out. */
 export function brokersSeenFrom(image: MetadataImage, origin: Origin): BrokerAddress[] {
-  return [...image.brokers.values()].flatMap(({ nodeId, endpoints, rack }) =>
-    endpoints
-      .filter(({ name }) => name === origin.listenerName)
-      .map(({ host, port }) => ({ nodeId, host: host ?? origin.localHost, port, rack })),
-  );
+  return [...image.brokers.values()].filter(isUp).flatMap((broker) => addressOf(broker, origin) ?? []);
+}
+
+export function addressOf({ nodeId, endpoints, rack }: BrokerImage, origin: Origin): BrokerAddress | undefined {
+  const endpoint = endpoints.find(({ name }) => name === origin.listenerName);
+  return endpoint && { nodeId, host: endpoint.host ?? origin.localHost, port: endpoint.port, rack };
 }
 
 export interface PartitionEntry {
@@ -34,27 +35,64 @@ export interface PartitionEntry {
   readonly offlineReplicas: readonly number[];
 }
 
-/** A range of a topic's partitions. One whose leader's replica is offline has no leader. */
-export function partitionEntries(
-  { replicas, nodeId }: Pick<Services, "replicas" | "nodeId">,
-  topic: TopicImage,
-  first = 0,
-  end = Infinity,
-): PartitionEntry[] {
-  const hosted = replicas.topic(topic.name, topic.id);
-  return topic.partitions.slice(first, end).map((state, i) => {
-    const isOffline = hosted !== undefined && replicas.isOffline(hosted, first + i);
-    const isLed = !isOffline || state.leader !== nodeId;
-    return {
-      error: isLed ? Errors.NONE : Errors.LEADER_NOT_AVAILABLE,
-      partitionIndex: first + i,
-      leaderId: isLed ? state.leader : -1,
-      leaderEpoch: state.leaderEpoch,
-      replicaNodes: state.replicas,
-      isrNodes: state.isr,
-      offlineReplicas: isOffline ? [nodeId] : NO_NODES,
-    };
-  });
+/** The brokers and the partitions as one client may see them now. */
+export class ClusterView {
+  readonly brokers: readonly BrokerAddress[];
+  readonly #services: Services;
+  readonly #reachable: ReadonlySet<number>;
+  readonly #hasOfflineDirectories: boolean;
+
+  constructor(services: Services, origin: Origin) {
+    const { image } = services.metadata;
+    this.#services = services;
+    this.brokers = brokersSeenFrom(image, origin);
+    this.#reachable = new Set(this.brokers.map(({ nodeId }) => nodeId));
+    this.#hasOfflineDirectories = [...image.brokers.values()].some(hasOfflineDirectory);
+  }
+
+  get image(): MetadataImage {
+    return this.#services.metadata.image;
+  }
+
+  /** Any broker serves admin requests, so one that the client can reach stands in for a controller that it cannot. */
+  get controllerId(): number {
+    const { controllerId } = this.#services.metadata;
+    return this.canReach(controllerId) ? controllerId : (this.brokers[0]?.nodeId ?? -1);
+  }
+
+  canReach(nodeId: number): boolean {
+    return this.#reachable.has(nodeId);
+  }
+
+  /** A range of a topic's partitions. One whose leader's replica is offline has no leader. */
+  partitions(topic: TopicImage, first = 0, end = Infinity): PartitionEntry[] {
+    const { replicas, nodeId } = this.#services;
+    const hosted = replicas.topic(topic.name, topic.id);
+    let partitionIndex = first;
+    // This broker knows of its own failed directory before the metadata does, if that can be written at all.
+    const isAway = (id: number): boolean =>
+      !this.#reachable.has(id) ||
+      (id === nodeId && hosted !== undefined && replicas.isOffline(hosted, partitionIndex)) ||
+      (this.#hasOfflineDirectories && isOffline(this.image, this.image.brokers.get(id)!, topic.id, partitionIndex));
+    return topic.partitions.slice(first, end).map((state, i) => {
+      partitionIndex = first + i;
+      const offlineReplicas = state.replicas.some(isAway) ? state.replicas.filter(isAway) : NO_NODES;
+      const isLed = state.leader !== NO_LEADER && !offlineReplicas.includes(state.leader);
+      return {
+        error: isLed ? Errors.NONE : this.#whyNotLedBy(state.leader),
+        partitionIndex,
+        leaderId: isLed ? state.leader : NO_LEADER,
+        leaderEpoch: state.leaderEpoch,
+        replicaNodes: state.replicas,
+        isrNodes: state.isr,
+        offlineReplicas,
+      };
+    });
+  }
+
+  #whyNotLedBy(leader: number): ErrorCode {
+    return leader === NO_LEADER || this.canReach(leader) ? Errors.LEADER_NOT_AVAILABLE : Errors.LISTENER_NOT_FOUND;
+  }
 }
 
 export interface TopicEntry<Partition> {

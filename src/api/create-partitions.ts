@@ -3,13 +3,18 @@ import { decideGrowth } from "../metadata/topic-growth.ts";
 import { Refusal } from "../protocol/errors.ts";
 import { CreatePartitions } from "../protocol/messages/create-partitions.ts";
 import { serve } from "./handler.ts";
+import { leadersServe } from "./new-leaders.ts";
 
-export const createPartitions = serve(CreatePartitions, async (request, { metadata, config }) => {
+export const createPartitions = serve(CreatePartitions, async (request, services) => {
+  const { metadata, config } = services;
   const result = await metadata.tryChange((image) => {
     const decision = decideGrowth(image, request.topics, config.broker["max.partitions"]);
     return request.validateOnly ? dryRun(decision) : decision;
   });
   const growths = result instanceof Refusal ? request.topics.map(({ name }) => ({ name, refusal: result })) : result;
+  const grown = growths.filter(({ refusal }) => refusal === undefined && !request.validateOnly);
+  const ids = grown.flatMap(({ name }) => metadata.image.topicsByName.get(name)?.id ?? []);
+  await leadersServe(services, ids, request.timeoutMs);
   return {
     results: growths.map(({ name, refusal }) => ({ name, error: refusal?.error, errorMessage: refusal?.errorMessage })),
   };

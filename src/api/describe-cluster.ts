@@ -1,15 +1,16 @@
+import { isUp } from "../metadata/standing.ts";
 import { Errors } from "../protocol/errors.ts";
 import { DescribeCluster } from "../protocol/messages/describe-cluster.ts";
 import { OPERATIONS_OMITTED } from "../protocol/operations.ts";
 import { CLUSTER_OPERATIONS } from "./authorized-operations.ts";
-import { brokersSeenFrom } from "./cluster-view.ts";
+import { addressOf, ClusterView } from "./cluster-view.ts";
 import { serve } from "./handler.ts";
 
 // The endpoint types of KIP-919.
 const BROKERS = 1;
 const CONTROLLERS = 2;
 
-export const describeCluster = serve(DescribeCluster, (request, { metadata }, { origin }) => {
+export const describeCluster = serve(DescribeCluster, (request, services, { origin }) => {
   const { endpointType, includeClusterAuthorizedOperations } = request;
   if (endpointType !== BROKERS) {
     return {
@@ -19,11 +20,17 @@ export const describeCluster = serve(DescribeCluster, (request, { metadata }, { 
       brokers: [],
     };
   }
-  const { image, controllerId } = metadata;
+  const { image, controllerId } = new ClusterView(services, origin);
+  const brokers = [...image.brokers.values()].flatMap((broker) => {
+    const address = addressOf(broker, origin);
+    const isFenced = !isUp(broker);
+    if (address === undefined || (isFenced && !request.includeFencedBrokers)) return [];
+    return { ...address, brokerId: broker.nodeId, isFenced };
+  });
   return {
     clusterId: image.clusterId,
     controllerId,
-    brokers: brokersSeenFrom(image, origin).map(({ nodeId, ...address }) => ({ brokerId: nodeId, ...address })),
+    brokers,
     clusterAuthorizedOperations: includeClusterAuthorizedOperations ? CLUSTER_OPERATIONS : OPERATIONS_OMITTED,
   };
 });

@@ -14,6 +14,7 @@ import { Errors, Refusal } from "../protocol/errors.ts";
 import { DescribeConfigs } from "../protocol/messages/describe-configs.ts";
 import { serve } from "./handler.ts";
 import type { Services } from "./services.ts";
+import { describeSettings } from "./topic-settings.ts";
 
 const CONFIG_TYPES: Record<ValueKind, number> = {
   boolean: 1,
@@ -65,7 +66,7 @@ function describe(type: number, name: string, { config, metadata, nodeId }: Serv
     case ResourceType.TOPIC: {
       const topic = metadata.image.topicsByName.get(name);
       if (topic === undefined) return checkTopicName(name) ?? NO_SUCH_TOPIC;
-      return config.describeTopic(topic.configs).map(fromMainSynonym);
+      return describeSettings(config, topic).map(fromMainSynonym);
     }
     case ResourceType.BROKER:
       if (name === "") return describeClusterDefaults(config.layers);

@@ -1,6 +1,7 @@
 import { addOffsetsToTxn } from "./add-offsets-to-txn.ts";
 import { addPartitionsToTxn } from "./add-partitions-to-txn.ts";
 import { alterConfigs } from "./alter-configs.ts";
+import { alterPartitionReassignments } from "./alter-partition-reassignments.ts";
 import { alterReplicaLogDirs } from "./alter-replica-log-dirs.ts";
 import { apiVersions } from "./api-versions.ts";
 import { consumerGroupDescribe } from "./consumer-group-describe.ts";
@@ -17,6 +18,7 @@ import { describeLogDirs } from "./describe-log-dirs.ts";
 import { describeProducers } from "./describe-producers.ts";
 import { describeTopicPartitions } from "./describe-topic-partitions.ts";
 import { describeTransactions } from "./describe-transactions.ts";
+import { electLeaders } from "./elect-leaders.ts";
 import { endTxn } from "./end-txn.ts";
 import { fetch } from "./fetch.ts";
 import { findCoordinator } from "./find-coordinator.ts";
@@ -28,6 +30,7 @@ import { leaveGroup } from "./leave-group.ts";
 import { listConfigResources } from "./list-config-resources.ts";
 import { listGroups } from "./list-groups.ts";
 import { listOffsets } from "./list-offsets.ts";
+import { listPartitionReassignments } from "./list-partition-reassignments.ts";
 import { listTransactions } from "./list-transactions.ts";
 import { metadata } from "./metadata.ts";
 import { offsetCommit } from "./offset-commit.ts";
@@ -37,6 +40,7 @@ import { offsetForLeaderEpoch } from "./offset-for-leader-epoch.ts";
 import { produce } from "./produce.ts";
 import { syncGroup } from "./sync-group.ts";
 import { txnOffsetCommit } from "./txn-offset-commit.ts";
+import { unregisterBroker } from "./unregister-broker.ts";
 import { writeTxnMarkers } from "./write-txn-markers.ts";
 import type { Handler } from "./handler.ts";
 
@@ -44,6 +48,7 @@ const served: readonly Handler[] = [
   addOffsetsToTxn,
   addPartitionsToTxn,
   alterConfigs,
+  alterPartitionReassignments,
   alterReplicaLogDirs,
   consumerGroupDescribe,
   consumerGroupHeartbeat,
@@ -59,6 +64,7 @@ const served: readonly Handler[] = [
   describeProducers,
   describeTopicPartitions,
   describeTransactions,
+  electLeaders,
   endTxn,
   fetch,
   findCoordinator,
@@ -70,6 +76,7 @@ const served: readonly Handler[] = [
   listConfigResources,
   listGroups,
   listOffsets,
+  listPartitionReassignments,
   listTransactions,
   metadata,
   offsetCommit,
@@ -79,6 +86,7 @@ const served: readonly Handler[] = [
   produce,
   syncGroup,
   txnOffsetCommit,
+  unregisterBroker,
   writeTxnMarkers,
 ];
 

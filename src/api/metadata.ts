@@ -7,57 +7,65 @@ import { Metadata } from "../protocol/messages/metadata.ts";
 import { OPERATIONS_OMITTED } from "../protocol/operations.ts";
 import { CLUSTER_OPERATIONS, TOPIC_OPERATIONS } from "./authorized-operations.ts";
 import { autoCreate } from "./auto-create.ts";
-import { brokersSeenFrom, missingTopicEntry, partitionEntries, topicEntry } from "./cluster-view.ts";
+import { ClusterView, missingTopicEntry, type PartitionEntry, topicEntry } from "./cluster-view.ts";
 import { serve } from "./handler.ts";
-import type { Services } from "./services.ts";
 
 type Response = ResponseOf<typeof Metadata>;
 type Topic = Response["topics"][number];
 
 /** Versions 10 and 11 have the field, but may not use it. */
 const FIRST_VERSION_WITH_IDS = 12;
+const FIRST_VERSION_WITH_LISTENER_ERROR = 6;
 
 export const metadata = serve(Metadata, (request, services, { version, origin }) => {
-  const { image, controllerId } = services.metadata;
+  const { image } = services.metadata;
   const operations = request.includeTopicAuthorizedOperations ? TOPIC_OPERATIONS : OPERATIONS_OMITTED;
-  const respond = (topics: Topic[]): Response => ({
-    brokers: brokersSeenFrom(image, origin),
-    clusterId: image.clusterId,
-    controllerId,
-    topics,
-    clusterAuthorizedOperations: request.includeClusterAuthorizedOperations ? CLUSTER_OPERATIONS : OPERATIONS_OMITTED,
-  });
+  /** Takes the topics that exist, and the entries of those that do not. */
+  const respond = (topics: readonly (TopicImage | Topic)[]): Response => {
+    const view = new ClusterView(services, origin);
+    return {
+      brokers: view.brokers,
+      clusterId: image.clusterId,
+      controllerId: view.controllerId,
+      topics: topics.map((topic) =>
+        "id" in topic ? topicEntry(topic, partitionsOf(topic, view, version), operations) : topic,
+      ),
+      clusterAuthorizedOperations: request.includeClusterAuthorizedOperations ? CLUSTER_OPERATIONS : OPERATIONS_OMITTED,
+    };
+  };
 
   const { topics } = request;
-  if (topics === null || (version === 0 && topics.length === 0)) {
-    return respond(Array.from(image.topicsByName.values(), (topic) => describe(services, topic, operations)));
-  }
+  if (topics === null || (version === 0 && topics.length === 0)) return respond([...image.topicsByName.values()]);
   const ids = new Set(topics.map(({ topicId }) => topicId).filter((id) => id !== ZERO_UUID));
   const lacksName = topics.some(({ name }) => name === null);
   if (version < FIRST_VERSION_WITH_IDS && (ids.size > 0 || lacksName)) return refuse(topics, Errors.INVALID_REQUEST);
   // One id is enough for Kafka to ignore all the names.
-  if (ids.size > 0) return respond(Array.from(ids, (id) => describeById(services, id, operations)));
+  if (ids.size > 0) return respond(Array.from(ids, (id) => image.topicsById.get(id) ?? unknownId(id)));
   if (lacksName) return refuse(topics, Errors.UNKNOWN_SERVER_ERROR);
 
   const names = [...new Set(topics.map(({ name }) => name!))];
   return andThen(request.allowAutoTopicCreation ? autoCreate(names, services) : undefined, () =>
-    respond(names.map((name) => describeByName(services, name, operations))),
+    respond(names.map((name) => image.topicsByName.get(name) ?? missingTopicEntry(name, operations))),
   );
 });
 
-function describeByName(services: Services, name: string, operations: number): Topic {
-  const topic = services.metadata.image.topicsByName.get(name);
-  return topic === undefined ? missingTopicEntry(name, operations) : describe(services, topic, operations);
+function unknownId(topicId: Uuid): Topic {
+  return { error: Errors.UNKNOWN_TOPIC_ID, name: null, topicId, partitions: [] };
 }
 
-function describeById(services: Services, topicId: Uuid, operations: number): Topic {
-  const topic = services.metadata.image.topicsById.get(topicId);
-  if (topic === undefined) return { error: Errors.UNKNOWN_TOPIC_ID, name: null, topicId, partitions: [] };
-  return describe(services, topic, operations);
-}
-
-function describe(services: Services, topic: TopicImage, operations: number): Topic {
-  return topicEntry(topic, partitionEntries(services, topic), operations);
+/** Old versions lack an error code, and the first may name no broker that the reply does not list. */
+function partitionsOf(topic: TopicImage, view: ClusterView, version: number): PartitionEntry[] {
+  const entries = view.partitions(topic);
+  if (version >= FIRST_VERSION_WITH_LISTENER_ERROR) return entries;
+  const shown = (nodeIds: readonly number[]): readonly number[] =>
+    version > 0 ? nodeIds : nodeIds.filter((id) => view.canReach(id));
+  return entries.map((entry) => {
+    if (entry.error === Errors.NONE && entry.offlineReplicas.length === 0) return entry;
+    const replicaNodes = shown(entry.replicaNodes);
+    const whenLed = replicaNodes.length < entry.replicaNodes.length ? Errors.REPLICA_NOT_AVAILABLE : Errors.NONE;
+    const error = entry.error === Errors.NONE ? whenLed : Errors.LEADER_NOT_AVAILABLE;
+    return { ...entry, error, replicaNodes, isrNodes: shown(entry.isrNodes) };
+  });
 }
 
 function refuse(topics: NonNullable<RequestOf<typeof Metadata>["topics"]>, error: ErrorCode): Response {

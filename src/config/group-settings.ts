@@ -14,7 +14,11 @@ const periodMs: ValueType<number> = int(1);
 export const GROUP_BROKER_TABLE = {
   "group.min.session.timeout.ms": honoured(int(), 6000, "The shortest session that a classic member may ask for."),
   "group.max.session.timeout.ms": honoured(int(), 1_800_000, "The longest session that a classic member may ask for."),
-  "group.initial.rebalance.delay.ms": honoured(int(), 0, "How long an empty classic group waits for more members."),
+  "group.initial.rebalance.delay.ms": honoured(
+    int(),
+    0,
+    "How long an empty classic group waits for more members. In a cluster the default is 3000.",
+  ),
   "group.max.size": honoured(int(1), INT32_MAX, "The most members in a classic group."),
   "group.consumer.session.timeout.ms": honoured(
     periodMs,

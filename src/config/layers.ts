@@ -8,6 +8,8 @@ export interface Layers {
   readonly thisBroker: SettingTexts;
   readonly clusterDefaults: SettingTexts;
   readonly given: SettingTexts;
+  /** Takes the place of the tables' defaults. */
+  readonly builtIn: SettingTexts;
 }
 
 /** One place that gives a setting a value. */
@@ -18,6 +20,13 @@ export interface Candidate {
 }
 
 export const NO_SETTINGS: SettingTexts = new Map();
+
+/** The defaults that differ between a lone broker and a member of a cluster. */
+export const CLUSTER_BUILT_IN: SettingTexts = new Map([
+  ["default.replication.factor", "3"],
+  ["min.insync.replicas", "2"],
+  ["group.initial.rebalance.delay.ms", "3000"],
+]);
 
 /** Every value that the layers hold for a broker setting, under any of its synonyms. The first one wins. */
 export function candidatesFor(layers: Layers, setting: string): Candidate[] {
@@ -32,7 +41,7 @@ export function candidatesFor(layers: Layers, setting: string): Candidate[] {
   collect(Source.THIS_BROKER, (name) => layers.thisBroker.get(name));
   collect(Source.CLUSTER_DEFAULT, (name) => layers.clusterDefaults.get(name));
   collect(Source.STATIC, (name) => layers.given.get(name));
-  collect(Source.DEFAULT, (name) => BROKER_SETTINGS.get(name)?.defaultText);
+  collect(Source.DEFAULT, (name) => layers.builtIn.get(name) ?? BROKER_SETTINGS.get(name)?.defaultText);
   return found;
 }
 

@@ -2,7 +2,15 @@ import type { Refusal } from "../protocol/errors.ts";
 import type { BrokerSettings } from "./broker-settings.ts";
 import { checkTopic } from "./check.ts";
 import { type Description, describeTopic, describeTopicDefaults } from "./describe.ts";
-import { type Layers, NO_SETTINGS, resolveBroker, resolveTopic, resolveTopicDefaults } from "./layers.ts";
+import {
+  CLUSTER_BUILT_IN,
+  isSet,
+  type Layers,
+  NO_SETTINGS,
+  resolveBroker,
+  resolveTopic,
+  resolveTopicDefaults,
+} from "./layers.ts";
 import type { SettingTexts } from "./setting.ts";
 import type { StaticConfig } from "./static-config.ts";
 import type { TopicSettings } from "./topic-settings.ts";
@@ -14,9 +22,10 @@ export class LiveConfig {
   #topicDefaults: TopicSettings;
   #describedDefaults: ReadonlyMap<string, Description> | undefined;
 
-  constructor({ given, broker }: StaticConfig) {
-    this.#layers = { given, clusterDefaults: NO_SETTINGS, thisBroker: NO_SETTINGS };
-    this.#broker = broker;
+  constructor({ given, broker, sharedStore }: StaticConfig) {
+    const builtIn = sharedStore === undefined ? NO_SETTINGS : CLUSTER_BUILT_IN;
+    this.#layers = { given, clusterDefaults: NO_SETTINGS, thisBroker: NO_SETTINGS, builtIn };
+    this.#broker = sharedStore === undefined ? broker : resolveBroker(this.#layers);
     this.#topicDefaults = resolveTopicDefaults(this.#layers);
   }
 
@@ -34,8 +43,13 @@ export class LiveConfig {
     return overrides.size === 0 ? this.#topicDefaults : resolveTopic(this.#topicDefaults, overrides);
   }
 
+  /** Whether anybody has given the broker setting a value. */
+  isSet(setting: keyof BrokerSettings): boolean {
+    return isSet(this.#layers, setting);
+  }
+
   update(clusterDefaults: SettingTexts, thisBroker: SettingTexts): void {
-    this.#layers = { given: this.#layers.given, clusterDefaults, thisBroker };
+    this.#layers = { ...this.#layers, clusterDefaults, thisBroker };
     this.#broker = resolveBroker(this.#layers);
     this.#describedDefaults = undefined;
     this.#topicDefaults = resolveTopicDefaults(this.#layers);

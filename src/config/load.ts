@@ -40,7 +40,7 @@ export function loadConfig({ file, env = {}, overrides = {}, port, dataDir }: Co
     given.set(name, text);
     if (row.alias !== undefined) given.set(row.alias, text);
   }
-  const layers: Layers = { given, clusterDefaults: NO_SETTINGS, thisBroker: NO_SETTINGS };
+  const layers: Layers = { given, clusterDefaults: NO_SETTINGS, thisBroker: NO_SETTINGS, builtIn: NO_SETTINGS };
 
   if (port !== undefined) {
     const problem = valueProblem("The port", PORT, String(port));

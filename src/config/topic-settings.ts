@@ -124,9 +124,14 @@ export const TOPIC_TABLE = {
   "min.compaction.lag.ms": honoured(long(0), 0, "How long a new record is safe from compaction.", {
     broker: "log.cleaner.min.compaction.lag.ms",
   }),
-  "min.insync.replicas": honoured(int(1), 1, "The fewest in-sync replicas with which acks=all is accepted.", {
-    broker: "min.insync.replicas",
-  }),
+  "min.insync.replicas": honoured(
+    int(1),
+    1,
+    "The fewest in-sync replicas with which acks=all is accepted. Unset, it is 2 for a partition with three replicas or more.",
+    {
+      broker: "min.insync.replicas",
+    },
+  ),
   preallocate: stored(bool, false, "Whether a new segment's file is made at its full size.", {
     broker: "log.preallocate",
   }),

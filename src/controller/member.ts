@@ -58,7 +58,7 @@ export class Member {
     let result = await metadata.change(decide);
     if (result instanceof Refusal && result.error === Errors.DUPLICATE_BROKER_REGISTRATION) {
       host.logger.info(`Another broker has a lease for node.id ${nodeId}; waiting to see if it ends.`);
-      await this.until(() => !isLeased(), 3000 + LEASE_SLACK_MS);
+      await this.until(() => !isLeased(), config.broker["broker.session.timeout.ms"] + LEASE_SLACK_MS);
       result = await metadata.change(decide);
     }
     if (result instanceof Refusal) {

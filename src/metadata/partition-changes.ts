@@ -22,7 +22,7 @@ interface Kind {
 const UNCLEAN = "unclean.leader.election.enable";
 const NO_WISH: Wish = {};
 
-/** Gathers one decision's changes to brokers and partitions. Each partition may be swept or changed once. */
+/** Gathers one decision's changes to brokers and partitions. A partition takes one transition at most. */
 export class PartitionChanges {
   readonly #image: MetadataImage;
   readonly #rules: ElectionRules;
@@ -31,7 +31,7 @@ export class PartitionChanges {
   readonly #troubled: readonly BrokerImage[];
   readonly #kinds = new Map<Configs, Map<string, Kind>>();
   readonly #runs = new Map<Uuid, { first: number; count: number; state: PartitionImage }[]>();
-  readonly #claimed = new Map<Uuid, Set<number>>();
+  readonly #claimed = new Map<Uuid, Map<number, PartitionImage>>();
   /** How many leaderships each broker has been given where there was a choice. */
   readonly #dealt = new Map<number, number>();
   readonly #tally = new Tally();
@@ -83,11 +83,14 @@ export class PartitionChanges {
     return this.#claimed.get(topic.id)?.has(partition) === true;
   }
 
-  /** Takes one partition through a transition, before any sweep. Returns the state that it will have. */
+  /** Takes one partition through a transition, before any sweep, unless that is done. Returns the state that it will have. */
   change(topic: TopicImage, partition: number, wish: Wish): PartitionImage {
-    entryOf(this.#claimed, topic.id, () => new Set()).add(partition);
     const state = topic.partitions[partition]!;
-    return this.#take(topic, partition, transitions(state, this.circumstancesOf(topic, partition), wish)) ?? state;
+    return entryOf(
+      entryOf(this.#claimed, topic.id, () => new Map()),
+      partition,
+      () => this.#take(topic, partition, transitions(state, this.circumstancesOf(topic, partition), wish)) ?? state,
+    );
   }
 
   decision(): Decision<Tally> {

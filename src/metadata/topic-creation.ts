@@ -21,6 +21,7 @@ export type NewTopic = RequestOf<typeof CreateTopics>["topics"][number];
 /** The part of `LiveConfig` that governs new topics. */
 export interface CreationRules {
   readonly broker: Pick<BrokerSettings, "num.partitions" | "default.replication.factor" | "max.partitions">;
+  isSet(setting: "default.replication.factor"): boolean;
   /** Refuses every null value. */
   checkTopic(overrides: ReadonlyMap<string, string | null>): Refusal | undefined;
 }
@@ -101,14 +102,19 @@ function checkCase(foldedNames: ReadonlyMap<string, string> | undefined, name: s
 function place(image: MetadataImage, topic: NewTopic, rules: CreationRules, turn: number): PartitionImage[] | Refusal {
   if (topic.assignments.length > 0) return placeByHand(image, topic);
   const count = partitionCountOf(topic, rules);
-  const factor =
-    topic.replicationFactor === UNSET ? rules.broker["default.replication.factor"] : topic.replicationFactor;
+  const factor = topic.replicationFactor === UNSET ? defaultFactor(image, rules) : topic.replicationFactor;
   if (factor < 1) {
     return new Refusal(Errors.INVALID_REPLICATION_FACTOR, "A replication factor is at least 1, or -1 for the default.");
   }
   if (count < 1)
     return new Refusal(Errors.INVALID_PARTITIONS, "A partition count is at least 1, or -1 for the default.");
   return placeEvenly(image, turn, count, factor);
+}
+
+/** A factor that an operator has set is never lowered to fit. */
+function defaultFactor(image: MetadataImage, rules: CreationRules): number {
+  const factor = rules.broker["default.replication.factor"];
+  return rules.isSet("default.replication.factor") ? factor : Math.min(factor, image.brokers.size);
 }
 
 function placeByHand(image: MetadataImage, topic: NewTopic): PartitionImage[] | Refusal {

@@ -8,6 +8,7 @@ import { placeAsAssigned, placeEvenly } from "./placement.ts";
 import type { Decision, MetadataRecord, PartitionImage } from "./records.ts";
 import { runsOf } from "./runs.ts";
 import { checkRoomInName, NO_SUCH_TOPIC } from "./topic-names.ts";
+import { targetOf } from "./transition.ts";
 
 /** `count` is the new total, and `assignments` covers only the added partitions. */
 export type WantedCount = RequestOf<typeof CreatePartitions>["topics"][number];
@@ -62,7 +63,7 @@ function placeAdded(
       `The partition count can only rise, and ${count} is not above the present ${partitions.length}.`,
     );
   }
-  const replicationFactor = partitions[0]!.replicas.length;
+  const replicationFactor = targetOf(partitions[0]!).length;
   if (assignments === null) return placeEvenly(image, turn, addedCount, replicationFactor);
   if (assignments.length !== addedCount) {
     return new Refusal(

@@ -100,6 +100,11 @@ export function targetOf({ replicas, removing }: Assignment): readonly number[] 
   return removing.length === 0 ? replicas : replicas.filter((id) => !removing.includes(id));
 }
 
+/** The replicas that the partition could be led from without an unclean election. */
+export function keepersOf({ isr, elr, lastLeader }: PartitionImage): readonly number[] {
+  return isr.length + elr.length > 0 || lastLeader === NO_LEADER ? [...isr, ...elr] : [lastLeader];
+}
+
 export function isReassigning({ adding, removing }: Assignment): boolean {
   return adding.length > 0 || removing.length > 0;
 }

@@ -109,6 +109,6 @@ test("a restart keeps the cluster's id and its topics, under new leader epochs",
   const { client } = await connectToNewBroker({ dataDir });
   expect(await client.call(Metadata, 13, { topics: null })).toMatchObject({
     clusterId: before.clusterId,
-    topics: [{ name: "kept", topicId: kept!.topicId, partitions: [{ leaderEpoch: 1 }, { leaderEpoch: 1 }] }],
+    topics: [{ name: "kept", topicId: kept!.topicId, partitions: [{ leaderEpoch: 2 }, { leaderEpoch: 2 }] }],
   });
 });

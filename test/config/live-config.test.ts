@@ -91,9 +91,9 @@ test.each<Record<string, string | null>>([
 });
 
 test("a setting that nothing acts on is accepted, and says so", () => {
-  const overrides = map({ "unclean.leader.election.enable": "true", "segment.ms": "5" });
+  const overrides = map({ preallocate: "true", "segment.ms": "5" });
   expect(live().checkTopic(overrides)).toBeUndefined();
-  expect(unenforcedTopicSettings(overrides)).toEqual(["unclean.leader.election.enable"]);
-  expect(described("unclean.leader.election.enable").documentation).toContain("Not acted on yet");
+  expect(unenforcedTopicSettings(overrides)).toEqual(["preallocate"]);
+  expect(described("preallocate").documentation).toContain("Not acted on yet");
   expect(described("segment.ms").documentation).not.toContain("Not acted on yet");
 });

@@ -16,6 +16,7 @@ export const LOG_FILE = "/metadata/metadata.log";
 
 export const RULES: CreationRules = {
   broker: { "num.partitions": 1, "default.replication.factor": 1, "max.partitions": 200_000 },
+  isSet: () => true,
   checkTopic: () => undefined,
 };
 

@@ -21,6 +21,7 @@ const UNORDERED: Record<string, string[]> = {
   AlterReplicaLogDirs: ["results", "partitions"],
   DescribeLogDirs: ["topics", "partitions"],
   DescribeTransactions: ["partitions"],
+  ElectLeaders: ["partitionResult"],
   JoinGroup: ["members"],
   ListConfigResources: ["configResources"],
   ListGroups: ["groups"],
