@@ -79,5 +79,5 @@ test("a change says what it touched, and leaves the topic images that others hol
   expect(image.topicsById.get(before.id)).toMatchObject({ configs: { size: 0 }, partitions: { length: 3 } });
 
   const brokerDelta = image.apply(configuring({ kind: "broker", nodeId: null }, [["x", "1"]]).records);
-  expect(brokerDelta).toEqual({ topicIds: new Set(), brokerConfigs: true });
+  expect(brokerDelta).toEqual({ topicIds: new Set(), brokers: false, brokerConfigs: true });
 });

@@ -64,7 +64,7 @@ async function startWithHistory(launch: (dataDir: string) => Promise<Server>): P
       return topics[0]!.partitions[0]!.leaderEpoch;
     });
   await using(writeBeforeRestart);
-  // A restart adds two to the epoch in Kafka, where the partition has no leader in between, and one in Tailrace.
+  // A restart adds two to the epoch, as the partition has no leader in between.
   for (let restarts = 0; restarts < HISTORY.epoch && (await leaderEpoch()) < HISTORY.epoch; restarts++) {
     await server.stop();
     server = await launch(dataDir);
