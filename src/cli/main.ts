@@ -1,46 +1,21 @@
 #!/usr/bin/env node
-import { Command, InvalidArgumentError } from "commander";
+import { Command } from "commander";
 import { createRequire } from "node:module";
-import { StartError } from "../base/errors.ts";
 import { BROKER_TABLE } from "../config/broker-settings.ts";
 import { PORT } from "../config/listener-syntax.ts";
-import type { ValueType } from "../config/value-types.ts";
 import { addClusterCommands } from "./cluster-commands.ts";
 import { addLogCommands } from "./log-commands.ts";
+import { exitWith, parsedAs, stopSignal, withSettings } from "./server-options.ts";
 import { settingsHelp } from "./settings-help.ts";
 import type { StartOptions } from "./start.ts";
-
-function parsedAs<T>(type: ValueType<T>): (text: string) => T {
-  return (text) => {
-    const value = type.parse(text);
-    if (value === undefined) throw new InvalidArgumentError(`It must be ${type.expected}.`);
-    return value;
-  };
-}
-
-function addOverride(text: string, earlier: Record<string, string> | undefined): Record<string, string> {
-  const equals = text.indexOf("=");
-  if (equals < 1) throw new InvalidArgumentError("It must be key=value.");
-  return { ...earlier, [text.slice(0, equals).trim()]: text.slice(equals + 1) };
-}
-
-/** Repeats are ignored: under `npm start`, one Ctrl-C arrives twice. */
-function stopSignal(): AbortSignal {
-  const controller = new AbortController();
-  for (const name of ["SIGTERM", "SIGINT"]) process.on(name, () => controller.abort(name));
-  return controller.signal;
-}
 
 const load = createRequire(import.meta.url);
 const { version, description } = load("tailrace/package.json") as Record<string, string>;
 const program = new Command("tailrace").description(description!).version(version!);
 const httpPort = BROKER_TABLE["http.port"];
 
-program
-  .command("start")
+withSettings(program.command("start"))
   .description("Run a broker until SIGTERM or Ctrl-C")
-  .option("--config <file>", "a properties file, such as Kafka's server.properties")
-  .option("--override <key=value>", "a setting; may be repeated", addOverride)
   .option("--port <port>", "the port for Kafka clients; 0 picks a free one (default: 9092)", parsedAs(PORT))
   .option("--data-dir <path>", `where the data is kept (default: ${BROKER_TABLE["log.dirs"].defaultText})`)
   .option(
@@ -53,13 +28,7 @@ program
     // Signals are caught before the broker's code loads, which is a good part of the start.
     const stopRequested = stopSignal();
     const { start } = await import("./start.ts");
-    try {
-      process.exitCode = await start(options, stopRequested);
-    } catch (error) {
-      if (!(error instanceof StartError)) throw error;
-      process.stderr.write(`${error.message}\n`);
-      process.exitCode = 1;
-    }
+    await exitWith(start(options, stopRequested));
   });
 
 addLogCommands(program);

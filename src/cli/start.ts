@@ -12,10 +12,9 @@ import { type HttpServer, serveHttp } from "../http/server.ts";
 import { RecoveryProgress } from "../log/recovery/recovery-progress.ts";
 import { TUNING } from "../log/tuning.ts";
 import { createLogger } from "./logger.ts";
+import type { SettingOptions } from "./server-options.ts";
 
-export interface StartOptions {
-  readonly config?: string;
-  readonly override?: Record<string, string>;
+export interface StartOptions extends SettingOptions {
   readonly port?: number;
   readonly dataDir?: string;
   readonly httpPort?: number;
@@ -78,7 +77,7 @@ async function runUntilStopped(broker: Broker, stopRequested: AbortSignal, logge
   return failure === undefined ? 0 : 1;
 }
 
-function sourcesOf({ config, override, port, dataDir, httpPort }: StartOptions): ConfigSources {
+export function sourcesOf({ config, override, port, dataDir, httpPort }: StartOptions): ConfigSources {
   return {
     file: config === undefined ? undefined : { name: config, bytes: readConfigFile(config) },
     env: process.env,

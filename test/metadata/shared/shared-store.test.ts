@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { KIB, MIB } from "../../../src/base/bytes.ts";
 import type { MetadataDelta } from "../../../src/metadata/image.ts";
+import { ProducerIds } from "../../../src/metadata/producer-ids.ts";
 import { StoreError } from "../../../src/metadata/store.ts";
 import { Errors } from "../../../src/protocol/errors.ts";
 import { idOf, topicNames } from "../fixtures.ts";
@@ -151,5 +152,20 @@ test(
     await expect(metadata.change(say("word"))).rejects.toThrow(StoreError);
     expect((await metadata.failure).message).toContain(COPY);
     expect(wordsIn(metadata)).toEqual([]);
+  }),
+);
+
+test(
+  "a block of producer ids is at hand when the store goes away, and after it a request fails in time",
+  story(async (rig) => {
+    const [a, b] = [await rig.start(), await rig.start()];
+    const [ours, theirs] = [new ProducerIds(a.metadata), new ProducerIds(b.metadata)];
+    await rig.sleep(1000);
+    rig.cutOff.add(a.machine);
+    const ids = Array.from({ length: 1000 }, () => ours.next());
+    await expect(ours.next()).rejects.toThrow(StoreError);
+    rig.cutOff.clear();
+    for (let i = 0; i < 1500; i++) ids.push(await ours.next(), await theirs.next());
+    expect(new Set(ids.map(Number)).size).toBe(4000);
   }),
 );
