@@ -4,6 +4,10 @@ import type { ClientOptions } from "./client/settings.ts";
 import { realClientHost } from "./host/client-host.ts";
 
 export type * from "./client/admin/types.ts";
+export type { Consumer } from "./client/consumer/consumer.ts";
+export { PartitionError } from "./client/consumer/errors.ts";
+export type { ConsumerOptions } from "./client/consumer/options.ts";
+export type * from "./client/consumer/types.ts";
 export type { DiagnosticEvents } from "./client/diagnostics.ts";
 export { TailraceError, type TailraceErrorCode } from "./client/errors.ts";
 export { bytes, type Deserializer, json, type Serde, type Serializer, string } from "./client/serializers.ts";

@@ -1,5 +1,7 @@
 import { Admin } from "./admin/admin.ts";
 import { Cluster } from "./cluster.ts";
+import { Consumer } from "./consumer/consumer.ts";
+import type { ConsumerOptions } from "./consumer/options.ts";
 import { type ClientHost, type ClientOptions, clientSettings } from "./settings.ts";
 
 /** A client on any host. The entry point gives it the real one. */
@@ -10,6 +12,10 @@ export class HostedClient {
   constructor(host: ClientHost, options: ClientOptions) {
     this.#cluster = new Cluster(host, clientSettings(options));
     this.admin = new Admin(this.#cluster);
+  }
+
+  consumer<Key = Buffer, Value = Buffer>(options: ConsumerOptions<Key, Value>): Consumer<Key, Value> {
+    return new Consumer(this.#cluster, options);
   }
 
   /** Closes its producers and consumers, and then its connections. It can be called more than once. */

@@ -1,4 +1,6 @@
 import { channel } from "node:diagnostics_channel";
+import type { PartitionError } from "./consumer/errors.ts";
+import type { RecordPlace, TopicPartition } from "./consumer/types.ts";
 import type { TailraceError } from "./errors.ts";
 
 /** What is published on each `diagnostics_channel`. Every message also has the client's `clientId`. */
@@ -8,6 +10,10 @@ export interface DiagnosticEvents {
   "tailrace:connection:close": { address: string; error: TailraceError };
   "tailrace:leader": { topic: string; partition: number; leaderId: number; leaderEpoch: number };
   "tailrace:retry": { error: TailraceError; attempt: number };
+  "tailrace:consumer:assign": { group: string | undefined; partitions: TopicPartition[] };
+  "tailrace:consumer:revoke": { group: string | undefined; partitions: TopicPartition[]; isLost: boolean };
+  "tailrace:consumer:commit": { group: string; offsets: RecordPlace[] };
+  "tailrace:consumer:reset": { error: PartitionError };
   "tailrace:producer:batch": {
     topic: string;
     partition: number;
