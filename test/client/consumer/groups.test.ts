@@ -203,7 +203,7 @@ describe.each(PROTOCOLS)("under the %s protocol", (protocol) => {
     const quicker = member(group, [topic], options);
     const second = drain(quicker);
     await eventually(() => expect(second.seen).toHaveLength(3));
-    expect([partitionsOf(slow), partitionsOf(quicker)].flat().sort()).toEqual([0, 1]);
+    expect([partitionsOf(slow), partitionsOf(quicker)].flat().sort((a, b) => a - b)).toEqual([0, 1]);
     open();
     await eventually(async () => expect(await committed(group, topic, 2)).toEqual([3, 3]));
     expect(new Set([...first.seen, ...second.seen]).size).toBe(6);
@@ -302,6 +302,6 @@ test.each(["first", "second"])("shares a classic group with KafkaJS, joining %s"
   drain(ours);
   await eventually(() => {
     expect(theirs).toHaveLength(2);
-    expect([...theirs, ...partitionsOf(ours)].sort()).toEqual([0, 1, 2, 3]);
+    expect([...theirs, ...partitionsOf(ours)].sort((a, b) => a - b)).toEqual([0, 1, 2, 3]);
   });
 });

@@ -31,7 +31,11 @@ export function means(site: Site) {
       client().consumer({ value: string as never, ...options }),
 
     /** One batch. */
-    async write(topic: string, records: (string | NewRecord)[], options: BatchOptions & { partition?: number } = {}) {
+    write: async (
+      topic: string,
+      records: (string | NewRecord)[],
+      options: BatchOptions & { partition?: number } = {},
+    ) => {
       const { partition: index = 0 } = options;
       const filled = records.map((each) => (typeof each === "string" ? { value: each } : each));
       const body = produceBody(topic, buildBatch(filled, { timestampMs: Date.now(), ...options }), { index });
@@ -79,7 +83,7 @@ export const partitionsOf = (consumer: Consumer<unknown, unknown>) =>
   consumer
     .positions()
     .map(({ partition }) => partition)
-    .sort();
+    .sort((a, b) => a - b);
 
 /** What is published on a diagnostics channel during the test. */
 export function published(name: string) {

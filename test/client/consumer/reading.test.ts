@@ -176,7 +176,7 @@ test("a record that its deserializer rejects is thrown in its place, and skipped
   const lenient = consumer({
     ...options,
     async onBadRecord({ value }) {
-      if (bad.push(`${value}`) === 1) throw new Error("not now");
+      if (bad.push(String(value)) === 1) throw new Error("not now");
     },
   });
   await expect(take(lenient, 2)).rejects.toThrow("not now");
