@@ -10,8 +10,8 @@ import { FindCoordinator } from "../../src/protocol/messages/find-coordinator.ts
 import { InitProducerId } from "../../src/protocol/messages/init-producer-id.ts";
 import { Produce } from "../../src/protocol/messages/produce.ts";
 import { TxnOffsetCommit } from "../../src/protocol/messages/txn-offset-commit.ts";
-import { type BatchOptions, buildBatch } from "../../src/protocol/records/build.ts";
-import { readBatches } from "../../src/protocol/records/read.ts";
+import { type BatchOptions, buildBatch, type NewRecord } from "../../src/protocol/records/build.ts";
+import { type DecodedBatch, readBatches } from "../../src/protocol/records/read.ts";
 import type { Client } from "../simulation/workload/requests.ts";
 
 export type Place = readonly [topic: string, index: number];
@@ -22,6 +22,8 @@ export class Producer {
   readonly version: 1 | 2;
   producerId = -1;
   producerEpoch = -1;
+  /** Where the last batch went. */
+  lastOffset = -1;
   readonly #sequences = new Map<string, number>();
 
   constructor(client: Client, transactionalId: string, version: 1 | 2) {
@@ -57,16 +59,18 @@ export class Producer {
   }
 
   /** One Produce request, with the value for each place. Gives the first error. */
-  async produce(value: string, places: readonly Place[], options: BatchOptions = {}) {
+  async produce(value: string | NewRecord, places: readonly Place[], options: BatchOptions = {}) {
+    const record = typeof value === "string" ? { value } : value;
     const topicData = places.map(([name, index]) => {
       const baseSequence = this.#sequences.get(`${name}-${index}`) ?? 0;
-      const records = buildBatch([{ value }], { ...this.claim, baseSequence, transactional: true, ...options });
+      const records = buildBatch([record], { ...this.claim, baseSequence, transactional: true, ...options });
       return { name, partitionData: [{ index, records }] };
     });
     const request = { transactionalId: this.transactionalId, acks: -1, timeoutMs: 30_000, topicData };
     const { responses } = await this.client.call(Produce, this.version === 2 ? 12 : 11, request);
     const errors = responses.map(({ name, partitionResponses }) => {
-      const { index, error } = partitionResponses[0]!;
+      const { index, error, baseOffset } = partitionResponses[0]!;
+      this.lastOffset = baseOffset;
       const key = `${name}-${index}`;
       if (error === Errors.NONE) this.#sequences.set(key, (this.#sequences.get(key) ?? 0) + 1);
       return error;
@@ -75,14 +79,20 @@ export class Producer {
   }
 
   /** All that a client of its version does to write. */
-  async send(value: string, ...places: Place[]) {
+  async send(value: string | NewRecord, ...places: Place[]) {
     return (this.version === 1 && (await this.add(...places))) || this.produce(value, places);
   }
 
-  async sendOffset(groupId: string, [name, partitionIndex]: Place, committedOffset: number) {
+  async sendOffset(groupId: string, place: Place, committedOffset: number) {
     await this.client.call(FindCoordinator, 3, { key: groupId, keyType: 0 });
-    const added = this.version === 1 && (await this.client.call(AddOffsetsToTxn, 4, { ...this.claim, groupId })).error;
-    if (added) return added;
+    return (this.version === 1 && (await this.addGroup(groupId))) || this.commitOffset(groupId, place, committedOffset);
+  }
+
+  async addGroup(groupId: string) {
+    return (await this.client.call(AddOffsetsToTxn, 4, { ...this.claim, groupId })).error;
+  }
+
+  async commitOffset(groupId: string, [name, partitionIndex]: Place, committedOffset: number) {
     const topics = [{ name, partitions: [{ partitionIndex, committedOffset, committedMetadata: "" }] }];
     const reply = await this.client.call(TxnOffsetCommit, this.version === 2 ? 5 : 4, {
       ...this.claim,
@@ -140,13 +150,24 @@ export async function readCommitted(client: Client, place: Place, maxBytes?: num
       aborts,
       aborts.toSorted((a, b) => a.firstOffset - b.firstOffset),
     );
-    const aborting = new Set<number>();
-    for (const batch of readBatches(records!)) {
-      assert.ok(batch.lastOffset < lastStableOffset);
-      while (aborts[0] && aborts[0].firstOffset <= batch.lastOffset) aborting.add(aborts.shift()!.producerId);
-      if (batch.control) aborting.delete(batch.producerId);
-      else if (!aborting.has(batch.producerId)) values.push(...batch.records.map(({ value }) => String(value)));
-      offset = batch.lastOffset + 1;
-    }
+    const batches = readBatches(records!);
+    for (const batch of committedAmong(batches, aborts))
+      values.push(...batch.records.map(({ value }) => String(value)));
+    offset = (batches.at(-1)?.lastOffset ?? offset - 1) + 1;
+    assert.ok(offset <= lastStableOffset);
   }
+}
+
+/** The batches of one reply that are neither markers nor aborted. The aborts are in order of offset. */
+export function committedAmong(
+  batches: DecodedBatch[],
+  aborts: readonly { producerId: number; firstOffset: number }[],
+) {
+  const aborting = new Set<number>();
+  let next = 0;
+  return batches.filter(({ lastOffset, producerId, control, transactional }) => {
+    while (aborts[next] && aborts[next].firstOffset <= lastOffset) aborting.add(aborts[next++].producerId);
+    if (control) aborting.delete(producerId);
+    return !control && !(transactional && aborting.has(producerId));
+  });
 }

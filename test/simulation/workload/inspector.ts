@@ -13,8 +13,7 @@ function targetOf(disk, path = DATA_DIR) {
 }
 
 /** `tailrace log verify`, as a second process beside the broker if that runs. */
-export async function findings(site: Site, path?: string) {
-  const { machine, world } = site;
+export async function findings({ machine, world }: Pick<Site, "machine" | "world">, path?: string) {
   const disk = new SimulatedDisk(machine.drive, new Lifetime(world.scheduler), world.random.fork());
   const { steps } = machine.drive;
   const verdict = await verify(disk, targetOf(disk, path));

@@ -8,7 +8,7 @@ export const MAX_OPEN_FILES = 8;
 export type Plan = ReturnType<typeof randomPlan>;
 
 /** Sizes and times so small that a few requests wrap the journal and set off checkpoints. */
-function smallTuning(random: Random): Tuning {
+export function smallTuning(random: Random): Tuning {
   const journalBytes = random.pick([2, 16, 256]) * KIB;
   return {
     ...TUNING,

@@ -22,6 +22,13 @@ export interface Target {
   readonly index: number;
 }
 
+/** What a consumer says of itself. */
+export interface Stance {
+  readonly isolationLevel?: number;
+  readonly currentLeaderEpoch?: number;
+  readonly rackId?: string;
+}
+
 export const ACKS_ALL = -1;
 export const LATEST = -1;
 export const EARLIEST = -2;
@@ -30,9 +37,15 @@ export const MAX_TIMESTAMP = -3;
 const TOPIC_RESOURCE = 2;
 const TIMEOUT_MS = 30_000;
 
-export async function createTopic(client: Client, name: string, numPartitions: number, settings: Settings = {}) {
+export async function createTopic(
+  client: Client,
+  name: string,
+  numPartitions: number,
+  settings: Settings = {},
+  replicationFactor = 1,
+) {
   const configs = Object.entries(settings).map(([name, value]) => ({ name, value: String(value) }));
-  const topics = [{ name, numPartitions, replicationFactor: 1, assignments: [], configs }];
+  const topics = [{ name, numPartitions, replicationFactor, assignments: [], configs }];
   return (await client.call(CreateTopics, 7, { topics, validateOnly: false })).topics[0]!;
 }
 
@@ -56,35 +69,56 @@ export function initProducerId(client: Client) {
 }
 
 /** One request, with a batch for each of some distinct partitions. The results come in the same order. */
-export async function produce(client: Client, acks: number, batches: readonly { partition: Target; bytes: Buffer }[]) {
+export async function produce(
+  client: Client,
+  acks: number,
+  batches: readonly { partition: Target; bytes: Buffer }[],
+  timeoutMs = TIMEOUT_MS,
+) {
   const topicData = [...new Set(batches.map(({ partition }) => partition.topic.id))].map((topicId) => ({
     topicId,
     partitionData: batches
       .filter(({ partition }) => partition.topic.id === topicId)
       .map(({ partition, bytes }) => ({ index: partition.index, records: bytes })),
   }));
-  const { responses } = await client.call(Produce, 13, { acks, timeoutMs: TIMEOUT_MS, topicData });
+  const { responses } = await client.call(Produce, 13, { acks, timeoutMs, topicData });
   return batches.map(({ partition }) => {
     const { partitionResponses } = responses.find(({ topicId }) => topicId === partition.topic.id)!;
     return partitionResponses.find(({ index }) => index === partition.index)!;
   });
 }
 
-export async function fetch(client: Client, target: Target, fetchOffset: number, maxBytes = 2 ** 20, maxWaitMs = 0) {
+export async function fetch(
+  client: Client,
+  target: Target,
+  fetchOffset: number,
+  maxBytes = 2 ** 20,
+  maxWaitMs = 0,
+  { isolationLevel = 0, currentLeaderEpoch = -1, rackId = "" }: Stance = {},
+) {
   const { responses } = await client.call(Fetch, 16, {
     maxWaitMs,
     minBytes: 1,
-    isolationLevel: 0,
+    isolationLevel,
+    rackId,
     topics: [
-      { topicId: target.topic.id, partitions: [{ partition: target.index, fetchOffset, partitionMaxBytes: maxBytes }] },
+      {
+        topicId: target.topic.id,
+        partitions: [{ partition: target.index, currentLeaderEpoch, fetchOffset, partitionMaxBytes: maxBytes }],
+      },
     ],
   });
   return responses[0]!.partitions[0]!;
 }
 
-export async function listOffset(client: Client, { topic, index }: Target, timestamp: number) {
-  const topics = [{ name: topic.name, partitions: [{ partitionIndex: index, timestamp }] }];
-  return (await client.call(ListOffsets, 7, { replicaId: -1, topics })).topics[0]!.partitions[0]!;
+export async function listOffset(
+  client: Client,
+  { topic, index }: Target,
+  timestamp: number,
+  { isolationLevel = 0, currentLeaderEpoch = -1 }: Stance = {},
+) {
+  const topics = [{ name: topic.name, partitions: [{ partitionIndex: index, currentLeaderEpoch, timestamp }] }];
+  return (await client.call(ListOffsets, 7, { replicaId: -1, isolationLevel, topics })).topics[0]!.partitions[0]!;
 }
 
 export async function move(client: Client, { topic, index }: Target, path: string) {

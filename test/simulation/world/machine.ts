@@ -3,15 +3,23 @@ import type { Logger } from "../../../src/base/logger.ts";
 import { simulatedClock } from "./clock.ts";
 import { SimulatedDisk } from "./disk.ts";
 import { Drive } from "./drive.ts";
+import type { SimulatedEtcd } from "./etcd.ts";
 import { FileSystem } from "./file-system.ts";
 import { simulatedJobs } from "./jobs.ts";
 import { Lifetime } from "./lifetime.ts";
 import type { SimulatedNetwork } from "./network.ts";
 import type { Random } from "./random.ts";
 import type { Scheduler } from "./scheduler.ts";
+import type { SimulatedSocket } from "./socket.ts";
 
 /** A kill keeps the page cache, and a power cut does not. */
 export type Crash = "kill" | "power-cut";
+
+interface Surroundings {
+  readonly scheduler: Scheduler;
+  readonly network: SimulatedNetwork;
+  readonly etcd: SimulatedEtcd;
+}
 
 const WALL_CLOCK_START_MS = Date.UTC(2030, 0, 1);
 
@@ -21,19 +29,22 @@ export class Machine {
   readonly drive = new Drive();
   /** All that its processes have logged. */
   readonly log: { atMs: number; level: keyof Logger; message: string }[] = [];
+  onLog: (level: keyof Logger, message: string) => void = () => {};
+  /** Whether a power cut leaves its connections hanging. If not they close, which spares clients a timeout. */
+  fallsSilent = false;
   /** Change it to make the wall clock jump. */
   clockSkewMs = 0;
   /** Resolves when the process that was booted last dies. */
   crashed: Promise<void> = Promise.resolve();
-  readonly #scheduler: Scheduler;
-  readonly #network: SimulatedNetwork;
+  readonly #surroundings: Surroundings;
   readonly #random: Random;
+  /** The far ends of the connections that a power cut has left hanging. */
+  readonly #orphans: SimulatedSocket[] = [];
   #lifetime: Lifetime | undefined;
 
-  constructor(address: string, scheduler: Scheduler, network: SimulatedNetwork, random: Random) {
+  constructor(address: string, surroundings: Surroundings, random: Random) {
     this.address = address;
-    this.#scheduler = scheduler;
-    this.#network = network;
+    this.#surroundings = surroundings;
     this.#random = random;
   }
 
@@ -47,25 +58,30 @@ export class Machine {
   }
 
   nowMs(): number {
-    return WALL_CLOCK_START_MS + this.clockSkewMs + Math.floor(this.#scheduler.nowMs);
+    return WALL_CLOCK_START_MS + this.clockSkewMs + Math.floor(this.#surroundings.scheduler.nowMs);
   }
 
   /** The host of a new process. One that still runs is killed first. */
   boot(): Host {
     if (this.running) this.crash("kill");
-    const lifetime = (this.#lifetime = new Lifetime(this.#scheduler));
+    // A peer learns of the reboot if it has something to send again.
+    for (const socket of this.#orphans.splice(0)) if (this.#random.chance(0.7)) socket.reset();
+    const lifetime = (this.#lifetime = new Lifetime(this.#surroundings.scheduler));
     this.crashed = new Promise((resolve) => lifetime.onEnd(resolve));
     const disk = new SimulatedDisk(this.drive, lifetime, this.#random.fork());
     const entropy = this.#random.fork();
     const logAt = (level: keyof Logger) => (message: string) => {
-      if (lifetime.alive) this.log.push({ atMs: this.#scheduler.nowMs, level, message });
+      if (!lifetime.alive) return;
+      this.log.push({ atMs: this.#surroundings.scheduler.nowMs, level, message });
+      this.onLog(level, message);
     };
     return {
       disk,
       clock: simulatedClock(lifetime, this.#random.fork(), () => this.nowMs()),
-      network: this.#network.seenFrom({ address: this.address, lifetime, disk }),
+      network: this.#surroundings.network.seenFrom({ address: this.address, lifetime, disk }),
       jobs: simulatedJobs(lifetime, this.#random.fork(), disk),
       logger: { debug: logAt("debug"), info: logAt("info"), warn: logAt("warn"), error: logAt("error") },
+      openKeyValues: async () => this.#surroundings.etcd.connect({ address: this.address, lifetime }),
       randomBytes: (sizeBytes) => entropy.bytes(sizeBytes),
     };
   }
@@ -75,6 +91,12 @@ export class Machine {
     const { drive } = this;
     drive.onStep = () => {};
     drive.files = how === "kill" ? drive.files.clone() : drive.files.afterPowerCut(this.#random.fork());
+    if (how === "power-cut" && this.fallsSilent) {
+      for (const socket of this.#surroundings.network.socketsAt(this.address)) {
+        socket.silence();
+        this.#orphans.push(socket.peer);
+      }
+    }
     this.#lifetime?.end();
   }
 

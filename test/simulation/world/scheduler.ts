@@ -24,7 +24,7 @@ export class Event implements Timer {
 }
 
 const DEFAULT_PATIENCE_MS = 3_600_000;
-const EVENTS_PER_REAL_TURN = 4096;
+const EVENTS_PER_REAL_TURN = 256;
 
 const precedes = (a: Event, b: Event) => a.atMs < b.atMs || (a.atMs === b.atMs && a.order < b.order);
 
@@ -33,7 +33,7 @@ export class Scheduler {
   nowMs = 0;
   readonly #heap: Event[] = [];
   #scheduled = 0;
-  #failure: Error | undefined;
+  failure: Error | undefined;
 
   /** Events due at the same time run in the order in which they were scheduled. */
   at(atMs: number, task: () => void, gate?: Gate): Event {
@@ -57,9 +57,9 @@ export class Scheduler {
   }
 
   /** Ends the run with this error, even if the code under test catches it. */
-  fail(message: string): Error {
-    const error = new Error(message);
-    this.#failure ??= error;
+  fail(cause: string | Error): Error {
+    const error = cause instanceof Error ? cause : new Error(cause);
+    this.failure ??= error;
     return error;
   }
 
@@ -73,7 +73,7 @@ export class Scheduler {
     for (let count = 1; ; count++) {
       // A tick queued from a microtask runs once no microtask is left.
       await new Promise(count % EVENTS_PER_REAL_TURN === 0 ? setImmediate : nextTick);
-      if (this.#failure) throw this.#failure;
+      if (this.failure) throw this.failure;
       if (settled) return work;
       this.#nextTask(deadlineMs)();
     }

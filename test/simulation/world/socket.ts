@@ -25,7 +25,7 @@ export class SimulatedSocket implements Socket {
   /** How many bytes the peer may leave unread before this end is congested. */
   readonly #windowBytes: number;
   readonly #slowestHopMs: number;
-  #peer!: SimulatedSocket;
+  peer!: SimulatedSocket;
   #receiver!: Receiver;
   #space!: Uint8Array;
   #onClosed!: () => void;
@@ -40,8 +40,8 @@ export class SimulatedSocket implements Socket {
   static pair(a: Endpoint, b: Endpoint, wire: (from: Endpoint, to: Endpoint) => Wire, random: Random) {
     const first = new SimulatedSocket(a, b, wire(a, b), random);
     const second = new SimulatedSocket(b, a, wire(b, a), random);
-    first.#peer = second;
-    second.#peer = first;
+    first.peer = second;
+    second.peer = first;
     return [first, second] as const;
   }
 
@@ -97,9 +97,9 @@ export class SimulatedSocket implements Socket {
     this.#closed = true;
     if (this.congested) {
       this.#wire.clear();
-      this.#peer.#dropInbox();
+      this.peer.#dropInbox();
     }
-    this.#wire.carry(() => this.#peer.#noteEnd());
+    this.#wire.carry(() => this.peer.#noteEnd());
     this.#endpoint.lifetime.after(this.#hopMs(), () => {
       this.#receiver.closed();
       this.#onClosed();
@@ -109,7 +109,7 @@ export class SimulatedSocket implements Socket {
   /** From now on nothing passes either way, and neither end is told. */
   silence(): void {
     this.#wire.sever();
-    this.#peer.#wire.sever();
+    this.peer.#wire.sever();
   }
 
   /** This end loses what it has not read, and is told that the connection is over. The peer is not. */
@@ -120,7 +120,7 @@ export class SimulatedSocket implements Socket {
   }
 
   get #unreadBytes(): number {
-    return this.#bytesOnWire + this.#peer.#inboxBytes;
+    return this.#bytesOnWire + this.peer.#inboxBytes;
   }
 
   #send(bytes: Uint8Array): void {
@@ -128,9 +128,9 @@ export class SimulatedSocket implements Socket {
     this.#bytesOnWire += bytes.length;
     this.#wire.carry(() => {
       this.#bytesOnWire -= bytes.length;
-      this.#peer.#inbox.push(bytes);
-      this.#peer.#inboxBytes += bytes.length;
-      this.#peer.#wake();
+      this.peer.#inbox.push(bytes);
+      this.peer.#inboxBytes += bytes.length;
+      this.peer.#wake();
     });
   }
 
@@ -179,7 +179,7 @@ export class SimulatedSocket implements Socket {
       at += count;
     }
     this.#inboxBytes -= sizeBytes;
-    if (this.#peer.congested) this.#peer.#wake();
+    if (this.peer.congested) this.peer.#wake();
     this.#receiver.received(sizeBytes);
     this.#askForSpace();
   }

@@ -1,3 +1,4 @@
+import { SimulatedEtcd } from "./etcd.ts";
 import { Machine } from "./machine.ts";
 import { SimulatedNetwork } from "./network.ts";
 import { Random } from "./random.ts";
@@ -9,19 +10,19 @@ export class World {
   readonly scheduler = new Scheduler();
   readonly network: SimulatedNetwork;
   readonly machines: Machine[] = [];
+  #etcd: SimulatedEtcd | undefined;
 
   constructor(seed: number) {
     this.random = new Random(seed);
     this.network = new SimulatedNetwork(this.scheduler, this.random.fork());
   }
 
+  get etcd(): SimulatedEtcd {
+    return (this.#etcd ??= new SimulatedEtcd(this.scheduler, this.network, this.random.fork()));
+  }
+
   addMachine(): Machine {
-    const machine = new Machine(
-      `127.0.0.${this.machines.length + 1}`,
-      this.scheduler,
-      this.network,
-      this.random.fork(),
-    );
+    const machine = new Machine(`127.0.0.${this.machines.length + 1}`, this, this.random.fork());
     this.machines.push(machine);
     return machine;
   }
