@@ -62,8 +62,9 @@ export class Rig {
     const config = loadConfig({ overrides: { "node.id": nodeId, ...(options.config ?? CLUSTERED) }, dataDir: "/data" });
     const shutdown = new Shutdown();
     try {
-      const membership = await openMembership(this.#boot(machine), config, shutdown, options.signal);
-      return { ...membership, nodeId, machine, stop: () => shutdown.run() };
+      const host = this.#boot(machine);
+      const membership = await openMembership(host, config, shutdown, options.signal);
+      return { ...membership, host, nodeId, machine, stop: () => shutdown.run() };
     } catch (error) {
       await shutdown.run();
       throw error;
