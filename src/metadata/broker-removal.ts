@@ -42,7 +42,7 @@ function refused(refusal: Refusal): Decision<Refusal> {
 
 function obstacleIn(state: PartitionImage, broker: BrokerImage, name: string): Refusal | undefined {
   const { nodeId } = broker;
-  if (isUp(broker) || broker.state === "starting") {
+  if (isUp(broker)) {
     return new Refusal(
       Errors.INVALID_REQUEST,
       `Broker ${nodeId} is running and has replicas, such as one of ${name}. Move them to other brokers first.`,

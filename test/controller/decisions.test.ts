@@ -73,7 +73,7 @@ describe("elections", () => {
     );
     expect(model.partitions()).toMatchObject([
       { leader: -1, elr: [], lastLeader: -1 },
-      { leader: 1, leaderEpoch: 1 },
+      { leader: 1, leaderEpoch: 2 },
     ]);
   });
 

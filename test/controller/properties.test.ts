@@ -12,24 +12,11 @@ import { commit, idOf, newTopic } from "../metadata/fixtures.ts";
 import { histogram, Model } from "./model.ts";
 
 const NODES = [1, 2, 3, 4];
-const KINDS = [
-  ...[
-    "write",
-    "write",
-    "join",
-    "join",
-    "join",
-    "start",
-    "start",
-    "serve",
-    "serve",
-    "shrink",
-    "fence",
-    "hand over",
-    "stop",
-  ],
-  ...["wipe", "resign", "fail", "prefer", "unclean", "reassign", "reassign", "cancel", "remove"],
-];
+/** Those that heal come more often, so that a partition does not spend most of a run without a leader. */
+const KINDS = (
+  "write,write,join,join,join,start,start,serve,serve,shrink,fence,hand over,stop," +
+  "wipe,resign,fail,prefer,unclean,reassign,reassign,cancel,remove"
+).split(",");
 const steps = fc.array(
   fc.record({
     kind: fc.constantFrom(...KINDS),
