@@ -22,7 +22,12 @@ await Promise.all([
   // CommonJS starts the server sooner and in less memory, and serves test runners such as Jest.
   build({
     ...common,
-    entryPoints: { cli: "src/cli/main.ts", commands: "src/cli/client/commands.ts", index: "src/index.ts", client: "src/client.ts" },
+    entryPoints: {
+      cli: "src/cli/main.ts",
+      commands: "src/cli/client/commands.ts",
+      index: "src/index.ts",
+      client: "src/client.ts",
+    },
     format: "cjs",
     define: { "import.meta.url": "__filename" },
     outExtension: { ".js": ".cjs" },

@@ -7,17 +7,14 @@ import { startEtcd } from "../../test/support/etcd.ts";
 import { startKafkaCluster } from "../../test/support/kafka-cluster.ts";
 import { freeAddresses } from "../../test/support/kafka.ts";
 import { splitAddress } from "../../test/support/wire-client.ts";
-import { ask, kafkaOptions, type Servers } from "./servers.ts";
+import { ask, kafkaOptions, type Server, type Servers } from "./servers.ts";
 import type { Settings, Setup } from "./setups.ts";
 
 export const NODE_IDS = [1, 2, 3];
 
-export interface ClusterNode {
+/** Its `pid` is that of its latest start. */
+export interface ClusterNode extends Server {
   readonly nodeId: number;
-  readonly bootstrap: string;
-  readonly logDir: string;
-  /** Of its latest start. */
-  readonly pid: number;
 }
 
 export interface Cluster {
@@ -67,7 +64,7 @@ async function kafkaCluster(dataDir: string, settings: Settings): Promise<Cluste
 }
 
 async function tailraceCluster(dataDir: string, settings: Settings, nodeOptions?: string[]): Promise<Cluster> {
-  const etcd = await startEtcd({ members: 3, dataDir: join(dataDir, "etcd") });
+  const etcd = await startEtcd({ members: 3 });
   const addresses = await freeAddresses(NODE_IDS.length);
   const running = new Map<number, BrokerProcess>();
   const nodes = NODE_IDS.map((nodeId, i) => ({
@@ -79,7 +76,7 @@ async function tailraceCluster(dataDir: string, settings: Settings, nodeOptions?
     },
   }));
   const start = async ({ nodeId, bootstrap, logDir }: ClusterNode): Promise<void> => {
-    const config = { "node.id": nodeId, "etcd.endpoints": etcd.endpoints.join(), ...settings };
+    const config = { "node.id": nodeId, "etcd.endpoints": etcd.endpoints, ...settings };
     running.set(
       nodeId,
       await spawnBroker({ dataDir: logDir, port: splitAddress(bootstrap).port, config, nodeOptions }),

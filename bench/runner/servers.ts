@@ -34,6 +34,9 @@ export interface Server {
   readonly pid: number;
   /** Where the partitions' folders are. */
   readonly logDir: string;
+}
+
+export interface LoneServer extends Server {
   /** From the spawn to the first Metadata reply that lists the broker. */
   readonly startMs: number;
   /** What `Servers.start` takes to start on the same data. */
@@ -47,7 +50,7 @@ export class Servers {
   readonly directory: string;
   readonly options: Options;
   readonly clusters = new Map<string, Cluster>();
-  readonly #shared = new Map<string, Server>();
+  readonly #shared = new Map<string, LoneServer>();
 
   constructor(directory: string, options: Options) {
     this.directory = directory;
@@ -60,7 +63,7 @@ export class Servers {
   }
 
   /** The process that serves this set-up, started on first use. */
-  async shared(setup: Setup): Promise<Server> {
+  async shared(setup: Setup): Promise<LoneServer> {
     const key = JSON.stringify([setup.broker, setup.brokerSettings]);
     if (!this.#shared.has(key)) this.#shared.set(key, await this.start(setup));
     return this.#shared.get(key)!;
@@ -70,7 +73,7 @@ export class Servers {
   async start(
     { broker, brokerSettings }: Setup,
     dataDir = mkdtempSync(join(this.directory, `${broker}-`)),
-  ): Promise<Server> {
+  ): Promise<LoneServer> {
     if (broker === "kafka") return { ...(await startKafka({ dataDir, ...kafkaOptions(brokerSettings) })), dataDir };
     const config = { ...this.options.override, ...brokerSettings };
     const spawnedAtMs = performance.now();

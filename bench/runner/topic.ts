@@ -13,7 +13,7 @@ const TIMEOUT_MS = 120_000;
 const LATEST = -1;
 
 export interface Topic {
-  readonly server: Pick<Server, "bootstrap" | "pid" | "logDir">;
+  readonly server: Server;
   readonly name: string;
   readonly id: Uuid;
   readonly partitions: readonly number[];

@@ -8,7 +8,7 @@ import { buildBatch } from "../../src/protocol/records/build.ts";
 import { WireClient } from "../../test/support/wire-client.ts";
 import { type Limits, Producer, type ProduceShape } from "../generator/producer.ts";
 import { residentBytes } from "../runner/proc.ts";
-import type { Server } from "../runner/servers.ts";
+import type { LoneServer } from "../runner/servers.ts";
 import { KAFKA, type Setup, TAILRACE } from "../runner/setups.ts";
 import { median } from "../runner/statistics.ts";
 import type { Figures, Load, Suite } from "../runner/suite.ts";
@@ -80,7 +80,7 @@ function tenTimesSooner(name: string, title: string, run: Load["run"]): Load {
 }
 
 /** Lends a process of its own, and removes its data afterwards. */
-async function withServer(trial: Trial, use: (server: Server) => Promise<Figures>): Promise<Figures> {
+async function withServer(trial: Trial, use: (server: LoneServer) => Promise<Figures>): Promise<Figures> {
   await trial.settle();
   const server = await trial.servers.start(trial.setup);
   const figures = await use(server);

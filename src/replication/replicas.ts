@@ -153,7 +153,7 @@ export class Replicas {
       this.#mender.damaged(partition);
       this.#mender.wake();
     };
-    if (log.isBeingCut) void Promise.allSettled([this.#whileCut(partition, async () => void (await log.atRest()))]);
+    if (log.isBeingCut) void Promise.allSettled([this.#whileCut(partition, async () => log.atRest())]);
     this.#assume(partition, state);
   }
 
@@ -170,7 +170,7 @@ export class Replicas {
   }
 
   /** A replica that is elected meanwhile leads only once the cut is over. A move begins again. */
-  async #whileCut(partition: Partition, cut: () => Promise<void>): Promise<void> {
+  async #whileCut(partition: Partition, cut: () => Promise<unknown>): Promise<void> {
     const target = this.moves.of(partition)?.copy.target;
     this.moves.cancel(partition);
     partition.isBeingCut = true;

@@ -91,7 +91,7 @@ describe("Kafka's files", () => {
     ]);
     expect(notices).toEqual([
       expect.stringMatching(/JVM.*: process.roles, controller.quorum.bootstrap.servers, num.network.threads, num.io/),
-      expect.stringMatching(/not acted on: inter.broker.listener.name/),
+      expect.stringMatching(/not acted on: share.coordinator.state.topic.replication.factor/),
     ]);
   });
 

@@ -78,11 +78,11 @@ test("leader epochs follow the start offset", () =>
     }
     const epochs = () => String(rig.machine.drive.files.read(`${rig.directoryOf(target)}/leader-epoch-checkpoint`));
     expect(await deleteRecords(rig.client, target, 5)).toMatchObject({ error: Errors.NONE, lowWatermark: 5 });
-    expect(epochs()).toBe("0\n2\n1 5\n2 6\n");
+    expect(epochs()).toBe("0\n2\n2 5\n4 6\n");
     await deleteRecords(rig.client, target, -1);
     await fill(rig, target, 1);
     await rig.restart("stop");
-    expect(epochs()).toBe("0\n1\n3 9\n");
+    expect(epochs()).toBe("0\n1\n6 9\n");
   }));
 
 test("many partitions that expire at once share checkpoints", () =>

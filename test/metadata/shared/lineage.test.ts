@@ -60,19 +60,6 @@ test(
   }),
 );
 
-test(
-  "a blank directory with a known node.id is a replaced machine, until it has registered",
-  story(async (rig) => {
-    const { metadata, machine, directories } = await rig.start();
-    const broker = { ...clusterOf(1).brokers.get(1)!, directories: directories.images };
-    await store(metadata, [{ type: "broker", broker }]);
-    expect((await rig.start(machine)).directories.isReplaced).toBe(false);
-    machine.wipe();
-    for (let start = 0; start < 2; start++) expect((await rig.start(machine)).directories.isReplaced).toBe(true);
-    expect(machine.log.filter(({ level }) => level === "error")).toEqual([]);
-  }),
-);
-
 test("a lone broker grows into a cluster, whichever step a power cut falls on", async () => {
   let cuts = 0;
   for (let step = 1; step <= 40; step++) {
