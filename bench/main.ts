@@ -5,6 +5,7 @@ import { parseOptions, RESULTS_DIR } from "./runner/options.ts";
 import { reportSuite } from "./runner/report.ts";
 import { type Run, runSuite } from "./runner/run-suite.ts";
 import { Servers } from "./runner/servers.ts";
+import { clientConsume } from "./suites/client-consume.ts";
 import { consume } from "./suites/consume.ts";
 import { failover } from "./suites/failover.ts";
 import { firstGroup } from "./suites/first-group.ts";
@@ -35,6 +36,7 @@ const { options, suites } = parseOptions([
   replicated,
   failover,
   saturation,
+  clientConsume,
 ]);
 
 mkdirSync(options.dataDir, { recursive: true });

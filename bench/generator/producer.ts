@@ -26,8 +26,11 @@ export class Producer {
   readonly #streams: Stream[];
   readonly #recordsPerBatch: number;
 
-  static async connect(topic: Topic, shape: ProduceShape): Promise<Producer> {
-    const batch = randomBatch(shape.recordsPerBatch, shape.recordBytes);
+  static async connect(
+    topic: Topic,
+    shape: ProduceShape,
+    batch = randomBatch(shape.recordsPerBatch, shape.recordBytes),
+  ): Promise<Producer> {
     const streams = chunks(topic.partitions, topic.partitions.length / shape.connections).map(async (share) => {
       const frames = chunks(share, shape.batchesPerRequest).map((some, id) => produceFrame(topic, some, batch, id));
       return new Stream(await Connection.open(topic.server.bootstrap, 256 * KIB), frames, shape.inFlight);
