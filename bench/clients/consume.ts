@@ -1,6 +1,5 @@
 // Each client reads a filled topic as the one member of a new group, with its own automatic commits.
-import { Client, string } from "tailrace/client";
-import { type Job, peer, serve, type Worker } from "./program.ts";
+import { type Job, peer, serve, tailrace, type Worker } from "./program.ts";
 
 interface ConsumeJob extends Job {
   /** How many the topic holds. */
@@ -84,6 +83,7 @@ const worker = (consume: (job: ConsumeJob, meter: Meter) => Promise<unknown>) =>
 };
 
 function ours({ bootstrap, topic, asText }: ConsumeJob) {
+  const { Client, string } = tailrace();
   const client = new Client({ bootstrap });
   return client.consumer<Data, Data>({ group: topic, topics: [topic], ...(asText && { key: string, value: string }) });
 }

@@ -36,6 +36,11 @@ export function peer(job: Job, name: string) {
   return createRequire(join(job.peersDir, "package.json"))(name);
 }
 
+/** Our own client, as it is built. */
+export function tailrace(): typeof import("../../src/client.ts") {
+  return createRequire(new URL("../../package.json", import.meta.url))("tailrace/client");
+}
+
 /** Starts the worker, warms it, and measures one run when the parent says so. */
 export async function serve<J extends Job>(workers: Record<string, (job: J) => Promise<Worker>>): Promise<void> {
   const job: J = JSON.parse(process.argv[2]!);
