@@ -10,6 +10,9 @@ export type { ConsumerOptions } from "./client/consumer/options.ts";
 export type * from "./client/consumer/types.ts";
 export type { DiagnosticEvents } from "./client/diagnostics.ts";
 export { TailraceError, type TailraceErrorCode } from "./client/errors.ts";
+export type { ProducerOptions } from "./client/producer/options.ts";
+export type { Producer } from "./client/producer/producer.ts";
+export type { ProducerHeaders, ProducerRecord, Receipt, SendOptions, Transaction } from "./client/producer/types.ts";
 export { bytes, type Deserializer, json, type Serde, type Serializer, string } from "./client/serializers.ts";
 export type { ClientOptions };
 

@@ -93,8 +93,11 @@ export function invalidArgument(message: string): TailraceError {
   return new TailraceError("INVALID_ARGUMENT", message);
 }
 
-export function hasCode(error: unknown, ...codes: TailraceErrorCode[]): error is TailraceError {
-  return error instanceof TailraceError && codes.includes(error.code);
+export function hasCode<Code extends TailraceErrorCode>(
+  error: unknown,
+  ...codes: Code[]
+): error is TailraceError & { code: Code } {
+  return error instanceof TailraceError && codes.includes(error.code as Code);
 }
 
 export function isRetriable(error: unknown): error is TailraceError {

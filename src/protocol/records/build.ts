@@ -97,7 +97,7 @@ function sizeOfPayload(payload: Payload): number {
   return sizeOfSigned(sizeBytes) + sizeBytes;
 }
 
-function sizeOfSigned(value: number): number {
+export function sizeOfSigned(value: number): number {
   let sizeBytes = 1;
   for (let limit = 64; value >= limit || value < -limit; limit *= 128) sizeBytes++;
   return sizeBytes;
