@@ -1,34 +1,45 @@
 import { AccessError, type EtcdAccess, KeyValueError } from "../../base/key-value.ts";
+import { realClock } from "../clock.ts";
 import { Code, type Endpoint, EtcdRefusal } from "./endpoint.ts";
 
-/** Checking a password is slow on purpose. */
 const SIGN_IN_DEADLINE_MS = 5000;
-/** The second comes when users or roles have changed since the token was made. */
+/** Checking a password is slow on purpose, so calls share a sign-in; but not for long, as an election can swallow it. */
+const SIGN_IN_SHARED_MS = 500;
+/** A token has run out, users or roles have changed since it was made, or authentication has been turned on. */
 const STALE_TOKEN = /invalid auth token|revision of auth store is old|user name is empty/;
 const DENIED = /permission denied|authentication failed|user name is empty/;
+
+interface Session {
+  readonly token?: string;
+}
 
 /** An endpoint, and our standing with it. */
 export class Member {
   readonly endpoint: Endpoint;
   readonly #user: EtcdAccess["user"];
-  #token: Promise<string | undefined> | undefined;
+  /** It has no token if etcd wants none. */
+  #session: Session | undefined;
+  #signingIn: { readonly session: Promise<Session>; readonly sinceMs: number } | undefined;
 
   constructor(endpoint: Endpoint, user: EtcdAccess["user"]) {
     this.endpoint = endpoint;
     this.#user = user;
+    if (user === undefined) this.#session = {};
   }
 
   /** As the endpoint's, signed in. A token that has run out is replaced. */
   async *post(path: string, body: string, signal: AbortSignal): AsyncGenerator {
     for (let mayRenew = this.#user !== undefined; ; mayRenew = false) {
-      const token = (this.#token ??= this.#signIn());
+      let session = this.#session;
       try {
-        return yield* this.endpoint.post(path, body, await token, signal);
+        session ??= await this.#newSession();
+        return yield* this.endpoint.post(path, body, session.token, signal);
       } catch (error) {
         if (!(error instanceof EtcdRefusal)) throw error;
-        const isStale = STALE_TOKEN.test(error.message);
-        if (isStale && this.#token === token) this.#token = undefined;
-        if (!isStale || !mayRenew) throw DENIED.test(error.message) ? new AccessError(error.message) : error;
+        if (!mayRenew || !STALE_TOKEN.test(error.message)) {
+          throw DENIED.test(error.message) ? new AccessError(error.message) : error;
+        }
+        if (this.#session === session) this.#session = this.#signingIn = undefined;
       }
     }
   }
@@ -38,16 +49,22 @@ export class Member {
     return onlyMessage(this.post(path, body, signal), this.endpoint);
   }
 
-  async #signIn(): Promise<string | undefined> {
-    if (this.#user === undefined) return undefined;
+  async #newSession(): Promise<Session> {
+    const nowMs = realClock.elapsedMs();
+    if (this.#signingIn === undefined || nowMs - this.#signingIn.sinceMs > SIGN_IN_SHARED_MS) {
+      this.#signingIn = { session: this.#signIn(), sinceMs: nowMs };
+    }
+    return (this.#session = await this.#signingIn.session);
+  }
+
+  async #signIn(): Promise<Session> {
     const deadline = AbortSignal.timeout(SIGN_IN_DEADLINE_MS);
     try {
       const reply = this.endpoint.post("auth/authenticate", JSON.stringify(this.#user), undefined, deadline);
-      return ((await onlyMessage(reply, this.endpoint)) as { token: string }).token;
+      return (await onlyMessage(reply, this.endpoint)) as Session;
     } catch (error) {
       // As etcd's own client does, so that brokers can be given a user before authentication is turned on.
-      if (error instanceof EtcdRefusal && error.code === Code.FAILED_PRECONDITION) return undefined;
-      this.#token = undefined;
+      if (error instanceof EtcdRefusal && error.code === Code.FAILED_PRECONDITION) return {};
       throw error;
     }
   }

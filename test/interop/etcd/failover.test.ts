@@ -5,15 +5,16 @@ import { say, wordsIn } from "../../metadata/shared/rig.ts";
 import { connect, etcdForTest, openMetadata } from "./rig.ts";
 
 test.each([
-  ["leader", "SIGKILL"],
-  ["leader", "SIGSTOP"],
-  ["follower", "SIGKILL"],
-  ["follower", "SIGSTOP"],
-] as const)("leases, changes and watches outlive the %s's %s", async (role, signal) => {
-  const etcd = await etcdForTest({ members: 3 });
+  ["leader", "SIGKILL", {}],
+  ["leader", "SIGSTOP", {}],
+["leader", "SIGSTOP", { tls: true, auth: true }],
+  ["follower", "SIGKILL", {}],
+  ["follower", "SIGSTOP", {}],
+] as const)("leases, changes and watches outlive the %s's %s, with %j", async (role, signal, security) => {
+  const etcd = await etcdForTest({ members: 3, ...security });
   const lost = ((await etcd.leader()) + (role === "leader" ? 0 : 1)) % 3;
   const from = (first: number) => ({
-    "etcd.endpoints": [0, 1, 2].map((i) => etcd.members[(first + i) % 3]!.url).join(),
+    ...etcd.config, "etcd.endpoints": [0, 1, 2].map((i) => etcd.members[(first + i) % 3]!.url).join(),
   });
   const brokers = [await openMetadata(from(lost)), await openMetadata(from(lost + 1))];
   const lapses: number[] = [];
@@ -24,20 +25,20 @@ test.each([
   const watcher = await connect(from(lost));
   onTestFinished(() => watcher.close());
   let notices = 0;
-  watcher.watch(within("/watched"), () => notices++);
+  watcher.watch(within("/tailrace/watched"), () => notices++);
   await vi.waitUntil(() => notices > 0, 5000);
 
   process.kill(etcd.members[lost]!.pid, signal);
   await Promise.all([
     brokers[0]!.change(say("a")),
     brokers[1]!.change(say("b")),
-    vi.waitFor(() => watcher.read([within("/watched")]), 10_000),
+    vi.waitFor(() => watcher.read([within("/tailrace/watched")]), 10_000),
   ]);
   await sleep(6000);
   expect(lapses).toEqual([]);
   for (const broker of brokers) expect(wordsIn(broker).toSorted()).toEqual(["a", "b"]);
   const before = notices;
-  await etcd.ctl(["put", "/watched/key", "value"], (lost + 1) % 3);
+  await etcd.ctl(["put", "/tailrace/watched/key", "value"], (lost + 1) % 3);
   await vi.waitUntil(() => notices > before, 5000);
 });
 
