@@ -3,6 +3,7 @@ import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { InitProducerId } from "../../../src/protocol/messages/init-producer-id.ts";
+import { Metadata } from "../../../src/protocol/messages/metadata.ts";
 import { OffsetFetch } from "../../../src/protocol/messages/offset-fetch.ts";
 import { spawnBroker } from "../../support/broker-process.ts";
 import { Child, REPO_ROOT, run } from "../../support/child.ts";
@@ -77,7 +78,8 @@ test("the way back from a backup keeps later topics, and rewinds nothing that a 
   await lost!.stop();
   const last = await brokerForTest(3, folders[2]!, etcd.config);
   const producerId = await newProducerId(last.client);
-  const { leaderEpoch } = await leaderOf(last.client, "later");
+  const { topics } = await last.client.call(Metadata, 9, { topics: [{ name: "later" }] });
+ const { leaderEpoch } = topics[0]!.partitions[0]!;
   await Promise.all([last.kill(), etcd.stop()]);
   folders[2] = folderForTest();
 
