@@ -7,7 +7,7 @@ import { ClusterMetadata } from "../metadata/cluster-metadata.ts";
 import { FileMetadataStore } from "../metadata/file-store.ts";
 import { Connection } from "../metadata/shared/connection.ts";
 import { SharedMetadataStore } from "../metadata/shared/shared-store.ts";
-import { type MetadataStore, StoreError } from "../metadata/store.ts";
+import { type MetadataStore, STOPPING, StoreError } from "../metadata/store.ts";
 import { Directories, metadataFolder, pathsOf } from "./directories.ts";
 import type { Shutdown } from "./shutdown.ts";
 
@@ -66,7 +66,7 @@ async function openShared(
   signal: AbortSignal | undefined,
 ): Promise<Opened> {
   const connection = new Connection(host, await host.openKeyValues(settings.access), settings);
-  const close = (): void => connection.close(new StoreError("The broker is stopping."));
+  const close = (): void => connection.close(new StoreError(STOPPING));
   shutdown.add(close);
   if (signal?.aborted) close();
   signal?.addEventListener("abort", close);

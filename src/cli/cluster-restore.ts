@@ -3,14 +3,12 @@ import { silentLogger } from "../base/logger.ts";
 import { copyAt, restoreCluster } from "../broker/restore.ts";
 import { loadConfig } from "../config/load.ts";
 import { realHost } from "../host/host.ts";
-import type { SettingOptions } from "./server-options.ts";
+import { say, type SettingOptions } from "./server-options.ts";
 import { sourcesOf } from "./start.ts";
 
 export interface RestoreFlags extends SettingOptions {
   readonly force?: boolean;
 }
-
-const say = (line: string): void => void process.stdout.write(`${line}\n`);
 
 /** Returns the exit code. Throws `StartError`. */
 export async function clusterRestore(paths: readonly string[], flags: RestoreFlags): Promise<number> {

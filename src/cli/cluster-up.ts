@@ -8,10 +8,10 @@ import { loadConfig } from "../config/load.ts";
 import { realDisk } from "../host/disk.ts";
 import { realHost } from "../host/host.ts";
 import { asStartError } from "../log/directory/data-directory.ts";
-import { Server } from "./child-process.ts";
+import { ChildServer } from "./child-server.ts";
 import { LocalEtcd } from "./local-etcd.ts";
 import { asText } from "./logger.ts";
-import type { SettingOptions } from "./server-options.ts";
+import { say, type SettingOptions } from "./server-options.ts";
 import { sourcesOf } from "./start.ts";
 
 export interface UpOptions extends SettingOptions {
@@ -21,12 +21,10 @@ export interface UpOptions extends SettingOptions {
 }
 
 interface LocalBroker {
-  readonly server: Server;
+  readonly server: ChildServer;
   /** Resolves once it serves. */
   readonly addresses: Promise<{ bootstrap: string; health: string }>;
 }
-
-const say = (line: string): void => void process.stdout.write(`${line}\n`);
 
 /** Runs until it is told to stop, or etcd or every broker has ended, and returns the exit code. Throws `StartError`. */
 export async function clusterUp(options: UpOptions, stopRequested: AbortSignal): Promise<number> {
@@ -92,7 +90,7 @@ function startBroker(nodeId: number, { config, override, port }: UpOptions, fold
   ];
   let bootstrap: string | undefined;
   let onReady: (addresses: Awaited<LocalBroker["addresses"]>) => void;
-  const server = new Server(`Broker ${nodeId}`, command, process.env, (line) => {
+  const server = new ChildServer(`Broker ${nodeId}`, command, process.env, (line) => {
     const listening = /is listening on (\S+)/.exec(line)?.[1];
     const health = /Health checks are at (\S+)/.exec(line)?.[1];
     bootstrap ??= listening;
@@ -105,7 +103,7 @@ function startBroker(nodeId: number, { config, override, port }: UpOptions, fold
 
 /** Once all have started, a broker may be ended to try a failover, and the others run on. Returns the exit code. */
 async function supervise(etcd: LocalEtcd, brokers: LocalBroker[], folder: string, stop: AbortSignal): Promise<number> {
-  const endOf = async (server: Server): Promise<void> => {
+  const endOf = async (server: ChildServer): Promise<void> => {
     const cause = await server.ended;
     if (!stop.aborted) say(`${server.name} has ended${cause ? ` (${cause.message})` : ""}.`);
   };

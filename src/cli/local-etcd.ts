@@ -1,12 +1,11 @@
-import { once } from "node:events";
 import { createWriteStream } from "node:fs";
-import { type AddressInfo, createServer } from "node:net";
 import { join } from "node:path";
 import { StartError, systemCode } from "../base/errors.ts";
 import { only } from "../base/key-value.ts";
 import { realClock } from "../host/clock.ts";
 import { openEtcd } from "../host/etcd/etcd.ts";
-import { Server } from "./child-process.ts";
+import { ChildServer } from "./child-server.ts";
+import { freePorts } from "./free-ports.ts";
 
 const POLL_MS = 50;
 const NOT_INSTALLED = `etcd is not on the PATH. Install version 3.4 or later:
@@ -17,7 +16,7 @@ const NOT_INSTALLED = `etcd is not on the PATH. Install version 3.4 or later:
 /** One etcd member on free loopback ports, with its data and its log in a folder. */
 export class LocalEtcd {
   readonly url: string;
-  readonly server: Server;
+  readonly server: ChildServer;
   readonly logPath: string;
 
   static async start(folder: string): Promise<LocalEtcd> {
@@ -43,7 +42,7 @@ export class LocalEtcd {
     this.logPath = join(folder, "etcd.log");
     // A log that cannot be written is no reason to stop.
     const log = createWriteStream(this.logPath).on("error", () => {});
-    this.server = new Server("etcd", command, env, (line) => log.write(`${line}\n`));
+    this.server = new ChildServer("etcd", command, env, (line) => log.write(`${line}\n`));
   }
 
   /** Resolves once it answers, or at the signal. Throws `StartError` if it ends first. */
@@ -60,12 +59,4 @@ export class LocalEtcd {
     const message = `etcd did not start (${cause?.message ?? "exit code 0"}); see ${this.logPath}.`;
     throw new StartError("STORE_UNUSABLE", systemCode(cause) === "ENOENT" ? NOT_INSTALLED : message, { cause });
   }
-}
-
-async function freePorts(count: number): Promise<number[]> {
-  const servers = Array.from({ length: count }, () => createServer().listen(0, "127.0.0.1"));
-  await Promise.all(servers.map((server) => once(server, "listening")));
-  const ports = servers.map((server) => (server.address() as AddressInfo).port);
-  await Promise.all(servers.map((server) => once(server.close(), "close")));
-  return ports;
 }

@@ -45,3 +45,7 @@ export async function exitWith(work: Promise<number>): Promise<void> {
     process.exitCode = 1;
   }
 }
+
+export function say(line: string): void {
+  process.stdout.write(`${line}\n`);
+}

@@ -15,7 +15,14 @@ import {
   type MarkSlot,
 } from "./file-format.ts";
 import { LoneLeases } from "./leases.ts";
-import { type Follower, type MetadataStore, type StoreEntry, StoreError, UncertainStoreError } from "./store.ts";
+import {
+  type Follower,
+  type MetadataStore,
+  type StoreEntry,
+  STOPPING,
+  StoreError,
+  UncertainStoreError,
+} from "./store.ts";
 
 /** The entries after a snapshot may grow to its size, or to 256 KiB. Rewriting then costs a constant per byte appended. */
 export function bytesBetweenSnapshots(snapshotBytes: number): number {
@@ -111,7 +118,7 @@ export class FileMetadataStore implements MetadataStore {
     await this.#shortening;
     if (this.#fd !== undefined) this.#disk.close(this.#fd);
     this.#fd = undefined;
-    this.#offline = new StoreError("The broker is stopping.");
+    this.#offline = new StoreError(STOPPING);
   }
 
   async #ready(): Promise<void> {

@@ -11,6 +11,9 @@ export class StoreError extends Error {
   override readonly name = "StoreError";
 }
 
+/** What a store that has been closed says. */
+export const STOPPING = "The broker is stopping.";
+
 /** The write failed, and yet the next start may find it. */
 export class UncertainStoreError extends StoreError {}
 

@@ -1,8 +1,8 @@
 // A real etcd of one or three members, as child processes.
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { type AddressInfo, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { freePorts } from "../../src/cli/free-ports.ts";
 import { Child, run } from "./child.ts";
 
 export interface EtcdOptions {
@@ -156,14 +156,6 @@ const AUTH_COMMANDS = [
   "user grant-role broker broker",
   "auth enable",
 ];
-
-async function freePorts(count: number): Promise<number[]> {
-  const servers = Array.from({ length: count }, () => createServer());
-  await Promise.all(servers.map((server) => new Promise<void>((resolve) => server.listen(0, "127.0.0.1", resolve))));
-  const ports = servers.map((server) => (server.address() as AddressInfo).port);
-  await Promise.all(servers.map((server) => new Promise((resolve) => server.close(resolve))));
-  return ports;
-}
 
 /** With authentication on, the gateway refuses a client's certificate that has a common name. */
 async function makeCertificates(cwd: string, addresses: string[]): Promise<void> {

@@ -19,6 +19,10 @@ export class Patience {
     this.#location = location;
   }
 
+  get hasEnded(): boolean {
+    return this.#ending !== undefined;
+  }
+
   /** Throws what `end` was given, if it was called. */
   check(): void {
     if (this.#ending !== undefined) throw this.#ending;

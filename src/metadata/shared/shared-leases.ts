@@ -4,7 +4,7 @@ import type { Host } from "../../base/host.ts";
 import type { LeaseId } from "../../base/key-value.ts";
 import type { Logger } from "../../base/logger.ts";
 import type { LeaseHolder, Leases } from "../leases.ts";
-import { StoreError } from "../store.ts";
+import { STOPPING, StoreError } from "../store.ts";
 import type { SharedLog, View } from "./shared-log.ts";
 
 /** With the default lease of 3 s, what is left after one period outlasts an election in etcd, which takes up to 2 s. */
@@ -59,7 +59,7 @@ export class SharedLeases implements Leases {
   }
 
   hold(nodeId: number, brokerEpoch: number): Promise<void> {
-    if (this.#isClosed) return Promise.reject(new StoreError("The broker is stopping."));
+    if (this.#isClosed) return Promise.reject(new StoreError(STOPPING));
     this.#forget();
     this.#self = { nodeId, brokerEpoch };
     this.renew();
@@ -142,7 +142,7 @@ export class SharedLeases implements Leases {
   }
 
   #forget(): void {
-    this.#waiter?.reject(new StoreError("The broker is stopping."));
+    this.#waiter?.reject(new StoreError(STOPPING));
     this.#self = this.#lease = this.#waiter = undefined;
     this.#isListed = false;
   }

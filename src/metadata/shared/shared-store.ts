@@ -2,10 +2,9 @@ import { every, type Timer } from "../../base/clock.ts";
 import { GroupedTask } from "../../base/concurrency.ts";
 import { messageOf } from "../../base/errors.ts";
 import type { Host } from "../../base/host.ts";
-import { KeyValueError } from "../../base/key-value.ts";
 import type { Uuid } from "../../base/uuid.ts";
 import { bytesBetweenSnapshots, type FileMetadataStore } from "../file-store.ts";
-import { type Follower, type MetadataStore, StoreError, UncertainStoreError } from "../store.ts";
+import { type Follower, type MetadataStore, STOPPING, StoreError, UncertainStoreError } from "../store.ts";
 import { asStoreFailure, type Connection } from "./connection.ts";
 import { loneStamp, type Stamp, stamped, unstamped } from "./layout.ts";
 import { breakInLineage } from "./lineage.ts";
@@ -78,7 +77,7 @@ export class SharedMetadataStore implements MetadataStore {
 
   catchUp(): Promise<void> {
     return this.#reading.run().catch((cause: unknown) => {
-      throw new StoreError(this.#stopping(cause), { cause });
+      throw new StoreError(STOPPING, { cause });
     });
   }
 
@@ -94,12 +93,12 @@ export class SharedMetadataStore implements MetadataStore {
       else this.#log.discard(stamp).catch(() => {});
       return hasLanded;
     } catch (cause) {
-      throw new UncertainStoreError(this.#stopping(cause), { cause });
+      throw new UncertainStoreError(STOPPING, { cause });
     }
   }
 
   async close(): Promise<void> {
-    this.#stop(new StoreError("The broker is stopping."));
+    this.#stop(new StoreError(STOPPING));
     await this.#reading.idle();
     await this.#copy.close();
   }
@@ -163,15 +162,16 @@ export class SharedMetadataStore implements MetadataStore {
       await this.#reading.run();
       if (this.#connection.settings.compacts) await this.#log.store.compact(manifest.revision);
     } catch (error) {
-      if (error instanceof KeyValueError) this.#host.logger.warn(`Cannot compact etcd's history: ${error.message}.`);
+      if (!this.#log.patience.hasEnded) this.#host.logger.warn(`Cannot compact ${this.location}: ${messageOf(error)}.`);
     }
     this.#isSnapshotting = false;
   }
 
+  /** The connection may have been closed under us, by a start that is given up. That is no failure. */
   #giveUp(cause: unknown): never {
-    this.#log.patience.check();
     const error = asStoreFailure(this.location, cause);
-    this.#fail(error);
+    if (!this.#log.patience.hasEnded) this.#reportFailure(error);
+    this.#stop(error);
     throw error;
   }
 
@@ -184,11 +184,5 @@ export class SharedMetadataStore implements MetadataStore {
     this.#ticks?.cancel();
     this.#connection.close(reason);
     this.leases.close();
-  }
-
-  #stopping(cause: unknown): string {
-    return cause instanceof StoreError
-      ? messageOf(cause)
-      : "The broker is stopping, as it has lost its metadata store.";
   }
 }

@@ -8,7 +8,17 @@ import { OffsetFetch } from "../../../src/protocol/messages/offset-fetch.ts";
 import { spawnBroker } from "../../support/broker-process.ts";
 import { Child, REPO_ROOT, run } from "../../support/child.ts";
 import type { WireClient } from "../../support/wire-client.ts";
-import { asOverrides, CLI, clientForTest, createTopic, etcdForTest, folderForTest, leaderOf, valuesOf, write } from "./rig.ts";
+import {
+  asOverrides,
+  CLI,
+  clientForTest,
+  createTopic,
+  etcdForTest,
+  folderForTest,
+  leaderOf,
+  valuesOf,
+  write,
+} from "./rig.ts";
 
 async function brokerForTest(nodeId: number, dataDir: string, config: Record<string, string | number>) {
   const broker = await spawnBroker({ dataDir, config: { "node.id": nodeId, ...config } });
@@ -44,7 +54,13 @@ test("a broker that waits for etcd says so, and stops when told to", async () =>
   const etcd = await etcdForTest();
   await etcd.members[0]!.kill();
   const start = () =>
-    new Child(process.execPath, [CLI, "start", "--port=0", `--data-dir=${folderForTest()}`, ...asOverrides(etcd.config)]);
+    new Child(process.execPath, [
+      CLI,
+      "start",
+      "--port=0",
+      `--data-dir=${folderForTest()}`,
+      ...asOverrides(etcd.config),
+    ]);
   const [stopped, patient] = [start(), start()];
   for (const child of [stopped, patient]) await child.printed(/Waiting for the metadata store .*ECONNREFUSED/);
   expect(await stopped.end("SIGTERM")).toMatchObject({ code: 0 });
@@ -79,13 +95,21 @@ test("the way back from a backup keeps later topics, and rewinds nothing that a 
   const last = await brokerForTest(3, folders[2]!, etcd.config);
   const producerId = await newProducerId(last.client);
   const { topics } = await last.client.call(Metadata, 9, { topics: [{ name: "later" }] });
- const { leaderEpoch } = topics[0]!.partitions[0]!;
+  const { leaderEpoch } = topics[0]!.partitions[0]!;
   await Promise.all([last.kill(), etcd.stop()]);
   folders[2] = folderForTest();
 
   const { config } = await etcdForTest({ snapshot: backup });
   await expect(brokerForTest(1, folders[0]!, config)).rejects.toThrow(/has gone backwards.*tailrace cluster restore/);
-  const restore = () => run(process.execPath, [CLI, "cluster", "restore", ...asOverrides(config), folders[0]!, join(folders[1]!, "metadata/metadata.log")]);
+  const restore = () =>
+    run(process.execPath, [
+      CLI,
+      "cluster",
+      "restore",
+      ...asOverrides(config),
+      folders[0]!,
+      join(folders[1]!, "metadata/metadata.log"),
+    ]);
   // The backup has leases in it, which must run out first.
   expect((await vi.waitFor(restore, { timeout: 20_000, interval: 1000 })).stdout).toContain("Topics: 1.");
   const { client } = (await startAll(config))[0]!;

@@ -9,7 +9,9 @@ import { CLI, clientForTest, createTopic, folderForTest, leaderOf, valuesOf, wri
 const UP = /The cluster is up at ([^,\s]+)/;
 
 function up(folder: string, args: string[] = [], env = process.env) {
-  const child = new Child(process.execPath, [CLI, "cluster", "up", "--port=0", `--data-dir=${folder}`, ...args], { env });
+  const child = new Child(process.execPath, [CLI, "cluster", "up", "--port=0", `--data-dir=${folder}`, ...args], {
+    env,
+  });
   onTestFinished(async () => void (await child.end("SIGTERM")));
   return child;
 }

@@ -7,14 +7,15 @@ import { connect, etcdForTest, openMetadata } from "./rig.ts";
 test.each([
   ["leader", "SIGKILL", {}],
   ["leader", "SIGSTOP", {}],
-["leader", "SIGSTOP", { tls: true, auth: true }],
+  ["leader", "SIGSTOP", { tls: true, auth: true }],
   ["follower", "SIGKILL", {}],
   ["follower", "SIGSTOP", {}],
 ] as const)("leases, changes and watches outlive the %s's %s, with %j", async (role, signal, security) => {
   const etcd = await etcdForTest({ members: 3, ...security });
   const lost = ((await etcd.leader()) + (role === "leader" ? 0 : 1)) % 3;
   const from = (first: number) => ({
-    ...etcd.config, "etcd.endpoints": [0, 1, 2].map((i) => etcd.members[(first + i) % 3]!.url).join(),
+    ...etcd.config,
+    "etcd.endpoints": [0, 1, 2].map((i) => etcd.members[(first + i) % 3]!.url).join(),
   });
   const brokers = [await openMetadata(from(lost)), await openMetadata(from(lost + 1))];
   const lapses: number[] = [];

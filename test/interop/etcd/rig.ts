@@ -77,5 +77,7 @@ export async function write(client: WireClient, topic: string, value: string): P
 
 export async function valuesOf(client: WireClient, topic: string): Promise<string[]> {
   const { records } = await read((await leaderOf(client, topic)).leader, topic);
-  return readBatches(records).flatMap((batch) => (batch.control ? [] : batch.records.map(({ value }) => String(value))));
+  return readBatches(records).flatMap((batch) =>
+    batch.control ? [] : batch.records.map(({ value }) => String(value)),
+  );
 }

@@ -69,3 +69,14 @@ test(
     expect(held).toMatchObject({ reason: expect.any(StoreError) });
   }),
 );
+
+test(
+  "a start that is given up stops waiting for its lease",
+  story(async (rig) => {
+    const giveUp = new AbortController();
+    const { metadata, machine } = await rig.start(undefined, { signal: giveUp.signal });
+    rig.cutOff.add(machine);
+    void rig.sleep(2000).then(() => giveUp.abort());
+    await expect(metadata.leases.hold(1, 1)).rejects.toThrow(StoreError);
+  }),
+);

@@ -5,7 +5,7 @@ import { realClock } from "../host/clock.ts";
 const STOP_DEADLINE_MS = 60_000;
 
 /** A server that we run. It has a process group of its own, so that a Ctrl-C reaches it only when its turn has come. */
-export class Server {
+export class ChildServer {
   readonly name: string;
   /** Resolves once it has ended and its output has been read: to nothing if that was clean, and otherwise to why. */
   readonly ended: Promise<Error | undefined>;
