@@ -29,7 +29,7 @@ test.each([
 
 test("clients are not told the password", () => {
   const { given } = fromFile("etcd.endpoints=a:1\netcd.username=me\netcd.password=hunter2");
-  const described = describeBroker({ given, clusterDefaults: new Map(), thisBroker: new Map() });
+  const described = describeBroker({ given, clusterDefaults: new Map(), thisBroker: new Map(), builtIn: new Map() });
   expect(described.find(({ name }) => name === "etcd.password")).toMatchObject({ value: null, isSensitive: true });
   expect(JSON.stringify(described)).not.toContain("hunter2");
 });

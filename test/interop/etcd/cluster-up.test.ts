@@ -12,7 +12,7 @@ function up(folder: string, args: string[] = [], env = process.env) {
   const child = new Child(process.execPath, [CLI, "cluster", "up", "--port=0", `--data-dir=${folder}`, ...args], {
     env,
   });
-  onTestFinished(async () => void (await child.end("SIGTERM")));
+  onTestFinished(() => child.end("SIGTERM").then(() => {}));
   return child;
 }
 
