@@ -1,36 +1,25 @@
 import { entryOf, tally } from "../base/maps.ts";
 import type { Uuid } from "../base/uuid.ts";
-import type { LiveConfig } from "../config/live-config.ts";
-import type { Configs, MetadataImage, TopicImage } from "./image.ts";
-import { type BrokerImage, type Decision, type MetadataRecord, NO_NODES, type PartitionImage } from "./records.ts";
-import { DistinctStates } from "./runs.ts";
-import { hasOfflineDirectory, isOffline } from "./standing.ts";
+import type { MetadataImage, TopicImage } from "./image.ts";
+import { type ElectionRules, PartitionKinds } from "./partition-kinds.ts";
+import type { BrokerImage, Decision, MetadataRecord, PartitionImage, PartitionRun } from "./records.ts";
 import { Tally } from "./tally.ts";
-import { TRANSACTION_TOPIC } from "./topic-names.ts";
-import { type Circumstances, transitions, type Wish } from "./transition.ts";
+import type { Circumstances, Wish } from "./transition.ts";
 
-/** The part of `LiveConfig` that governs elections. */
-export type ElectionRules = Pick<LiveConfig, "topic">;
+export type { ElectionRules };
 
-/** Partitions in the same circumstances. Those in the same state too have the same transitions, worked out once. */
-interface Kind {
-  readonly circumstances: Circumstances;
-  readonly states: DistinctStates;
-  readonly transitions: PartitionImage[][];
-}
+type Run = { -readonly [Field in keyof PartitionRun]: PartitionRun[Field] };
 
-const UNCLEAN = "unclean.leader.election.enable";
 const NO_WISH: Wish = {};
 
 /** Gathers one decision's changes to brokers and partitions. A partition takes one transition at most. */
 export class PartitionChanges {
-  readonly #image: MetadataImage;
-  readonly #rules: ElectionRules;
+  /** As they will be. */
+  readonly brokers: readonly BrokerImage[];
   readonly #changedBrokers: readonly BrokerImage[];
-  readonly #brokers: readonly BrokerImage[];
-  readonly #troubled: readonly BrokerImage[];
-  readonly #kinds = new Map<Configs, Map<string, Kind>>();
-  readonly #runs = new Map<Uuid, { first: number; count: number; state: PartitionImage }[]>();
+  readonly #kinds: PartitionKinds;
+  readonly #runs = new Map<Uuid, Run[]>();
+  /** The partitions that `change` has been called for, and their next states. */
   readonly #claimed = new Map<Uuid, Map<number, PartitionImage>>();
   /** How many leaderships each broker has been given where there was a choice. */
   readonly #dealt = new Map<number, number>();
@@ -38,41 +27,32 @@ export class PartitionChanges {
 
   /** `changedBrokers` are stored with the changes, which are decided as if they already were. */
   constructor(image: MetadataImage, rules: ElectionRules, changedBrokers: readonly BrokerImage[] = []) {
-    this.#image = image;
-    this.#rules = rules;
     this.#changedBrokers = changedBrokers;
     const all = [...image.brokers.values(), ...changedBrokers];
-    this.#brokers = [...new Map(all.map((broker) => [broker.nodeId, broker])).values()];
-    this.#troubled = this.#brokers.filter(hasOfflineDirectory);
-  }
-
-  /** As they will be. */
-  get brokers(): readonly BrokerImage[] {
-    return this.#brokers;
+    this.brokers = [...new Map(all.map((broker) => [broker.nodeId, broker])).values()];
+    this.#kinds = new PartitionKinds(image, rules, this.brokers);
   }
 
   circumstancesOf(topic: TopicImage, partition: number): Circumstances {
-    return this.#kindOf(topic, partition).circumstances;
+    return this.#kinds.of(topic, partition).circumstances;
   }
 
-  /** Takes every partition of the topics through a transition. Call it once at most. */
+  /** Takes the topics' partitions through a transition each, but for those that `change` has taken. */
   sweep(
     topics: Iterable<TopicImage>,
-    wishFor: (state: PartitionImage, circumstances: Circumstances) => Wish | undefined = () => NO_WISH,
+    wishFor: (state: PartitionImage, circumstances: Circumstances) => Wish = () => NO_WISH,
   ): this {
     for (const topic of topics) {
-      const common = this.#troubled.length === 0 ? this.#kindOf(topic, 0) : undefined;
+      const { partitions } = topic;
       const claimed = this.#claimed.get(topic.id);
-      for (let partition = 0; partition < topic.partitions.length; partition++) {
-        if (claimed?.has(partition)) continue;
-        const state = topic.partitions[partition]!;
-        const kind = common ?? this.#kindOf(topic, partition);
-        const number = kind.states.numberOf(state);
-        if (number === kind.transitions.length) {
-          const wish = wishFor(state, kind.circumstances);
-          kind.transitions.push(wish === undefined ? [] : transitions(state, kind.circumstances, wish));
-        }
-        this.#take(topic, partition, kind.transitions[number]!);
+      const isUniform = claimed === undefined && this.#kinds.areUniformInTopics;
+      for (let first = 0, end = 1; first < partitions.length; first = end++) {
+        if (claimed?.has(first)) continue;
+        const state = partitions[first]!;
+        const kind = this.#kinds.of(topic, first);
+        const choices = kind.transitionsOf(state, wishFor(state, kind.circumstances));
+        if (isUniform && choices.length <= 1) while (partitions[end] === state) end++;
+        this.#take(topic, first, end - first, choices);
       }
     }
     return this;
@@ -83,69 +63,52 @@ export class PartitionChanges {
     return this.#claimed.get(topic.id)?.has(partition) === true;
   }
 
-  /** Takes one partition through a transition, before any sweep, unless that is done. Returns the state that it will have. */
+  /** Takes one partition through a transition, unless that is done. Returns the state that it will have. */
   change(topic: TopicImage, partition: number, wish: Wish): PartitionImage {
-    const state = topic.partitions[partition]!;
-    return entryOf(
-      entryOf(this.#claimed, topic.id, () => new Map()),
-      partition,
-      () => this.#take(topic, partition, transitions(state, this.circumstancesOf(topic, partition), wish)) ?? state,
-    );
+    const claimed = entryOf(this.#claimed, topic.id, () => new Map());
+    let next = claimed.get(partition);
+    if (next === undefined) {
+      const state = topic.partitions[partition]!;
+      next = this.#take(topic, partition, 1, this.#kinds.of(topic, partition).transitionsOf(state, wish)) ?? state;
+      claimed.set(partition, next);
+    }
+    return next;
   }
 
   decision(): Decision<Tally> {
     const records = this.#changedBrokers.map((broker): MetadataRecord => ({ type: "broker", broker }));
     for (const [topicId, runs] of this.#runs) {
-      records.push({ type: "partitions", topicId, runs: runs.sort((a, b) => a.first - b.first) });
+      records.push({ type: "partitions", topicId, runs: runs.length > 1 ? runs.sort(byFirst) : runs });
     }
     return { records, result: this.#tally };
   }
 
-  /** Where several could lead, they take turns, so that a dead broker's load spreads over the survivors. */
-  #take(topic: TopicImage, partition: number, choices: readonly PartitionImage[]): PartitionImage | undefined {
-    let state = choices[0];
+  #take(
+    topic: TopicImage,
+    first: number,
+    count: number,
+    choices: readonly PartitionImage[],
+  ): PartitionImage | undefined {
+    const state = choices.length > 1 ? this.#deal(choices) : choices[0];
     if (state === undefined) return undefined;
-    if (choices.length > 1) {
-      for (const choice of choices) if (this.#dealtTo(choice) < this.#dealtTo(state)) state = choice;
-      tally(this.#dealt, state.leader, 1);
-    }
-    this.#tally.note(topic.name, partition, topic.partitions[partition]!, state);
-    const runs = entryOf(this.#runs, topic.id, () => []);
-    const last = runs.at(-1);
-    if (last?.state === state && last.first + last.count === partition) last.count++;
-    else runs.push({ first: partition, count: 1, state });
+    this.#tally.note(topic, { first, count, state });
+    const runs = this.#runs.get(topic.id);
+    const last = runs?.at(-1);
+    if (runs === undefined) this.#runs.set(topic.id, [{ first, count, state }]);
+    else if (last?.state === state && last.first + last.count === first) last.count += count;
+    else runs.push({ first, count, state });
     return state;
   }
 
-  #dealtTo({ leader }: PartitionImage): number {
-    return this.#dealt.get(leader) ?? 0;
-  }
-
-  #kindOf(topic: TopicImage, partition: number): Kind {
-    const offline =
-      this.#troubled.length === 0
-        ? NO_NODES
-        : this.#troubled.filter((broker) => isOffline(this.#image, broker, topic.id, partition)).map(idOf);
-    // A broker's default must not cost the outcome of a transaction.
-    const isGuarded = topic.name === TRANSACTION_TOPIC && !topic.configs.has(UNCLEAN);
-    const kinds = entryOf(this.#kinds, topic.configs, () => new Map());
-    return entryOf(kinds, isGuarded ? `guarded ${offline.join()}` : offline.join(), () => {
-      const settings = this.#rules.topic(topic.configs);
-      const inState = (state: BrokerImage["state"]): Set<number> =>
-        new Set(this.#brokers.filter((broker) => broker.state === state && !offline.includes(broker.nodeId)).map(idOf));
-      const allowsUnclean = settings[UNCLEAN] && !isGuarded;
-      const circumstances = {
-        settings,
-        allowsUnclean,
-        offline,
-        electable: inState("serving"),
-        stopping: inState("stopping"),
-      };
-      return { circumstances, states: new DistinctStates(), transitions: [] };
-    });
+  /** Where several could lead, they take turns, so that a dead broker's load spreads over the survivors. */
+  #deal(choices: readonly PartitionImage[]): PartitionImage {
+    const dealt = this.#dealt;
+    const chosen = choices.reduce((a, b) => ((dealt.get(b.leader) ?? 0) < (dealt.get(a.leader) ?? 0) ? b : a));
+    tally(dealt, chosen.leader, 1);
+    return chosen;
   }
 }
 
-function idOf({ nodeId }: BrokerImage): number {
-  return nodeId;
+function byFirst(a: Run, b: Run): number {
+  return a.first - b.first;
 }

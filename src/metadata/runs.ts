@@ -61,6 +61,6 @@ export function isSameState(a: PartitionImage, b: PartitionImage): boolean {
   );
 }
 
-function isSameList(a: readonly number[], b: readonly number[]): boolean {
+export function isSameList(a: readonly number[], b: readonly number[]): boolean {
   return a.length === b.length && a.every((nodeId, i) => nodeId === b[i]);
 }

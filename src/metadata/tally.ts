@@ -1,5 +1,6 @@
 import type { Logger } from "../base/logger.ts";
-import { NO_LEADER, type PartitionImage } from "./records.ts";
+import type { TopicImage } from "./image.ts";
+import { NO_LEADER, type PartitionImage, type PartitionRun } from "./records.ts";
 import { isReassigning } from "./transition.ts";
 
 const PHRASES = {
@@ -20,9 +21,11 @@ export class Tally {
     return this.#events.get(event)?.count ?? 0;
   }
 
-  note(topic: string, partition: number, before: PartitionImage, after: PartitionImage): void {
-    if (after.leader !== before.leader) this.#add(electionOf(before, after.leader), topic, partition);
-    if (isReassigning(before) && !isReassigning(after)) this.#add("reassigned", topic, partition);
+  /** The run's partitions are all in one state in the topic. */
+  note(topic: TopicImage, run: PartitionRun): void {
+    const before = topic.partitions[run.first]!;
+    if (run.state.leader !== before.leader) this.#add(electionOf(before, run.state.leader), topic, run);
+    if (isReassigning(before) && !isReassigning(run.state)) this.#add("reassigned", topic, run);
   }
 
   /** Logs the sentences in `cause` and what came of it, at a level that fits the worst. Silent if there is neither. */
@@ -36,10 +39,10 @@ export class Tally {
     else if (line !== "") logger[least](line);
   }
 
-  #add(event: Event, topic: string, partition: number): void {
+  #add(event: Event, { name }: TopicImage, { first, count }: PartitionRun): void {
     const known = this.#events.get(event);
-    if (known === undefined) this.#events.set(event, { count: 1, example: `${topic}-${partition}` });
-    else known.count++;
+    if (known === undefined) this.#events.set(event, { count, example: `${name}-${first}` });
+    else known.count += count;
   }
 }
 
