@@ -1,13 +1,14 @@
 import { randomUuid } from "../base/uuid.ts";
 import { NO_SETTINGS } from "../config/layers.ts";
 import { Coordinator, type CoordinatorWorld } from "../coordination/coordinator.ts";
+import { OFFSETS_TOPIC } from "../metadata/topic-names.ts";
 import { decodeRecord, encodeRecord } from "./encoding.ts";
 import { GroupMachine } from "./machine.ts";
 import type { GroupRecord } from "./records.ts";
 import { sweepDeletedTopics } from "./removal.ts";
 import type { Surroundings } from "./world.ts";
 
-export const OFFSETS_TOPIC = "__consumer_offsets";
+export { OFFSETS_TOPIC };
 
 export type Groups = Coordinator<GroupRecord, GroupMachine>;
 

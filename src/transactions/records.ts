@@ -5,7 +5,7 @@ import { array, arrayOf, int16, int32, int64, int8, string } from "../protocol/s
 import { listTopics, NO_PARTITIONS, partitionSetOf } from "./partition-set.ts";
 import { STATUSES, type TransactionState } from "./state.ts";
 
-export const STATE_TOPIC = "__transaction_state";
+export { TRANSACTION_TOPIC as STATE_TOPIC } from "../metadata/topic-names.ts";
 
 const KEY_VERSION = 0;
 const VALUE_VERSION = 1;

@@ -25,6 +25,8 @@ const BROKER_SETTINGS = "DescribeConfigs: brokers: every setting";
 
 /** The broker settings that Tailrace describes and Kafka does not. */
 const OWN_BROKER_SETTINGS = [
+  "etcd\\.[\\w.]+",
+  "(leader|follower).replication.throttled.rate",
   "http.host",
   "http.port",
   "log.dirs.abandoned",
@@ -109,8 +111,8 @@ export const differences: readonly Difference[] = [
     ],
   },
   {
-    what: "Some broker defaults differ: `listeners` is on loopback, `log.dirs` is `./tailrace-data`, `node.id` is 1, `group.initial.rebalance.delay.ms` is 0, `queued.max.request.bytes` is 256 MiB, the listen backlog is 511, and the kernel sizes socket buffers. Listeners cannot be changed while it runs.",
-    why: "A broker starts with no settings at all, answers at once, is not exposed by accident, and bounds its memory.",
+    what: "Some broker defaults differ: `listeners` is on loopback, `log.dirs` is `./tailrace-data`, `node.id` is 1, `group.initial.rebalance.delay.ms` is 0, `broker.session.timeout.ms` is 3000, `queued.max.request.bytes` is 256 MiB, the listen backlog is 511, and the kernel sizes socket buffers. Listeners cannot be changed while it runs.",
+    why: "A broker starts with no settings at all, answers at once, fails over sooner, is not exposed by accident, and bounds its memory.",
     cases: [
       {
         step: BROKER_SETTINGS,
@@ -139,6 +141,7 @@ export const differences: readonly Difference[] = [
         kafka: "3000",
         tailrace: "0",
       },
+      brokerDefault("broker.session.timeout.ms", "9000", "3000"),
       brokerDefault("broker.id", "-1", "1"),
       brokerDefault("queued.max.request.bytes", "-1", "268435456"),
       brokerDefault("socket.listen.backlog.size", "50", "511"),
