@@ -2,14 +2,20 @@
 import type { Command } from "commander";
 import { addClusterClientCommands } from "./cluster.ts";
 import { addConfigsCommands } from "./configs.ts";
+import { addConsumeCommand } from "./consume.ts";
 import { addGroupsCommands } from "./groups.ts";
 import { addLogDirsCommands } from "./log-dirs.ts";
+import { addPerfCommands } from "./perf.ts";
+import { addProduceCommand } from "./produce.ts";
 import { addTopicsCommands } from "./topics.ts";
 
 export function addClientCommands(program: Command, cluster: Command): void {
   addTopicsCommands(program);
+  addProduceCommand(program);
+  addConsumeCommand(program);
   addGroupsCommands(program);
   addConfigsCommands(program);
   addLogDirsCommands(program);
+  addPerfCommands(program);
   addClusterClientCommands(cluster);
 }

@@ -15,6 +15,7 @@ export function explain(error: unknown): string {
   if (!(error instanceof TailraceError)) throw error;
   const { code, message } = error;
   if (code === "CONNECTION_FAILED") return `${message} Start a broker there, or name another with --bootstrap-server.`;
+  if (code === "DELIVERY_TIMED_OUT" && error.retriable && error.cause !== undefined) return explain(error.cause);
   const at = message.indexOf(`: ${code}`);
   if (at < 0) return message;
   // The broker's own words say more than the name of its code.

@@ -6,7 +6,7 @@ const CR = 0x0d;
 const UTF8_MARK = Buffer.from("\uFEFF");
 
 /** Far more than a broker takes by default. It bounds the memory that input without a delimiter can take. */
-const MAX_LINE_BYTES = 128 * MIB;
+export const MAX_LINE_BYTES = 128 * MIB;
 
 /** A line is `bytes` from `start` to `end`. */
 export type OnLine = (bytes: Buffer, start: number, end: number) => void;

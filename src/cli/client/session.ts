@@ -61,7 +61,7 @@ export class Session {
         this.signalled = Status.SIGNALLED + constants.signals[name];
         if (performance.now() - firstAtMs > ECHO_MS) process.exit(this.signalled);
         firstAtMs = Math.min(firstAtMs, performance.now());
-        this.#stop.abort(name);
+        this.#stop.abort();
       });
     }
   }
