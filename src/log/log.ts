@@ -298,6 +298,11 @@ export class Log {
     this.progress = new Progress(this.end(), this.highWatermark);
   }
 
+  /** Whether a segment other than the active one may have held or queued bytes. */
+  get hasRolled(): boolean {
+    return this.#unwrittenFrom !== this.active.baseOffset;
+  }
+
   /** The index of the first segment that may have held or queued bytes. */
   get firstUnwritten(): number {
     return this.segmentIndexOf(this.#unwrittenFrom);
@@ -306,7 +311,8 @@ export class Log {
   /** Writes all held and queued bytes to their segments. If it throws, it can be called again. */
   writeOut(): void {
     if (this.queuedBytes > 0) this.wroteQueued = true;
-    for (let i = this.firstUnwritten; i < this.segments.length; i++) this.segments[i]!.file.writeOut();
+    if (this.hasRolled) for (const { file } of this.segments.slice(this.firstUnwritten)) file.writeOut();
+    else this.active.file.writeOut();
     this.#unwrittenFrom = this.active.baseOffset;
   }
 

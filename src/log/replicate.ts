@@ -40,7 +40,7 @@ export function queueLeadersBatches(log: Log, records: Uint8Array, nowMs: number
 
 function queueRun(log: Log, records: Uint8Array, from: number, to: number): void {
   if (from === to) return;
-  log.active.file.queued.push(to - from === records.length ? records : view(records, from, to));
+  log.active.file.queueCounted(to - from === records.length ? records : view(records, from, to));
   log.countQueued(to - from);
 }
 

@@ -1,4 +1,5 @@
 import { MIB } from "../../base/bytes.ts";
+import { Pieces } from "./pieces.ts";
 
 const CHUNK_BITS = 20;
 export const CHUNK_BYTES = MIB;
@@ -8,6 +9,7 @@ export const CHUNK_BYTES = MIB;
  * a chunk counts its users. Bytes are named by a numeric address, which spares the collector an object per append.
  */
 export class Arena {
+  readonly pieces = new Pieces();
   readonly #chunks: (Uint8Array | undefined)[] = [];
   /** Each chunk's `buffer`, which V8 is slow to look up. */
   readonly #memory: (ArrayBuffer | undefined)[] = [];

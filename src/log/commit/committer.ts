@@ -109,8 +109,9 @@ export class Committer {
 
   /** Moves the log's queued bytes into the journal's next frame. */
   #hold(log: Log): void {
-    const { segments } = log;
-    for (let i = log.firstUnwritten; i < segments.length; i++) this.#journal.frames.addQueued(log, segments[i]!);
+    const { frames } = this.#journal;
+    if (log.hasRolled) for (const segment of log.segments.slice(log.firstUnwritten)) frames.addQueued(log, segment);
+    else frames.addQueued(log, log.active);
     if (log.isHolding) return;
     log.isHolding = true;
     this.#holding.push(log);
@@ -181,11 +182,13 @@ export class Committer {
    */
   #writeHeld(appendedBytes: number): void {
     const { arena, health, tuning } = this.#storage;
+    const { least, perLog, most } = tuning.arenaBytes;
+    const maxBytes = Math.min(Math.max(least, this.#holding.length * perLog), most);
     let owedBytes = appendedBytes;
     while (this.#holding.length > 0 && health.trouble === undefined) {
       const { heldBytes } = this.#holding.peek()!.active.file;
-      const isWorthIt = heldBytes >= tuning.gatherBytes || arena.usedBytes > tuning.maxArenaBytes * 0.8;
-      if (!(isWorthIt && owedBytes > 0) && arena.usedBytes <= tuning.maxArenaBytes) break;
+      const isWorthIt = heldBytes >= tuning.gatherBytes || arena.usedBytes > maxBytes * 0.8;
+      if (!(isWorthIt && owedBytes > 0) && arena.usedBytes <= maxBytes) break;
       owedBytes -= heldBytes;
       this.#writeOldestHeld();
       this.#wroteHeld = true;

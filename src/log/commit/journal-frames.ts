@@ -24,6 +24,7 @@ export class JournalFrames {
   /** Copies a segment's queued bytes into entries. The segment holds the copies from then on. */
   addQueued(owner: EntryOwner, { file, baseOffset }: Segment): void {
     const { queued } = file;
+    if (queued === undefined) return;
     let next = 0;
     let skipBytes = 0;
     while (next < queued.length) {
@@ -42,7 +43,7 @@ export class JournalFrames {
       file.hold(this.#chunk + start, end - start);
       this.#at = end;
     }
-    file.clearQueued();
+    file.queued = undefined;
   }
 
   addNote(owner: EntryOwner, durableOffset: number): void {

@@ -40,6 +40,8 @@ export class Journal {
   #hasUnsyncedNames = false;
   /** Until then, no one waits for the journal's syncs. */
   #hasSynced = false;
+  /** A moving average of the size of writes. */
+  #usualWriteBytes = 0;
 
   constructor(storage: Storage, marker: Uint8Array) {
     this.#storage = storage;
@@ -67,8 +69,9 @@ export class Journal {
     this.#unsynced.add(pass.file);
     this.liveBytes += sizeBytes;
     pass.sizeBytes += sizeBytes;
+    this.#usualWriteBytes += (sizeBytes - this.#usualWriteBytes) / 8;
     if (pass.sizeBytes >= this.#storage.tuning.journalFileBytes) this.#current = undefined;
-    else if (this.#hasSynced) this.#fillAhead(pass, sizeBytes);
+    else if (this.#hasSynced) this.#fillAhead(pass, Math.max(sizeBytes, this.#usualWriteBytes));
   }
 
   /** Makes durable all that has been written. While one sync runs the next group gathers. */
@@ -112,11 +115,11 @@ export class Journal {
    * A sync of a file that has grown also waits for the file system's own journal, and for whatever else is in that.
    * Zeros written ahead spare the next many small writes this. Large ones would only be written twice.
    */
-  #fillAhead({ file, sizeBytes }: Pass, lastWriteBytes: number): void {
+  #fillAhead({ file, sizeBytes }: Pass, writeBytes: number): void {
     const { host, health, tuning } = this.#storage;
     const stepBytes = Math.ceil(tuning.journalFileBytes / FILL_STEPS);
     if (sizeBytes <= (this.#filledBytes.get(file) ?? 0)) return;
-    const isWorthIt = lastWriteBytes * 16 <= stepBytes && health.roomBytes > tuning.journalFileBytes;
+    const isWorthIt = writeBytes * 16 <= stepBytes && health.roomBytes > tuning.journalFileBytes;
     this.#filledBytes.set(file, isWorthIt ? sizeBytes + stepBytes : sizeBytes);
     try {
       if (isWorthIt) host.disk.write(file.fd(), [new Uint8Array(stepBytes)], sizeBytes);

@@ -111,7 +111,7 @@ export class Vetting {
       baseOffset,
       hasGaps,
       sizeBytes: file.writtenBytes + file.heldBytes,
-      endOffset: file.queued.length > 0 ? baseOffsetOf(file.queued[0]!) : this.#log.endOffsetOf(baseOffset),
+      endOffset: file.queued !== undefined ? baseOffsetOf(file.queued[0]!) : this.#log.endOffsetOf(baseOffset),
       lastOffsetAt: (position) => indexes.lastOffsetAt(position, baseOffset),
       epochAt: (offset) => epochs.epochAt(offset),
     };

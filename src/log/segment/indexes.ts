@@ -56,6 +56,8 @@ export class Indexes {
   #maxTimestampAt: number;
   #indexedPosition: number;
   #indexedTimestampMs: number;
+  /** What `isFull` goes by, or 0 if an entry has been added since. It spares most appends a look at the files. */
+  #neededBytes = 0;
 
   constructor(saved?: SavedIndexes) {
     this.offsets = new IndexFile(OFFSETS, saved?.offsets);
@@ -86,6 +88,7 @@ export class Indexes {
     setInt32(offsetEntry, OFFSET.at, lastOffset);
     setInt32(offsetEntry, POSITION.at, position);
     this.offsets.add(offsetEntry);
+    this.#neededBytes = 0;
     this.indexMaxTimestamp();
   }
 
@@ -104,6 +107,7 @@ export class Indexes {
     setInt64(timeEntry, TIMESTAMP.at, this.maxTimestampMs);
     setInt32(timeEntry, TIMESTAMP_OFFSET.at, this.#maxTimestampAt);
     this.times.add(timeEntry);
+    this.#neededBytes = 0;
   }
 
   /**
@@ -126,9 +130,9 @@ export class Indexes {
 
   /** The time index keeps room for its closing entry. */
   isFull(maxBytes: number): boolean {
-    return (
-      (this.offsets.count + 1) * OFFSETS.entryBytes > maxBytes || (this.times.count + 2) * TIMES.entryBytes > maxBytes
-    );
+    const { offsets, times } = this;
+    this.#neededBytes ||= Math.max((offsets.count + 1) * OFFSETS.entryBytes, (times.count + 2) * TIMES.entryBytes);
+    return this.#neededBytes > maxBytes;
   }
 
   /** A position at or before the batch that holds the offset. */

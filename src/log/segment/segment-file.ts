@@ -1,5 +1,6 @@
 import { KIB, MIB, view } from "../../base/bytes.ts";
 import type { Fd } from "../../base/disk.ts";
+import { NO_PIECE } from "../commit/pieces.ts";
 import { CachedFile, FileGoneError } from "../directory/descriptors.ts";
 import type { PartitionDirectory } from "../directory/partition-directory.ts";
 import type { Storage } from "../storage.ts";
@@ -28,12 +29,12 @@ export class SegmentFile {
   writtenBytes: number;
   syncedBytes: number;
   heldBytes = 0;
-  readonly queued: Uint8Array[] = [];
+  /** Made anew in each turn: a young list is in the cache, and an old one is not. */
+  queued: Uint8Array[] | undefined = undefined;
   readonly #storage: Storage;
   readonly #directory: PartitionDirectory;
   readonly #file: CachedFile;
-  /** Pairs of arena address and length. */
-  #held: number[] = [];
+  #lastHeld = NO_PIECE;
   #nameNoted = false;
   /** How often it has been cut, and how many of those cuts a sync has followed. */
   #cutCount = 0;
@@ -60,8 +61,14 @@ export class SegmentFile {
   }
 
   queue(batch: Uint8Array): void {
-    this.queued.push(batch);
     this.sizeBytes += batch.length;
+    this.queueCounted(batch);
+  }
+
+  /** For bytes that `sizeBytes` already includes. */
+  queueCounted(bytes: Uint8Array): void {
+    if (this.queued === undefined) this.queued = [bytes];
+    else this.queued.push(bytes);
   }
 
   /** Counts bytes that recovery found in the file. They are not known to be durable. */
@@ -83,26 +90,26 @@ export class SegmentFile {
 
   /** Takes the arena's copy of the next queued bytes. */
   hold(address: number, length: number): void {
-    this.#storage.arena.retain(address);
-    this.#held.push(address, length);
+    const { arena } = this.#storage;
+    arena.retain(address);
+    this.#lastHeld = arena.pieces.add(address, length, this.#lastHeld);
     this.heldBytes += length;
-  }
-
-  /** Popping keeps the array's storage for the next turn. */
-  clearQueued(): void {
-    while (this.queued.length > 0) this.queued.pop();
   }
 
   /** Writes the held and queued bytes. If it throws, it can be called again. */
   writeOut(): void {
     if (this.writtenBytes === this.sizeBytes) return;
     const { host, arena } = this.#storage;
-    const held = this.#held;
-    let chunks = this.queued;
-    if (held.length > 0) {
-      chunks = [];
-      for (let i = 0; i < held.length; i += 2) chunks.push(arena.view(held[i]!, held[i + 1]!));
-      for (const batch of this.queued) chunks.push(batch);
+    const { pieces } = arena;
+    let chunks = this.queued ?? [];
+    if (this.heldBytes > 0) {
+      const held = [];
+      for (let it = this.#lastHeld; it !== NO_PIECE; it = pieces.previousOf(it)) {
+        held.push(arena.view(pieces.addressOf(it), pieces.lengthOf(it)));
+      }
+      held.reverse();
+      for (const batch of chunks) held.push(batch);
+      chunks = held;
     }
     this.#noteName();
     host.disk.write(this.#file.fd(this.writtenBytes === 0 ? "create" : "existing"), chunks, this.writtenBytes);
@@ -209,10 +216,11 @@ export class SegmentFile {
   }
 
   #dropUnwritten(): void {
-    this.clearQueued();
-    if (this.heldBytes === 0) return;
-    for (let i = 0; i < this.#held.length; i += 2) this.#storage.arena.release(this.#held[i]!);
-    this.#held = [];
+    const { arena } = this.#storage;
+    for (let it = this.#lastHeld; it !== NO_PIECE; it = arena.pieces.free(it))
+      arena.release(arena.pieces.addressOf(it));
+    this.queued = undefined;
+    this.#lastHeld = NO_PIECE;
     this.heldBytes = 0;
   }
 
@@ -221,12 +229,13 @@ export class SegmentFile {
     const end = position + length;
     let pieceEnd = this.writtenBytes + this.heldBytes;
     if (end > pieceEnd) throw new FileGoneError(`${this.path} has been cut, or is no longer in use.`);
-    for (let i = this.#held.length - 2; pieceEnd > position; i -= 2) {
-      const pieceStart = pieceEnd - this.#held[i + 1]!;
+    const { arena } = this.#storage;
+    for (let it = this.#lastHeld; pieceEnd > position; it = arena.pieces.previousOf(it)) {
+      const pieceStart = pieceEnd - arena.pieces.lengthOf(it);
       const from = Math.max(pieceStart, position);
       const to = Math.min(pieceEnd, end);
       if (from < to) {
-        into.set(this.#storage.arena.view(this.#held[i]! + from - pieceStart, to - from), at + from - position);
+        into.set(arena.view(arena.pieces.addressOf(it) + from - pieceStart, to - from), at + from - position);
       }
       pieceEnd = pieceStart;
     }

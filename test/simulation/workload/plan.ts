@@ -17,7 +17,7 @@ export function smallTuning(random: Random): Tuning {
     ownSyncBytes: 6 * KIB,
     ownWriteBytes: 2 * KIB,
     fewLogs: random.pick([0, 1, 8]),
-    maxArenaBytes: random.pick([MIB, TUNING.maxArenaBytes]),
+    arenaBytes: random.pick([{ least: MIB, perLog: 0, most: MIB }, TUNING.arenaBytes]),
     checkpointPeriodMs: random.pick([3, 30, 300, TUNING.checkpointPeriodMs]),
     checkpointAppendedBytes: random.pick([32 * KIB, 4 * MIB]),
     checkpointJournalBytes: { least: journalBytes, perLog: 0, most: journalBytes },
