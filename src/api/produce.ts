@@ -1,6 +1,7 @@
 import { NO_BYTES } from "../base/bytes.ts";
 import { yieldTurn } from "../base/clock.ts";
 import { andThen, type MaybePromise } from "../base/maybe-promise.ts";
+import { lookAheadAt } from "../log/look-ahead.ts";
 import { isInternalTopic } from "../metadata/topic-names.ts";
 import type { RequestOf, ResponseOf } from "../protocol/api.ts";
 import { type ErrorCode, Errors, Refusal } from "../protocol/errors.ts";
@@ -9,6 +10,7 @@ import { admitBatch, BatchRefusal } from "../protocol/records/admit.ts";
 import { BATCH_HEADER_BYTES, compressionOf, isTransactional } from "../protocol/records/batch.ts";
 import type { Partition, Receipt } from "../replication/partition.ts";
 import type { OffsetWaiter } from "../replication/waiters.ts";
+import type { HostedTopic } from "../replication/replicas.ts";
 import type { Exchange } from "../transport/exchange.ts";
 import { leaderHint, type LeaderHint, leadersNamed } from "./leader-hints.ts";
 import type { Handler } from "./handler.ts";
@@ -24,6 +26,7 @@ const ACKS_ALL = -1;
 const MIN_TIMEOUT_MS = 30_000;
 /** How many plain batches of one request are slow work. A compressed one is by itself, however small. */
 const SLOW_BATCH_COUNT = 4096;
+const LOOK_AHEAD_COUNT = 16;
 
 export const produce: Handler<typeof Produce> = {
   api: Produce,
@@ -34,6 +37,13 @@ export const produce: Handler<typeof Produce> = {
     return transactionalId === null ? producing.appendFrom(0, 0) : producing.appendInTransaction(transactionalId);
   },
 };
+
+function lookAhead({ partitions }: HostedTopic, wanted: readonly { index: number }[], from: number): void {
+  for (let p = from; p < Math.min(wanted.length, from + LOOK_AHEAD_COUNT); p++) {
+    const partition = partitions[wanted[p]!.index];
+    if (partition !== undefined) lookAheadAt(partition.log);
+  }
+}
 
 /** One partition's part of the response, which also waits for that partition. */
 class Outcome implements OffsetWaiter, Receipt {
@@ -106,6 +116,8 @@ class Producing {
       const topic = replicas.topic(name, topicId);
       const { partitionResponses } = (this.#responses[t] ??= { name, topicId, partitionResponses: [] });
       for (let p = t === firstTopic ? firstPartition : 0; p < partitionData.length; p++) {
+        if (p % LOOK_AHEAD_COUNT === 0 && topic !== undefined && partitionData.length > 1)
+          lookAhead(topic, partitionData, p);
         const { index } = partitionData[p]!;
         const records = partitionData[p]!.records ?? NO_BYTES;
         const outcome = new Outcome(this, index);

@@ -15,7 +15,7 @@ export const TUNING = {
   gatherBytes: 128 * KIB,
   /** A segment with this much that only the journal makes durable is synced in the background. */
   writeBehindBytes: 2 * MIB,
-  /** Held bytes are written, oldest first, to keep the arena within this. Each log gets enough to be worth a write. */
+  /** Held bytes are written, oldest first, to keep the arena near this. Each log gets enough to be worth a write. */
   arenaBytes: { least: 80 * MIB, perLog: 20 * KIB, most: 256 * MIB },
   checkpointPeriodMs: 30_000,
   /** Recovery reads at most about this much of the segments, however large the logs are. */

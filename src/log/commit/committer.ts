@@ -1,16 +1,15 @@
 import { INT64_MAX } from "../../base/bytes.ts";
 import type { Timer } from "../../base/clock.ts";
-import { Queue } from "../../base/queue.ts";
 import { Phase, type Turn } from "../../base/turn.ts";
 import { FlushTimers } from "./flush-timers.ts";
+import { HeldLogs, tryWriteOut } from "./held-logs.ts";
 import type { Journal } from "./journal.ts";
 import type { Log } from "../log.ts";
 import { Commit } from "./progress.ts";
 import type { Storage } from "../storage.ts";
 
-/** Whatever the load, a few logs' held bytes are written at each tick, and failed writes are tried again. */
+/** Failed writes are tried again at each tick. */
 const TICK_MS = 10;
-const LOGS_PER_TICK = 16;
 
 /**
  * Carries each turn's appends to the disk. Small ones, of any number of logs, share one write and one sync of the
@@ -26,12 +25,8 @@ export class Committer {
   #queued: Log[] = [];
   /** Commits whose write failed. The arena has their bytes. */
   #stalled: Commit<Log>[] = [];
-  /** Logs with held bytes, by when they began to hold. */
-  readonly #holding = new Queue<Log>();
+  readonly #held: HeldLogs;
   #tick: Timer | undefined;
-  /** Whether the load itself has had held bytes written since the last tick. */
-  #wroteHeld = false;
-  #isWritingBehind = false;
   #closed = false;
 
   constructor(storage: Storage, journal: Journal, turn: Turn) {
@@ -39,6 +34,7 @@ export class Committer {
     this.#journal = journal;
     this.#flushSoon = turn.once(Phase.STORE, () => this.flush());
     this.#flushTimers = new FlushTimers(storage);
+    this.#held = new HeldLogs(storage);
     storage.health.whenTroubled(() => this.#keepTicking());
   }
 
@@ -79,7 +75,8 @@ export class Committer {
       }
     }
     this.#writeJournal(journalled);
-    this.#writeHeld(sizeBytes);
+    this.#held.appended(sizeBytes);
+    if (!this.#held.isEmpty) this.#keepTicking();
     this.onCommit(sizeBytes);
   }
 
@@ -88,6 +85,7 @@ export class Committer {
     this.#closed = true;
     this.#tick?.cancel();
     this.#flushTimers.close();
+    this.#held.close();
   }
 
   #begin(log: Log): Commit<Log> {
@@ -112,14 +110,12 @@ export class Committer {
     const { frames } = this.#journal;
     if (log.hasRolled) for (const segment of log.segments.slice(log.firstUnwritten)) frames.addQueued(log, segment);
     else frames.addQueued(log, log.active);
-    if (log.isHolding) return;
-    log.isHolding = true;
-    this.#holding.push(log);
+    this.#held.add(log);
   }
 
   #writeSegments(commit: Commit<Log>): void {
     const log = commit.owner;
-    if (!this.#tryWriteOut(log)) {
+    if (!tryWriteOut(log)) {
       this.#hold(log);
       this.#stalled.push(commit);
       return;
@@ -176,59 +172,6 @@ export class Committer {
     log.onProgress();
   }
 
-  /**
-   * Writes about as much as came in, while the journal's sync runs: from logs that have gathered enough or, once the
-   * arena is nearly full, from any. Each log then gathers for about the same time, and no turn writes for all of them.
-   */
-  #writeHeld(appendedBytes: number): void {
-    const { arena, health, tuning } = this.#storage;
-    const { least, perLog, most } = tuning.arenaBytes;
-    const maxBytes = Math.min(Math.max(least, this.#holding.length * perLog), most);
-    let owedBytes = appendedBytes;
-    while (this.#holding.length > 0 && health.trouble === undefined) {
-      const { heldBytes } = this.#holding.peek()!.active.file;
-      const isWorthIt = heldBytes >= tuning.gatherBytes || arena.usedBytes > maxBytes * 0.8;
-      if (!(isWorthIt && owedBytes > 0) && arena.usedBytes <= maxBytes) break;
-      owedBytes -= heldBytes;
-      this.#writeOldestHeld();
-      this.#wroteHeld = true;
-    }
-    if (this.#holding.length > 0) this.#keepTicking();
-  }
-
-  #writeOldestHeld(): boolean {
-    const log = this.#holding.peek();
-    if (log === undefined || !this.#tryWriteOut(log)) return false;
-    log.isHolding = false;
-    this.#holding.shift();
-    this.#writeBehind(log);
-    return true;
-  }
-
-  /** Spreads over time what a checkpoint would otherwise write at once, with the journal's syncs stuck behind it. */
-  #writeBehind(log: Log): void {
-    const { health, tuning } = this.#storage;
-    const { writtenBytes, syncedBytes } = log.active.file;
-    if (this.#isWritingBehind || !log.reliesOnJournal || writtenBytes - syncedBytes < tuning.writeBehindBytes) return;
-    this.#isWritingBehind = true;
-    void log
-      .sync()
-      .catch((error: unknown) => health.writeFailed(error))
-      .then(() => (this.#isWritingBehind = false));
-  }
-
-  #tryWriteOut(log: Log): boolean {
-    const { health } = this.#storage;
-    if (health.offline) return false;
-    try {
-      if (!log.retired) log.writeOut();
-      return true;
-    } catch (error) {
-      health.writeFailed(error);
-      return false;
-    }
-  }
-
   #keepTicking(): void {
     const { host, health } = this.#storage;
     if (this.#closed || health.offline) return;
@@ -236,9 +179,8 @@ export class Committer {
       this.#tick = undefined;
       this.flush();
       for (const commit of this.#stalled.splice(0)) this.#writeSegments(commit);
-      for (let left = this.#wroteHeld ? 0 : LOGS_PER_TICK; left > 0 && this.#writeOldestHeld();) left--;
-      this.#wroteHeld = false;
-      if (this.#holding.length > 0 || !this.#journal.frames.isEmpty) this.#keepTicking();
+      this.#held.tick();
+      if (!this.#held.isEmpty || !this.#journal.frames.isEmpty) this.#keepTicking();
       else health.writesCaughtUp();
     });
   }

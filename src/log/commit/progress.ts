@@ -55,10 +55,6 @@ export class Progress<Owner> {
     this.highWatermark = highWatermark;
   }
 
-  get writtenOffset(): number {
-    return this.written.offset;
-  }
-
   /** To the last end of a commit that is not above the offset. Returns whether it moved. */
   raiseHighWatermark(offset: number): boolean {
     const stops = this.#stops;
