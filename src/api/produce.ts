@@ -10,7 +10,7 @@ import { admitBatch, BatchRefusal } from "../protocol/records/admit.ts";
 import { BATCH_HEADER_BYTES, compressionOf, isTransactional } from "../protocol/records/batch.ts";
 import type { Partition, Receipt } from "../replication/partition.ts";
 import type { OffsetWaiter } from "../replication/waiters.ts";
-import type { HostedTopic } from "../replication/replicas.ts";
+import type { HostedTopic } from "../replication/hosted-topics.ts";
 import type { Exchange } from "../transport/exchange.ts";
 import { leaderHint, type LeaderHint, leadersNamed } from "./leader-hints.ts";
 import type { Handler } from "./handler.ts";
