@@ -6,6 +6,7 @@ import { reportSuite } from "./runner/report.ts";
 import { type Run, runSuite } from "./runner/run-suite.ts";
 import { Servers } from "./runner/servers.ts";
 import { clientConsume } from "./suites/client-consume.ts";
+import { clientProduce } from "./suites/client-produce.ts";
 import { consume } from "./suites/consume.ts";
 import { failover } from "./suites/failover.ts";
 import { firstGroup } from "./suites/first-group.ts";
@@ -33,6 +34,7 @@ const { options, suites } = parseOptions([
   firstGroup,
   upkeep,
   tools,
+  clientProduce,
   replicated,
   failover,
   saturation,

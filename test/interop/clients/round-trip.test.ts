@@ -1,5 +1,7 @@
 // Each client writes in each codec, and every client reads that back.
+import fc from "fast-check";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { Client } from "../../../src/client.ts";
 import { COMPRESSIONS } from "../../../src/protocol/compression/names.ts";
 import { type BrokerProcess, spawnBroker } from "../../support/broker-process.ts";
 import { run } from "../../support/child.ts";
@@ -101,6 +103,14 @@ describe.each(COMPRESSIONS)("%s", (compression) => {
     await expectEveryoneReads(topic, compression, MESSAGES);
   });
 
+  test("written by tailrace/client", async () => {
+    const topic = `tailrace-${compression}`;
+    const client = new Client({ bootstrap: broker.bootstrap });
+    await client.producer({ compression }).send(MESSAGES.map((message) => ({ ...message, topic })));
+    await client.close();
+    await expectEveryoneReads(topic, compression, MESSAGES);
+  });
+
   test("written by kcat, to a topic created on demand", async () => {
     const topic = `kcat-${compression}`;
     const headers = HEADERS.flatMap(({ key, value }) => ["-H", value ? `${key}=${value.toString()}` : key]);
@@ -120,6 +130,19 @@ describe.each(COMPRESSIONS)("%s", (compression) => {
     await writeWith("Java", topic, compression === "lz4" ? "zstd" : "lz4");
     await expectEveryoneReads(topic, compression, MESSAGES);
   });
+});
+
+test("tailrace/client gives each key the partition that Java gives it", async () => {
+  const { bootstrap } = broker;
+  const topic = "placed";
+  const client = new Client({ bootstrap });
+  await client.admin.createTopics([{ name: topic, partitions: 13 }]);
+  const key = fc.oneof(fc.string({ unit: "binary", maxLength: 30 }), fc.string(), fc.uint8Array({ maxLength: 30 }));
+  const keys = ["", "é".repeat(2000), ...fc.sample(key, { seed: 1, numRuns: 1000 })];
+  const receipts = await client.producer().send(keys.map((key) => ({ topic, key, value: null })));
+  await client.close();
+  const request = { bootstrap, topic, keys: keys.map((key) => base64(Buffer.from(key))) };
+  expect(receipts.map(({ partition }) => partition)).toEqual(await programs["Java"]!.ask("place", request));
 });
 
 test("the Java client had nothing to warn of", () => {

@@ -38,6 +38,7 @@ public class Client {
       Object result =
           switch (request.get("command").asText()) {
             case "produce" -> produce(request);
+            case "place" -> place(request);
             case "consume" -> consume(request);
             case "startCounting" -> startCounting(request);
             case "stopCounting" -> stopCounting();
@@ -75,6 +76,18 @@ public class Client {
       }
     }
     return offsets(sent);
+  }
+
+  static List<Integer> place(JsonNode request) throws Exception {
+    var sent = new ArrayList<Future<RecordMetadata>>();
+    try (var producer = producer(settings(request))) {
+      for (byte[] key : JSON.treeToValue(request.get("keys"), byte[][].class)) {
+        sent.add(producer.send(new ProducerRecord<>(request.get("topic").asText(), key, key)));
+      }
+    }
+    var partitions = new ArrayList<Integer>();
+    for (var future : sent) partitions.add(future.get().partition());
+    return partitions;
   }
 
   static List<Message> consume(JsonNode request) {
