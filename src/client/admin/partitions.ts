@@ -1,10 +1,8 @@
 import { entryOf } from "../../base/maps.ts";
+import type { TopicPartition } from "../consumer/types.ts";
 import { integerOption } from "../settings.ts";
 
-export interface TopicPartition {
-  readonly topic: string;
-  readonly partition: number;
-}
+export type { TopicPartition };
 
 /** For maps and for messages. A topic's name has no colon. */
 export function keyOf({ topic, partition }: TopicPartition): string {
