@@ -24,7 +24,7 @@ await Promise.all([
     ...common,
     entryPoints: {
       cli: "src/cli/main.ts",
-      commands: "src/cli/client/commands.ts",
+      "server-commands": "src/cli/server-commands.ts", "client-commands": "src/cli/client/commands.ts",
       index: "src/index.ts",
       client: "src/client.ts",
     },

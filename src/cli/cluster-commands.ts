@@ -6,7 +6,7 @@ import type { UpOptions } from "./cluster-up.ts";
 import { exitWith, parsedAs, stopSignal, withSettings } from "./server-options.ts";
 
 /** The `cluster` group. Those of its commands that talk to running brokers are added with the client's. */
-export function addClusterCommands(program: Command): Command {
+export function addClusterCommands(program: Command): void {
   const cluster = program.command("cluster").description("Run, inspect and rebalance a cluster");
 
   withSettings(cluster.command("up"))
@@ -33,5 +33,4 @@ export function addClusterCommands(program: Command): Command {
     .action(async (paths: string[], flags: RestoreFlags) => {
       await exitWith((await import("./cluster-restore.ts")).clusterRestore(paths, flags));
     });
-  return cluster;
 }

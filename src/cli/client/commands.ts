@@ -9,7 +9,7 @@ import { addPerfCommands } from "./perf.ts";
 import { addProduceCommand } from "./produce.ts";
 import { addTopicsCommands } from "./topics.ts";
 
-export function addClientCommands(program: Command, cluster: Command): void {
+export function addClientCommands(program: Command): void {
   addTopicsCommands(program);
   addProduceCommand(program);
   addConsumeCommand(program);
@@ -17,5 +17,7 @@ export function addClientCommands(program: Command, cluster: Command): void {
   addConfigsCommands(program);
   addLogDirsCommands(program);
   addPerfCommands(program);
-  addClusterClientCommands(cluster);
+  // The group comes with the server's commands, where those are loaded.
+  const cluster = program.commands.find((it) => it.name() === "cluster");
+  if (cluster !== undefined) addClusterClientCommands(cluster);
 }

@@ -9,6 +9,7 @@ import { partitionsOf } from "./partitions.ts";
 import { formatter, type OutputFlags } from "./record-formats.ts";
 import type { Session } from "./session.ts";
 import { CommandError, misuse } from "./status.ts";
+import { viewer } from "./viewer.ts";
 
 interface ConsumeFlags extends OutputFlags {
   readonly group?: string;
@@ -60,8 +61,11 @@ async function consume(session: Session, topics: string[], flags: ConsumeFlags):
   const { signal } = session;
   const isolation = flags.uncommitted ? "uncommitted" : "committed";
   const source = await sourceOf(session, [...new Set(topics)], flags, isolation);
+  const raw = { deserialize: viewer() };
   const consumer = session.client.consumer({
     ...source,
+    key: raw,
+    value: raw,
     group: flags.group,
     isolation,
     stopAtEnd: flags.toEnd,
@@ -91,7 +95,7 @@ async function sourceOf(
   topics: string[],
   flags: ConsumeFlags,
   isolation: "committed" | "uncommitted",
-): Promise<ConsumerOptions> {
+): Promise<Pick<ConsumerOptions, "topics" | "partitions" | "from">> {
   const { group, offset, time, toEnd } = flags;
   const { admin, signal } = session;
   if (group !== undefined && (offset ?? time) !== undefined) {

@@ -1,8 +1,8 @@
 // How a line of input becomes a record.
 import { isUtf8 } from "node:buffer";
-import { view } from "../../base/bytes.ts";
 import type { ProducerRecord } from "../../client.ts";
 import type { Pair } from "./arguments.ts";
+import { viewer } from "./viewer.ts";
 
 export interface FormatFlags {
   readonly keySeparator?: Buffer;
@@ -21,6 +21,7 @@ export function lineParser(topic: string, flags: FormatFlags): LineParser {
   if (flags.jsonInput)
     return (bytes, start, end) => fromJson(bytes.subarray(start, end), { topic, partition }, headers);
 
+  const view = viewer();
   const marker = nullMarker === undefined ? undefined : Buffer.from(nullMarker);
   const field = (bytes: Buffer, start: number, end: number): Uint8Array | null =>
     marker?.length === end - start && marker.compare(bytes, start, end) === 0 ? null : view(bytes, start, end);

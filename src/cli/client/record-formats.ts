@@ -1,4 +1,5 @@
 // How records become output.
+import { asBuffer } from "../../base/bytes.ts";
 import type { ConsumerRecord } from "../../client.ts";
 import { payloadOf, printable } from "../text.ts";
 
@@ -9,20 +10,22 @@ export interface OutputFlags {
   readonly nullMarker?: string;
 }
 
-export type Formatter = (records: readonly ConsumerRecord[]) => Uint8Array | string;
+type RawRecord = ConsumerRecord<Uint8Array, Uint8Array>;
+
+export type Formatter = (records: readonly RawRecord[]) => Uint8Array | string;
 
 export function formatter(flags: OutputFlags, isTerminal: boolean): Formatter {
   const { keySeparator, delimiter = Buffer.from("\n") } = flags;
   if (flags.json) return (records) => records.map((record) => printable(asJson(record)) + String(delimiter)).join("");
 
   const absent = Buffer.from(flags.nullMarker ?? "");
-  const asBytes = (records: readonly ConsumerRecord[]): Buffer => {
+  const asBytes = (records: readonly RawRecord[]): Buffer => {
     let sizeBytes = records.length * (delimiter.length + (keySeparator?.length ?? 0));
     for (const { key, value } of records)
       sizeBytes += (value ?? absent).length + (keySeparator ? (key ?? absent).length : 0);
     const output = Buffer.allocUnsafe(sizeBytes);
     let at = 0;
-    const put = (bytes: Buffer): void => {
+    const put = (bytes: Uint8Array): void => {
       if (bytes.length === 1) output[at] = bytes[0]!;
       else output.set(bytes, at);
       at += bytes.length;
@@ -41,15 +44,15 @@ export function formatter(flags: OutputFlags, isTerminal: boolean): Formatter {
   return isTerminal ? (records) => String(asBytes(records)).replace(/[^\P{Cc}\t\n]/gu, printable) : asBytes;
 }
 
-function asJson({ topic, partition, offset, timestampMs, key, value, headers }: ConsumerRecord): string {
+function asJson({ topic, partition, offset, timestampMs, key, value, headers }: RawRecord): string {
   const listed = headers.map((header) => ({ key: header.key, value: payloadOf(header.value) }));
   return JSON.stringify({
     topic,
     partition,
     offset,
     timestampMs,
-    key: payloadOf(key),
-    value: payloadOf(value),
+    key: payloadOf(key && asBuffer(key)),
+    value: payloadOf(value && asBuffer(value)),
     headers: listed,
   });
 }
