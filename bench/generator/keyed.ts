@@ -1,7 +1,9 @@
 import { randomBytes } from "node:crypto";
 import { KIB } from "../../src/base/bytes.ts";
-import { renewCrc } from "../../src/protocol/records/batch.ts";
+import type { Compression } from "../../src/protocol/compression/names.ts";
+import { BATCH_HEADER_BYTES } from "../../src/protocol/records/batch.ts";
 import { buildBatch } from "../../src/protocol/records/build.ts";
+import { packRecords } from "../../src/protocol/records/pack.ts";
 import type { Topic } from "../runner/topic.ts";
 import { Connection } from "./connection.ts";
 import { produceFrame, readProduceReply } from "./messages.ts";
@@ -9,36 +11,48 @@ import { produceFrame, readProduceReply } from "./messages.ts";
 const BATCH_BYTES = 16 * KIB;
 const BATCHES_PER_WRITE = 64;
 const KEY_PREFIX = "customer/id:";
-/** About this many records have each key. */
-const RECORDS_PER_KEY = 4;
 
-/** Writes that much to partition 0, with 16-byte keys drawn at random. Returns the number of records. */
-export async function fillWithKeys(topic: Topic, sizeBytes: number, valueBytes: number): Promise<number> {
-  const count = Math.floor(BATCH_BYTES / (valueBytes + 25));
-  const records = Array.from({ length: count }, () => ({ key: `${KEY_PREFIX}0000`, value: randomBytes(valueBytes) }));
-  const batch = buildBatch(records, { timestampMs: Date.now() });
-  const idPositions = [];
+export interface KeyedShape {
+  readonly valueBytes: number;
+  /** The 16-byte keys are drawn at random from this many. */
+  readonly keyCount: number;
+  readonly compression: Compression;
+}
+
+/** About what a record takes before compression. */
+export function recordBytesFor(valueBytes: number): number {
+  return valueBytes + 25;
+}
+
+/** Writes at least that much to partition 0. Half of each value is random. Returns the number of records. */
+export async function fillWithKeys(topic: Topic, sizeBytes: number, shape: KeyedShape): Promise<number> {
+  const { valueBytes, keyCount, compression } = shape;
+  const count = Math.floor(BATCH_BYTES / recordBytesFor(valueBytes));
+  const value = (): Buffer => Buffer.concat([randomBytes(valueBytes / 2)], valueBytes);
+  const records = Array.from({ length: count }, () => ({ key: `${KEY_PREFIX}0000`, value: value() }));
+  const plain = buildBatch(records, { timestampMs: Date.now() });
+  const idPositions: number[] = [];
   for (let at = 0; idPositions.length < count;)
-    idPositions.push((at = batch.indexOf(KEY_PREFIX, at) + KEY_PREFIX.length));
-  const batchCount = Math.ceil(sizeBytes / batch.length / BATCHES_PER_WRITE) * BATCHES_PER_WRITE;
-  const keyCount = (batchCount * count) / RECORDS_PER_KEY;
+    idPositions.push((at = plain.indexOf(KEY_PREFIX, at) + KEY_PREFIX.length));
 
-  const frame = produceFrame(topic, [0], batch);
-  const batchAt = frame.indexOf(batch);
+  let sentBytes = 0;
+  let recordCount = 0;
+  const nextFrame = (): Buffer => {
+    for (const at of idPositions) plain.writeUInt32BE(Math.floor(Math.random() * keyCount), at);
+    const batch = packRecords(plain, plain.subarray(BATCH_HEADER_BYTES), compression);
+    sentBytes += batch.length;
+    recordCount += count;
+    return produceFrame(topic, [0], batch);
+  };
   const connection = await Connection.open(topic.server.bootstrap, 64 * KIB);
-  for (let sent = 0; sent < batchCount; sent += BATCHES_PER_WRITE) {
-    const frames = Buffer.alloc(BATCHES_PER_WRITE * frame.length, frame);
-    for (let start = batchAt; start < frames.length; start += frame.length) {
-      for (const at of idPositions) frames.writeUInt32BE(Math.floor(Math.random() * keyCount), start + at);
-      renewCrc(frames.subarray(start, start + batch.length));
-    }
+  while (sentBytes < sizeBytes) {
     let answered = 0;
-    connection.write(frames);
+    connection.write(Buffer.concat(Array.from({ length: BATCHES_PER_WRITE }, nextFrame)));
     await connection.listen({
       reply: (reader) => void (answered += readProduceReply(reader)),
       afterReplies: () => answered < BATCHES_PER_WRITE,
     });
   }
   connection.close();
-  return batchCount * count;
+  return recordCount;
 }

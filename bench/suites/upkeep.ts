@@ -2,12 +2,13 @@ import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { KIB, MIB } from "../../src/base/bytes.ts";
+import type { Compression } from "../../src/protocol/compression/names.ts";
 import { IncrementalAlterConfigs } from "../../src/protocol/messages/incremental-alter-configs.ts";
 import { Produce } from "../../src/protocol/messages/produce.ts";
 import { run } from "../../test/support/child.ts";
 import { WireClient } from "../../test/support/wire-client.ts";
 import { Connection } from "../generator/connection.ts";
-import { fillWithKeys } from "../generator/keyed.ts";
+import { fillWithKeys, recordBytesFor } from "../generator/keyed.ts";
 import { fetchFrame, PARTITION_FETCH_BYTES, randomBatch, readFetchReply } from "../generator/messages.ts";
 import { ask } from "../runner/servers.ts";
 import { KAFKA, KAFKA_FLUSHING, type Settings, type Setup, TAILRACE, TAILRACE_PAGE_CACHE } from "../runner/setups.ts";
@@ -20,6 +21,8 @@ import type { Trial } from "../runner/trial.ts";
 const FILL_BYTES = 256 * MIB;
 const WARMUP_FILL_BYTES = 256 * MIB;
 const SEGMENT_BYTES = 64 * MIB;
+/** Tailrace takes what it wrote more recently than this to be cached, without asking. */
+const COLD_AFTER_MS = 5000;
 const POLL_MS = 20;
 const TOPIC_RESOURCE = 2;
 
@@ -29,6 +32,15 @@ const prompt = (setup: Setup): Setup => ({
 });
 const [tailrace, pageCache] = [prompt(TAILRACE), prompt(TAILRACE_PAGE_CACHE)];
 const [kafka, kafkaFlushing] = [prompt(KAFKA), prompt(KAFKA_FLUSHING)];
+
+interface Contents {
+  readonly valueBytes: number;
+  /** Records, as they would be uncompressed, over the number of keys that they are drawn from. By default 4. */
+  readonly recordsPerKey?: number;
+  readonly compression?: Compression;
+  /** The log has been compacted before, and has grown by a sixteenth since. */
+  readonly hasCleanHead?: boolean;
+}
 
 /** One partition, filled and synced. */
 interface Filled {
@@ -50,25 +62,29 @@ export const upkeep: Suite = {
     samples: { title: "Samples" },
   },
   loads: [
-    compaction("compact-100b", 100),
-    compaction("compact-1kb", 1000),
+    compaction("compact-100b", "100 B values", { valueBytes: 100 }),
+    compaction("compact-1kb", "1 KB values", { valueBytes: 1000 }),
+    compaction("compact-few", "1 KB values, few duplicates", { valueBytes: 1000, recordsPerKey: 0.1 }),
+    compaction("compact-many", "1 KB values, many duplicates", { valueBytes: 1000, recordsPerKey: 100 }),
+    compaction("compact-lz4", "1 KB values, LZ4", { valueBytes: 1000, compression: "lz4" }),
+    compaction("compact-tail", "100 B values, clean head", { valueBytes: 100, recordsPerKey: 0.1, hasCleanHead: true }),
     producingDuring("during-compaction", "Produce during compaction", compact),
     producingDuring("during-retention", "Produce during retention", expire),
     producingDuring("during-cold-read", "Produce during a cold read", readAll, evict),
   ],
 };
 
-function compaction(name: string, valueBytes: number): Load {
+function compaction(name: string, title: string, contents: Contents): Load {
   return {
     name,
-    title: `Compaction, ${valueBytes} B values`,
+    title: `Compaction, ${title}`,
     setups: [tailrace, kafka],
     comparisons: [
       { metric: "perSecond", of: tailrace, to: kafka },
       { metric: "perCpuSecond", of: tailrace, to: kafka, atLeast: 2 },
     ],
     run: (trial) =>
-      withFilled(trial, valueBytes, async (filled) => {
+      withFilled(trial, contents, async (filled) => {
         const sizeBytes = sum(filled.segments.map((segment) => segment.sizeBytes));
         const [, usage] = await trial.measure(filled.topic, () => compact(filled));
         return {
@@ -94,9 +110,9 @@ function producingDuring(name: string, title: string, work: Work, prepare?: Work
     ],
     run: (trial) =>
       trial.withTopic(1, (probed) =>
-        withFilled(trial, 100, async (filled) => {
-          await timeProduce(probed, sleep(300));
+        withFilled(trial, { valueBytes: 100 }, async (filled) => {
           await prepare?.(filled);
+          await timeProduce(probed, sleep(300));
           const [latenciesMs, usage] = await trial.measure(probed, () => timeProduce(probed, work(filled)));
           return {
             ...usage,
@@ -109,20 +125,32 @@ function producingDuring(name: string, title: string, work: Work, prepare?: Work
   };
 }
 
-function withFilled(trial: Trial, valueBytes: number, use: (filled: Filled) => Promise<Figures>): Promise<Figures> {
+function withFilled(trial: Trial, contents: Contents, use: (filled: Filled) => Promise<Figures>): Promise<Figures> {
+  const { valueBytes, recordsPerKey = 4, compression = "none", hasCleanHead = false } = contents;
+  const sizeBytes = trial.isWarmup ? WARMUP_FILL_BYTES : Math.max(SEGMENT_BYTES, FILL_BYTES * trial.seconds);
+  const shape = { valueBytes, compression, keyCount: sizeBytes / recordBytesFor(valueBytes) / recordsPerKey };
   return trial.withTopic(1, async (topic) => {
     await alter(topic, { "segment.bytes": String(SEGMENT_BYTES), "file.delete.delay.ms": "0" });
-    const sizeBytes = trial.isWarmup ? WARMUP_FILL_BYTES : Math.max(SEGMENT_BYTES, FILL_BYTES * trial.seconds);
-    const recordCount = await fillWithKeys(topic, sizeBytes + MIB, valueBytes);
-    await trial.settle(sizeBytes / 2);
-    const directory = join(topic.server.logDir, `${topic.name}-0`);
-    const paths = readdirSync(directory)
-      .filter((name) => name.endsWith(".log"))
-      .sort()
-      .map((name) => join(directory, name));
-    const segments = paths.slice(0, -1).map((path) => ({ path, sizeBytes: statSync(path).size }));
-    return use({ topic, recordCount, directory, segments });
+    let recordCount = await fillWithKeys(topic, sizeBytes + MIB, shape);
+    if (hasCleanHead) {
+      await compact(look(topic, recordCount));
+      await alter(topic, { "cleanup.policy": "delete", "segment.bytes": String(sizeBytes / 16) });
+      recordCount += await fillWithKeys(topic, sizeBytes / 16 + MIB, shape);
+      await alter(topic, { "segment.bytes": String(SEGMENT_BYTES) });
+    }
+    await trial.settle(sizeBytes);
+    return use(look(topic, recordCount));
   });
+}
+
+function look(topic: Topic, recordCount: number): Filled {
+  const directory = join(topic.server.logDir, `${topic.name}-0`);
+  const paths = readdirSync(directory)
+    .filter((name) => name.endsWith(".log"))
+    .sort()
+    .map((name) => join(directory, name));
+  const segments = paths.slice(0, -1).map((path) => ({ path, sizeBytes: statSync(path).size }));
+  return { topic, recordCount, directory, segments };
 }
 
 /** Sends a record about every millisecond, whether or not the last was answered, until the work ends. */
@@ -144,7 +172,7 @@ async function timeProduce({ server, id }: Topic, work: Promise<unknown>): Promi
 /** Both brokers go from the oldest segment to the newest, which shrinks or is merged away. */
 async function compact({ topic, directory, segments }: Filled): Promise<void> {
   const { path, sizeBytes } = segments.at(-1)!;
-  await alter(topic, { "cleanup.policy": "compact" });
+  await alter(topic, { "cleanup.policy": "compact", "min.cleanable.dirty.ratio": "0.01" });
   while (statSync(path, { throwIfNoEntry: false })?.size === sizeBytes || hasLeftovers(directory)) await sleep(POLL_MS);
 }
 
@@ -158,6 +186,7 @@ function hasLeftovers(directory: string): boolean {
 }
 
 async function evict({ segments }: Filled): Promise<void> {
+  await sleep(COLD_AFTER_MS);
   for (const { path } of segments) await run("dd", [`if=${path}`, "iflag=nocache", "count=0"]);
 }
 
