@@ -25,15 +25,17 @@ export interface Disk {
   write(fd: Fd, chunks: readonly Uint8Array[], position: number): void;
   /** Returns the number of bytes read, which is below `length` only at the end of the file. */
   read(fd: Fd, into: Uint8Array, at: number, length: number, position: number): number;
-  /** As `read`, off the event loop. */
+  /** As `read`, off the event loop. It leaves the device room for syncs. */
   readAsync(fd: Fd, into: Uint8Array, at: number, length: number, position: number): Promise<number>;
   /** Whether the range is known to be in the page cache, so that reading it will not wait for the device. */
   isCached(fd: Fd, position: number, length: number): boolean;
   /** Drops the file's clean pages from the page cache, where the system can, so that reads show what the device has. */
   evict(fd: Fd): void;
   truncate(fd: Fd, sizeBytes: number): void;
-  /** Makes durable all that was written to the file, through any descriptor, before the call. */
-  sync(fd: Fd): Promise<void>;
+  /** Makes durable all that was written to the file, through any descriptor, before the call. One made `gently` gives way to the others. */
+  sync(fd: Fd, pace?: "gently"): Promise<void>;
+  /** How much background work should write and sync at a time just now, so as not to hold up other syncs. */
+  sliceBytes(): number;
   syncDirectory(path: string): Promise<void>;
   /** Whether `syncFileSystem` can be relied on for that directory. */
   canSyncFileSystem(path: string): boolean;

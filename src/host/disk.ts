@@ -4,7 +4,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { tryLock } from "fs-native-extensions";
 import { MIB, view } from "../base/bytes.ts";
-import type { Disk } from "../base/disk.ts";
+import type { Disk, Fd } from "../base/disk.ts";
+import { Background } from "./background.ts";
 import { hasSystemCalls, systemCalls } from "./system-calls.ts";
 
 const { O_CREAT, O_RDONLY, O_RDWR } = fs.constants;
@@ -24,20 +25,54 @@ function syncfsReportsErrors(): boolean {
   return hasSystemCalls && (major > 5 || (major === 5 && minor >= 8));
 }
 
-/** A multiple of the page cache's largest unit, so that a cut zeroes no page that `sendfile` has lent out. */
-const SHRINK_STEP_BYTES = 4 * MIB;
-const SHRINK_PAUSE_MS = 2;
+const background = new Background();
+
+function sync(fd: Fd, pace?: "gently"): Promise<void> {
+  if (pace === "gently") return background.slice(fs.fstatSync(fd).dev, () => fdatasync(fd));
+  return new Promise((resolve, reject) => {
+    const beganAtMs = performance.now();
+    fs.fdatasync(fd, (error) => {
+      background.syncEnded(beganAtMs);
+      if (error === null) resolve();
+      else reject(error);
+    });
+    background.syncBegan();
+  });
+}
+
+async function readAsync(fd: Fd, into: Uint8Array, at: number, length: number, position: number): Promise<number> {
+  if (background.isIdle) return (await read(fd, into, at, length, position)).bytesRead;
+  let doneBytes = 0;
+  try {
+    while (doneBytes < length) {
+      // The kernel's read-ahead would keep the device's queue full.
+      systemCalls()?.advise(fd, "random");
+      const sliceBytes = Math.min(background.sliceBytes, length - doneBytes);
+      const { bytesRead } = await read(fd, into, at + doneBytes, sliceBytes, position + doneBytes);
+      if (bytesRead === 0) break;
+      doneBytes += bytesRead;
+    }
+    return doneBytes;
+  } finally {
+    systemCalls()?.advise(fd, "normal");
+  }
+}
+
+/** The page cache's largest unit. A cut at a multiple of it zeroes no page that `sendfile` has lent out. */
+const SHRINK_UNIT_BYTES = 2 * MIB;
+const SHRINK_PAUSE_MS = 1;
 
 /** A file system that discards freed blocks keeps the device busy with them, and every sync waits. */
 async function shrink(path: string): Promise<void> {
-  const { size, nlink } = await fs.promises.lstat(path);
+  const { size, nlink, dev } = await fs.promises.lstat(path);
   // Another name, such as a backup's, still needs the bytes.
-  if (size <= SHRINK_STEP_BYTES || nlink > 1) return;
+  if (size <= SHRINK_UNIT_BYTES || nlink > 1) return;
   const file = await fs.promises.open(path, "r+");
   try {
-    for (let steps = Math.ceil(size / SHRINK_STEP_BYTES) - 1; steps > 0; steps--) {
-      await file.truncate(steps * SHRINK_STEP_BYTES);
-      await file.datasync();
+    for (let units = Math.ceil(size / SHRINK_UNIT_BYTES); units > 0;) {
+      units = Math.max(0, units - Math.ceil(background.sliceBytes / SHRINK_UNIT_BYTES));
+      await background.slice(dev, () => file.truncate(units * SHRINK_UNIT_BYTES));
+      await background.slice(dev, () => file.datasync());
       await sleep(SHRINK_PAUSE_MS);
     }
   } finally {
@@ -63,11 +98,12 @@ export const realDisk: Disk = {
   },
 
   read: (fd, into, at, length, position) => fs.readSync(fd, into, at, length, position),
-  readAsync: async (fd, into, at, length, position) => (await read(fd, into, at, length, position)).bytesRead,
+  readAsync,
   isCached: (fd, position, length) => systemCalls()?.isCached(fd, position, length) ?? false,
-  evict: (fd) => systemCalls()?.evict(fd),
+  evict: (fd) => systemCalls()?.advise(fd, "dontNeed"),
   truncate: fs.ftruncateSync,
-  sync: fdatasync,
+  sync,
+  sliceBytes: () => background.sliceBytes,
 
   async syncDirectory(path) {
     // Windows cannot open a directory, and journals its names itself.

@@ -5,8 +5,11 @@ import type { Jobs } from "../base/jobs.ts";
 import { type JobReply, type JobRequest, type Parcel, parcel, type WorkerRole } from "./job-messages.ts";
 
 const MAX_WORKERS = 4;
-/** Ending a worker is what gives back its heap, and the memory that a large batch made it take. */
-const IDLE_MS = 10_000;
+/**
+ * Ending a worker is what gives back its heap, and the memory that a large batch made it take. One for long jobs
+ * outlasts the cleaner's backoff: compiling its code again costs as much as compacting hundreds of megabytes.
+ */
+const IDLE_MS = { short: 10_000, long: 60_000 };
 
 export interface WorkerOptions {
   /** The path of a script that calls `serveJobs`. */
@@ -128,7 +131,10 @@ class WorkerPool {
 
   /** An idle worker does not keep the process alive. */
   #rest(worker: Worker): void {
-    const timer = setTimeout(() => this.isHeld || void this.#retire(worker), this.#options.idleMs ?? IDLE_MS);
+    const timer = setTimeout(
+      () => this.isHeld || void this.#retire(worker),
+      this.#options.idleMs ?? IDLE_MS[this.#role],
+    );
     this.#idle.set(worker, timer.unref());
     worker.unref();
   }

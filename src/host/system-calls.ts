@@ -6,7 +6,7 @@ import type { Fd } from "../base/disk.ts";
 
 const PROT_READ = 1;
 const MAP_SHARED = 1;
-const POSIX_FADV_DONTNEED = 4;
+const ADVICE = { normal: 0, random: 1, dontNeed: 4 };
 const SOL_SOCKET = 1;
 const SOCKET_OPTIONS = { sendBuffer: 7, receiveBuffer: 8 };
 
@@ -14,7 +14,7 @@ export interface SystemCalls {
   /** The number of bytes sent, or -1 on any failure, a full socket included. */
   sendFile(socket: Fd, file: Fd, position: number, length: number): number;
   isCached(file: Fd, position: number, length: number): boolean;
-  evict(file: Fd): void;
+  advise(file: Fd, advice: keyof typeof ADVICE): void;
   syncFileSystem(file: Fd): Promise<void>;
   setSocketOption(socket: Fd, option: keyof typeof SOCKET_OPTIONS, value: number): void;
 }
@@ -39,6 +39,7 @@ function load(): SystemCalls {
   const mincore: Call = libc.func("int mincore(intptr_t, size_t, void *)");
   const munmap: Call = libc.func("int munmap(intptr_t, size_t)");
   const setsockopt: Call = libc.func("int setsockopt(int, int, int, void *, unsigned int)");
+  const fadvise: Call = libc.func("int posix_fadvise(int, long, long, int)");
   const pageBytes = (libc.func("int getpagesize()") as Call)();
   // Both processors are little-endian, and a position in a segment fits in the low half.
   const offset = new Uint32Array(2);
@@ -62,8 +63,8 @@ function load(): SystemCalls {
       for (let page = 0; page < pages; page++) if ((residency[page]! & 1) === 0) return false;
       return !failed;
     },
-    evict(file) {
-      libc.func("int posix_fadvise(int, long, long, int)")(file, 0, 0, POSIX_FADV_DONTNEED);
+    advise(file, advice) {
+      fadvise(file, 0, 0, ADVICE[advice]);
     },
     async syncFileSystem(file) {
       const syncfs = promisify(libc.func("int syncfs(int)").async) as (file: Fd) => Promise<number>;

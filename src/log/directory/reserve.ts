@@ -105,6 +105,7 @@ export function drawingOn(reserves: readonly Reserve[], disk: Disk): Disk {
     truncate: disk.truncate.bind(disk),
     sync: disk.sync.bind(disk),
     syncDirectory: disk.syncDirectory.bind(disk),
+    sliceBytes: disk.sliceBytes.bind(disk),
     canSyncFileSystem: disk.canSyncFileSystem.bind(disk),
     syncFileSystem: disk.syncFileSystem.bind(disk),
     sizeOf: disk.sizeOf.bind(disk),

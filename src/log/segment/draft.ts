@@ -1,5 +1,4 @@
 import { join } from "node:path";
-import { MIB } from "../../base/bytes.ts";
 import { pacer } from "../../base/clock.ts";
 import { BATCH_HEADER_BYTES, batchSizeOf, isControl } from "../../protocol/records/batch.ts";
 import { type BatchVisitor, scanBatches } from "./batch-scan.ts";
@@ -8,8 +7,6 @@ import { swapFileName } from "../names.ts";
 import { DamageError } from "./segment-file.ts";
 import { Segment } from "./segment.ts";
 
-/** One sync of a whole segment would keep the disk from the journal for long. */
-const SYNC_EVERY_BYTES = 2 * MIB;
 const BATCHES_PER_PACE = 256;
 
 /** How much of a batch indexing reads: the header, and of a marker also the record. */
@@ -41,6 +38,11 @@ export class Draft {
     }
   }
 
+  /** How much to add between syncs. One sync of a whole segment would keep the disk from the journal for long. */
+  get sliceBytes(): number {
+    return this.#log.storage.host.disk.sliceBytes();
+  }
+
   /** Checks and indexes what has been added to the file. */
   async grew(addedBytes: number): Promise<void> {
     const { file } = this.segment;
@@ -59,11 +61,11 @@ export class Draft {
       file.found(batchSizeOf(headers, at));
       if (count % BATCHES_PER_PACE === 0) await pace();
     }
-    if (file.sizeBytes - file.syncedBytes >= SYNC_EVERY_BYTES) await this.sync();
+    if (file.sizeBytes - file.syncedBytes >= this.sliceBytes) await this.sync();
   }
 
   sync(): Promise<void> {
-    return this.#log.storage.syncSlots.run(() => this.segment.file.sync());
+    return this.#log.storage.syncSlots.run(() => this.segment.file.sync("gently"));
   }
 
   /** Puts it, synced, in the place of segments that the log still has. It is the log's even if this fails. */

@@ -123,12 +123,12 @@ export class SegmentFile {
   }
 
   /** Makes the written bytes durable, but not the file's name. */
-  async sync(): Promise<void> {
+  async sync(pace?: "gently"): Promise<void> {
     const { host, health } = this.#storage;
     if (!this.needsSync) return;
     const markSynced = this.expectSync();
     await this.#file.pinned((fd) => {
-      const sync = host.disk.sync(fd).catch((error: unknown) => {
+      const sync = host.disk.sync(fd, pace).catch((error: unknown) => {
         // The cache keeps pages that the disk never got, and a restart would take them for durable.
         host.disk.evict(fd);
         throw error;

@@ -153,6 +153,10 @@ export class SimulatedDisk implements Disk {
     });
   }
 
+  sliceBytes(): number {
+    return 16 * 1024;
+  }
+
   canSyncFileSystem(): boolean {
     return true;
   }
