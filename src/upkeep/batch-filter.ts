@@ -5,7 +5,7 @@
 //   an aborted record, or one with no key             removed
 //   a tombstone                                       given a horizon, and removed once that has passed
 //   a marker                                          likewise, from when no batch of its transaction is left
-//   a producer's last batch, or the last of all       kept for its header, if need be with no records
+//   an anchor, or the last batch of all               kept for its header, if need be with no records
 import { view } from "../base/bytes.ts";
 import type { TopicSettings } from "../config/topic-settings.ts";
 import {
@@ -16,8 +16,9 @@ import {
   producerIdOf,
   recordCountOf,
 } from "../protocol/records/batch.ts";
+import type { Anchors } from "./anchors.ts";
 import type { KeyMap } from "./key-map.ts";
-import { KeyedRecords } from "./keyed-records.ts";
+import type { RecordGroup } from "./record-group.ts";
 import { deleteHorizonOf, emptied, EXACT_MS, rewritten, type Survivors } from "./rewrite.ts";
 
 export interface Rules {
@@ -26,8 +27,14 @@ export interface Rules {
   readonly startOffset: number;
   /** Where the key map begins. No key occurs twice before this. */
   readonly dirtyOffset: number;
-  /** The base offset of the last batch of each producer that the log remembers. */
-  readonly producersLastOffsets: Float64Array;
+}
+
+/** Of the tombstones and markers that stay. */
+export interface Deletes {
+  /** The latest horizon still to come, or -1. */
+  dueAtMs: number;
+  /** The end of the last that was held back by `deletesBefore`, or -1. */
+  heldUntil: number;
 }
 
 /** The batch stays as it is, goes, or gives way to another. */
@@ -36,34 +43,31 @@ export type Verdict = "keep" | "drop" | Uint8Array;
 export class BatchFilter {
   /** Tombstones and markers from this offset on stay as they are. */
   deletesBefore = 0;
-  /** The latest horizon still to come, or -1. */
-  deletesDueAtMs = -1;
-  /** How many bytes of records it has walked. */
-  plainBytes = 0;
+  readonly deletes: Deletes = { dueAtMs: -1, heldUntil: -1 };
   readonly #rules: Rules;
   readonly #keys: KeyMap;
   readonly #mappedUntil: number;
-  readonly #producersLast: Set<number>;
+  readonly #anchors: Anchors;
+  readonly #records: RecordGroup;
   /** The producers whose current transaction has a batch that stays. */
   readonly #awaitingMarker = new Set<number>();
   readonly #horizonMs: number;
 
-  constructor(rules: Rules, keys: KeyMap, mappedUntil: number) {
+  constructor(rules: Rules, keys: KeyMap, anchors: Anchors, records: RecordGroup, mappedUntil: number) {
     this.#rules = rules;
     this.#keys = keys;
     this.#mappedUntil = mappedUntil;
-    this.#producersLast = new Set(rules.producersLastOffsets);
+    this.#anchors = anchors;
+    this.#records = records;
     this.#horizonMs = Math.min(rules.nowMs + rules.settings["delete.retention.ms"], EXACT_MS);
   }
 
   /** It overwrites a batch that does not stay as it is. A fresh copy may be judged again, until it has `passed`. */
   judge(batch: Uint8Array, isAborted: boolean, isLast: boolean): Verdict {
-    const baseOffset = baseOffsetOf(batch);
-    if (baseOffset >= this.#mappedUntil) return "keep";
-    const mustStay = isLast || this.#producersLast.has(baseOffset);
-    if (isControl(batch)) return this.#judgeMarker(batch, mustStay);
+    if (baseOffsetOf(batch) >= this.#mappedUntil) return "keep";
+    if (isControl(batch)) return this.#judgeMarker(batch, isLast || this.#anchors.includes(batch));
     const verdict = isAborted || this.#isSuperseded(batch) ? "drop" : this.#judgeRecords(batch);
-    if (verdict !== "drop" || !mustStay) return verdict;
+    if (verdict !== "drop" || !(isLast || this.#anchors.includes(batch))) return verdict;
     return recordCountOf(batch) === 0 ? "keep" : emptied(batch);
   }
 
@@ -73,13 +77,18 @@ export class BatchFilter {
   }
 
   #judgeMarker(batch: Uint8Array, mustStay: boolean): Verdict {
-    if (this.#awaitingMarker.has(producerIdOf(batch)) || !this.#mayDelete(batch)) return "keep";
+    if (this.#awaitingMarker.has(producerIdOf(batch))) return "keep";
+    if (!this.#mayDelete(batch)) {
+      this.#noteHeld(batch);
+      return "keep";
+    }
     if (this.#isExpired(batch)) return mustStay ? "keep" : "drop";
     const horizonMs = this.#newHorizon(batch);
     if (horizonMs === undefined) return "keep";
-    const marker = new KeyedRecords(batch);
+    const marker = this.#records;
+    marker.open(batch);
     marker.next();
-    const survivors = { records: marker.bytes, count: 1, maxTimestampDeltaMs: marker.timestampDeltaMs };
+    const survivors = { records: marker.bytes, count: 1, maxTimestampDeltaMs: marker.timestampDeltaMs(0) };
     return rewritten(batch, survivors, horizonMs, this.#rules.settings);
   }
 
@@ -88,14 +97,14 @@ export class BatchFilter {
     const baseOffset = baseOffsetOf(batch);
     const lastOffset = lastOffsetOf(batch);
     if (baseOffset < this.#rules.dirtyOffset || lastOffset >= this.#mappedUntil) return false;
-    for (let offset = baseOffset; offset <= lastOffset; offset++) if (this.#keys.isNewest(offset)) return false;
-    return true;
+    return this.#keys.countNewest(baseOffset, lastOffset + 1) === 0;
   }
 
   #judgeRecords(batch: Uint8Array): Verdict {
     const mayDelete = this.#mayDelete(batch);
     const survivors = this.#sift(batch, mayDelete && this.#isExpired(batch));
     if (survivors.count === 0) return "drop";
+    if (survivors.hasTombstone && !mayDelete) this.#noteHeld(batch);
     const horizonMs = mayDelete && survivors.hasTombstone ? this.#newHorizon(batch) : undefined;
     if (horizonMs === undefined && survivors.count === recordCountOf(batch)) return "keep";
     return rewritten(batch, survivors, horizonMs, this.#rules.settings);
@@ -103,38 +112,53 @@ export class BatchFilter {
 
   #sift(batch: Uint8Array, dropsTombstones: boolean): Survivors & { hasTombstone: boolean } {
     const baseOffset = baseOffsetOf(batch);
-    const record = new KeyedRecords(batch);
-    const { bytes } = record;
-    const hashes = baseOffset < this.#rules.dirtyOffset ? this.#keys.prefetch(record) : undefined;
+    const records = this.#records;
+    records.open(batch);
+    const { bytes, starts, offsetDeltas } = records;
     let sizeBytes = 0;
     let count = 0;
     let maxTimestampDeltaMs = -Infinity;
     let hasTombstone = false;
-    while (record.next()) {
-      if (!this.#isCurrent(record, baseOffset + record.offsetDelta, hashes)) continue;
-      if (record.isTombstone) {
-        if (dropsTombstones) continue;
-        hasTombstone = true;
+    // Neighbours that stay are moved together: those from `from` to `to` have yet to be.
+    let from = 0;
+    let to = 0;
+    while (records.next()) {
+      const hashes = baseOffset < this.#rules.dirtyOffset ? this.#keys.prefetch(records) : undefined;
+      for (let i = 0; i < records.count; i++) {
+        if (!this.#isCurrent(i, baseOffset + offsetDeltas[i]!, hashes)) continue;
+        if (records.isTombstone(i)) {
+          if (dropsTombstones) continue;
+          hasTombstone = true;
+        }
+        if (starts[i]! > to) {
+          sizeBytes = moveDown(bytes, sizeBytes, from, to);
+          from = starts[i]!;
+        }
+        to = starts[i + 1]!;
+        maxTimestampDeltaMs = Math.max(maxTimestampDeltaMs, records.timestampDeltaMs(i));
+        count++;
       }
-      if (sizeBytes < record.start) bytes.copyWithin(sizeBytes, record.start, record.end);
-      sizeBytes += record.end - record.start;
-      maxTimestampDeltaMs = Math.max(maxTimestampDeltaMs, record.timestampDeltaMs);
-      count++;
     }
-    this.plainBytes += bytes.length;
+    sizeBytes = moveDown(bytes, sizeBytes, from, to);
     return { records: view(bytes, 0, sizeBytes), count, maxTimestampDeltaMs, hasTombstone };
   }
 
-  #isCurrent(record: KeyedRecords, offset: number, hashes: Int32Array | undefined): boolean {
+  #isCurrent(index: number, offset: number, hashes: Int32Array | undefined): boolean {
     if (offset >= this.#mappedUntil) return true;
     if (offset >= this.#rules.dirtyOffset) return this.#keys.isNewest(offset);
-    if (offset < this.#rules.startOffset) return false;
-    return record.hasKey && !this.#keys.has(hashes![record.index]!, record.data, record.keyStart, record.keyEnd);
+    const records = this.#records;
+    if (offset < this.#rules.startOffset || !records.hasKey(index)) return false;
+    return !this.#keys.has(hashes![index]!, records.data, records.keyStarts[index]!, records.keyEnds[index]!);
   }
 
   /** A tombstone's time starts only in a pass that removes all that it deletes. */
   #mayDelete(batch: Uint8Array): boolean {
     return lastOffsetOf(batch) < Math.min(this.#mappedUntil, this.deletesBefore);
+  }
+
+  /** One that is not wholly mapped is still dirty, which brings a later pass to it. */
+  #noteHeld(batch: Uint8Array): void {
+    if (lastOffsetOf(batch) < this.#mappedUntil) this.deletes.heldUntil = lastOffsetOf(batch) + 1;
   }
 
   #isExpired(batch: Uint8Array): boolean {
@@ -144,7 +168,13 @@ export class BatchFilter {
   /** For a batch with deletes that stay. Returns the horizon to give it, unless it has one. */
   #newHorizon(batch: Uint8Array): number | undefined {
     const horizonMs = deleteHorizonOf(batch);
-    this.deletesDueAtMs = Math.max(this.deletesDueAtMs, horizonMs ?? this.#horizonMs);
+    this.deletes.dueAtMs = Math.max(this.deletes.dueAtMs, horizonMs ?? this.#horizonMs);
     return horizonMs === undefined ? this.#horizonMs : undefined;
   }
+}
+
+/** Returns where the moved bytes end. */
+function moveDown(bytes: Uint8Array, into: number, from: number, to: number): number {
+  if (into < from && from < to) bytes.copyWithin(into, from, to);
+  return into + to - from;
 }

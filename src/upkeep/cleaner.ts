@@ -7,7 +7,7 @@ import type { LiveConfig } from "../config/live-config.ts";
 import type { Log } from "../log/log.ts";
 import type { Partition } from "../replication/partition.ts";
 import { cleanOnce, Interrupted } from "./cleaning.ts";
-import { dirtyOffsetOf, type Plan, planFor, rollIfOverdue } from "./plan.ts";
+import { dirtyOffsetOf, isAtRest, type Plan, planFor, rollIfOverdue } from "./plan.ts";
 
 const MIN_BACKOFF_MS = 10;
 /** A log whose cleaning fails waits twice as long each time, from the first of these to the second. */
@@ -66,7 +66,7 @@ export class Cleaner {
     const pace = pacer(clock);
     const due = [];
     for (const partition of this.#threads > 0 ? this.#partitions() : []) {
-      if (!partition.log.retired) rollIfOverdue(partition.log, clock.nowMs());
+      if (isAtRest(partition.log)) rollIfOverdue(partition.log, clock.nowMs());
       const plan = this.#planFor(partition);
       if (plan !== undefined) due.push({ partition, urgency: plan.urgency });
       await pace();
@@ -106,7 +106,10 @@ export class Cleaner {
     const { name } = log.directory;
     const startMs = clock.elapsedMs();
     const keyMapBytes = this.#config.broker["log.cleaner.dedupe.buffer.size"] / this.#threads;
-    const isWanted = (): boolean => this.#threads > 0 && !log.storage.health.offline;
+    const { generation } = log;
+    // A cut ends it, since the plan, the key map and the producers were those of the longer log.
+    const wasCut = (): boolean => log.isBeingCut || log.generation !== generation;
+    const isWanted = (): boolean => this.#threads > 0 && isAtRest(log) && !wasCut();
     try {
       let passes = 0;
       do {
@@ -118,7 +121,7 @@ export class Cleaner {
       const tookMs = Math.round(clock.elapsedMs() - startMs);
       logger.debug(`Compacted ${name} up to offset ${endOffset} in ${tookMs} ms (passes: ${passes}).`);
     } catch (error) {
-      if (error instanceof Interrupted || log.retired) return;
+      if (error instanceof Interrupted || log.retired || wasCut()) return;
       const waitMs = Math.min(2 * (this.#failed.get(log)?.waitMs ?? RETRY_MS.least / 2), RETRY_MS.most);
       this.#failed.set(log, { waitMs, retryAtMs: clock.elapsedMs() + waitMs });
       logger.error(`Compaction of ${name} failed, and is put off for ${waitMs / 1000} s: ${messageOf(error)}`);

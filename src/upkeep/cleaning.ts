@@ -7,12 +7,13 @@ import type { Log } from "../log/log.ts";
 import { DamageError } from "../log/segment/segment-file.ts";
 import type { Segment } from "../log/segment/segment.ts";
 import type { Partition } from "../replication/partition.ts";
+import { listAnchors } from "./anchors.ts";
 import { type Advance, compactionJob, type Pass, type Stride } from "./pass.ts";
-import { deletesReplicatedBefore, dirtyOffsetOf } from "./plan.ts";
+import { deletesReplicatedBefore, dirtyOffsetOf, markClean } from "./plan.ts";
 import { isCompacted } from "./policy.ts";
 
 const MIN_WINDOW_BYTES = 128;
-const WINDOWS_PER_STEP = 8;
+const WINDOWS_PER_STEP = 32;
 
 /** The log has changed under a cleaning, or the broker is stopping. Nothing is wrong. */
 export class Interrupted extends Error {}
@@ -40,13 +41,11 @@ export async function cleanOnce(cleaning: Cleaning): Promise<number> {
     nowMs: host.clock.nowMs(),
     startOffset: log.startOffset,
     dirtyOffset,
-    producersLastOffsets: Float64Array.from(
-      log.producers.all(),
-      (it) => it.batches.at(-1)?.baseOffset ?? it.lastOffset,
-    ),
+    anchors: listAnchors(cleaning.partition),
     keyMapBytes: cleaning.keyMapBytes,
     hashSeed: host.randomBytes(4).readInt32BE(),
     windowBytes,
+    dirtyBytes: sources.slice(log.segmentIndexOf(dirtyOffset)).reduce((sum, { file }) => sum + file.sizeBytes, 0),
   });
   try {
     return await new PassLeader(cleaning, session, sources, windowBytes).run(dirtyOffset);
@@ -90,10 +89,9 @@ class PassLeader {
     this.#remaining = this.#remaining.filter((source) => source.baseOffset < cleanOffset);
     while (this.#remaining.length > 0) await this.#filterGroup(this.#remaining.pop()!);
     if (this.#skipped !== undefined) throw new Error(`The disk has no room to rewrite ${this.#skipped.file.path}.`);
-    const { deletesDueAtMs, keylessCount } = await this.#worker.step("outcome");
-    this.#log.cleanOffset = cleanOffset;
-    this.#log.deletesDueAtMs = deletesDueAtMs;
-    this.#log.markChanged();
+    const { keylessCount, ...deletes } = await this.#worker.step("outcome");
+    if (!this.#cleaning.isWanted()) throw new Interrupted();
+    markClean(this.#log, cleanOffset, deletes, this.#log.storage.host.clock.nowMs());
     return keylessCount;
   }
 
@@ -146,7 +144,12 @@ class PassLeader {
       const rules = { ...stride, keptUntil, keepsLastBatch, deletesBefore };
       if (into === undefined) return this.#worker.step("filter", { ...rules, target: undefined });
       const { path, sizeBytes } = into.draft.segment.file;
-      const target = { path, position: sizeBytes, roomBytes: into.maxBytes - sizeBytes };
+      const target = {
+        path,
+        position: sizeBytes,
+        roomBytes: into.maxBytes - sizeBytes,
+        sliceBytes: into.draft.sliceBytes,
+      };
       const advance = await this.#worker.step("filter", { ...rules, target });
       this.#check(first);
       this.#log.storage.health.spend(advance.writtenBytes);
@@ -198,17 +201,14 @@ class PassLeader {
   /** Takes steps through a segment, to its end or until one halts. */
   async #walk(source: Segment, step: (stride: Stride) => Promise<Advance>): Promise<Advance> {
     const { throttle } = this.#cleaning;
-    for (let position = 0; ;) {
+    for (let isFirst = true; ; isFirst = false) {
       this.#check(source);
       const stepBytes = Math.min(this.#windowBytes * WINDOWS_PER_STEP, throttle.burstBytes);
-      const advance = await step({ path: source.file.path, position, stepBytes }).catch((error: unknown) => {
-        this.#check(source);
-        throw error;
-      });
+      // What a cut does to the file is neither a failure nor damage.
+      const advance = await step({ path: source.file.path, isFirst, stepBytes }).finally(() => this.#check(source));
       if (advance.isDamaged) await reportDamage(source, advance.position);
-      await throttle.spend(advance.position - position + advance.writtenBytes);
-      position = advance.position;
-      if (advance.isHalted || position === source.file.sizeBytes) return advance;
+      await throttle.spend(advance.readBytes + advance.writtenBytes);
+      if (advance.isHalted || advance.position === source.file.sizeBytes) return advance;
     }
   }
 
@@ -219,7 +219,6 @@ class PassLeader {
 
   #check(source: Segment): void {
     const log = this.#log;
-    if (log.retired || !log.has(source) || !isCompacted(log.settings) || !this.#cleaning.isWanted())
-      throw new Interrupted();
+    if (!log.has(source) || !isCompacted(log.settings) || !this.#cleaning.isWanted()) throw new Interrupted();
   }
 }

@@ -1,5 +1,5 @@
 import { GIB, MIB } from "../base/bytes.ts";
-import type { KeyedRecords } from "./keyed-records.ts";
+import { GROUP_RECORDS, type RecordGroup } from "./record-group.ts";
 
 export type KeyHash = (bytes: DataView, start: number, end: number) => number;
 
@@ -12,7 +12,6 @@ const FIRST_SLOTS = 256;
 const FIRST_ENTRY_WORDS = 1024;
 /** A smaller map stays in the processor's cache. */
 const PREFETCH_FROM_BYTES = MIB;
-const PREFETCH_GROUP = 256;
 /** Keeps every index, and every difference of offsets, within 31 bits. */
 const MAX_BUDGET_BYTES = 2 * GIB;
 
@@ -24,12 +23,12 @@ const MAX_BUDGET_BYTES = 2 * GIB;
 export class KeyMap {
   /** Takes what `prefetch` reads, so that the compiler cannot leave the reads out. */
   prefetched = 0;
-  readonly #group = new Int32Array(PREFETCH_GROUP);
+  readonly #found = new Int32Array(GROUP_RECORDS);
+  readonly #hashes = new Int32Array(GROUP_RECORDS);
   readonly #hash: KeyHash;
   readonly #maxSlots: number;
   readonly #maxEntryWords: number;
   readonly #maxSpan: number;
-  #hashes = new Int32Array(PREFETCH_GROUP);
   #slots = new Int32Array(0);
   #words = new Int32Array(0);
   #usedWords = 0;
@@ -56,24 +55,21 @@ export class KeyMap {
    * most of its cost; here no read depends on the one before, so the waits overlap. Returns their hashes, by
    * index, which last until the next call.
    */
-  prefetch(record: KeyedRecords): Int32Array {
-    const [slots, words, hashes, group] = [this.#slots, this.#words, this.#hashesFor(record), this.#group];
+  prefetch({ data, count, keyStarts, keyEnds }: RecordGroup): Int32Array {
+    const [slots, words, hashes, found] = [this.#slots, this.#words, this.#hashes, this.#found];
     const mask = slots.length - SLOT_WORDS;
-    const total = this.memoryBytes < PREFETCH_FROM_BYTES ? 0 : record.index + 1;
-    for (let first = 0; first < total; first += PREFETCH_GROUP) {
-      const count = Math.min(PREFETCH_GROUP, total - first);
-      let sum = 0;
-      for (let i = 0; i < count; i++) sum ^= slots[(hashes[first + i]! << 1) & mask]!;
-      for (let i = 0; i < count; i++) {
-        const hash = hashes[first + i]!;
-        let slot = (hash << 1) & mask;
-        while (slots[slot + 1] !== 0 && slots[slot] !== hash) slot = (slot + SLOT_WORDS) & mask;
-        group[i] = slots[slot + 1]!;
-      }
-      for (let i = 0; i < count; i++) sum ^= words[group[i]!]!;
-      this.prefetched = sum;
+    for (let i = 0; i < count; i++) hashes[i] = this.#hash(data, keyStarts[i]!, keyEnds[i]!);
+    if (4 * (slots.length + words.length) < PREFETCH_FROM_BYTES) return hashes;
+    let sum = 0;
+    for (let i = 0; i < count; i++) sum ^= slots[(hashes[i]! << 1) & mask]!;
+    for (let i = 0; i < count; i++) {
+      const hash = hashes[i]!;
+      let slot = (hash << 1) & mask;
+      while (slots[slot + 1] !== 0 && slots[slot] !== hash) slot = (slot + SLOT_WORDS) & mask;
+      found[i] = slots[slot + 1]!;
     }
-    record.rewind();
+    for (let i = 0; i < count; i++) sum ^= words[found[i]!]!;
+    this.prefetched = sum;
     return hashes;
   }
 
@@ -109,6 +105,16 @@ export class KeyMap {
     return delta >= 0 && delta < this.#span && (this.#newest[delta >> 3]! & (1 << (delta & 7))) !== 0;
   }
 
+  countNewest(fromOffset: number, toOffset: number): number {
+    const newest = this.#newest;
+    const end = Math.min(toOffset - this.#firstOffset, this.#span);
+    let count = 0;
+    for (let delta = Math.max(0, fromOffset - this.#firstOffset); delta < end; delta++) {
+      count += (newest[delta >> 3]! >> (delta & 7)) & 1;
+    }
+    return count;
+  }
+
   /** The slot that has the key, or the free one where it belongs. */
   #slotOf(hash: number, bytes: DataView, start: number, end: number): number {
     const slots = this.#slots;
@@ -126,18 +132,6 @@ export class KeyMap {
       if (words[i] !== wordAt(bytes, at, end)) return false;
     }
     return true;
-  }
-
-  #hashesFor(record: KeyedRecords): Int32Array {
-    while (record.next()) {
-      if (record.index === this.#hashes.length) {
-        const more = new Int32Array(2 * record.index);
-        more.set(this.#hashes);
-        this.#hashes = more;
-      }
-      this.#hashes[record.index] = this.#hash(record.data, record.keyStart, record.keyEnd);
-    }
-    return this.#hashes;
   }
 
   /** Returns the new entry, or -1. */

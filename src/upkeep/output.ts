@@ -7,6 +7,8 @@ export interface Target {
   readonly path: string;
   readonly position: number;
   readonly roomBytes: number;
+  /** About how much one step may add. */
+  readonly sliceBytes: number;
 }
 
 /** Gathers batches for the end of a file, with no copy. Their bytes must stay as they are until the next `flush`. */
@@ -21,6 +23,15 @@ export class Output {
   constructor(disk: Disk, target: Target) {
     this.#disk = disk;
     this.#target = target;
+  }
+
+  get hasSlice(): boolean {
+    return this.#addedBytes >= this.#target.sliceBytes;
+  }
+
+  /** The most to read at a time, so as not to overshoot the slice by much. */
+  get readBytes(): number {
+    return Math.ceil(this.#target.sliceBytes / 2);
   }
 
   /** Returns false if there is no room for it. */

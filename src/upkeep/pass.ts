@@ -1,38 +1,39 @@
 // The worker's half of compaction. A pass maps the keys of a dirty stretch, and then filters the log up to its end.
-import { MIB, NO_BYTES, view } from "../base/bytes.ts";
+import { KIB, MIB, NO_BYTES } from "../base/bytes.ts";
 import type { Disk } from "../base/disk.ts";
 import type { LongJob } from "../base/jobs.ts";
-import { BatchScan } from "../log/segment/batch-scan.ts";
-import type { AbortedTransaction } from "../log/segment/indexes.ts";
-import { baseOffsetOf, batchSizeOf, isControl, lastOffsetOf } from "../protocol/records/batch.ts";
+import { countBefore } from "../base/search.ts";
+import { baseOffsetOf, isControl, lastOffsetOf } from "../protocol/records/batch.ts";
 import { AbortedBatches } from "./aborted-batches.ts";
-import { BatchFilter, type Rules } from "./batch-filter.ts";
+import { type AnchorList, Anchors } from "./anchors.ts";
+import { BatchFilter, type Deletes, type Rules } from "./batch-filter.ts";
 import { KeyMap, seededHash } from "./key-map.ts";
-import { KeyedRecords } from "./keyed-records.ts";
+import { Outline, type Run, STRETCH_MEMORY_BYTES } from "./outline.ts";
 import { Output, type Target } from "./output.ts";
+import { RecordGroup } from "./record-group.ts";
+import { type Source, SourceReader, type Visit } from "./source-reader.ts";
 
 /** Keeps a step short where a little of the file decompresses to a lot. */
-const MAX_PLAIN_BYTES_PER_STEP = 16 * MIB;
+const MAX_PLAIN_BYTES_PER_STEP = 32 * MIB;
+/** Reading this much costs about as much as the extra call that skipping it takes. */
+const WORTH_SKIPPING_BYTES = 8 * KIB;
+/** The outlines take at most this share of the key map's budget, beside it. */
+const OUTLINE_SHARE = 1 / 32;
 
 export interface PassInput extends Rules {
+  readonly anchors: AnchorList;
   readonly keyMapBytes: number;
   readonly hashSeed: number;
   readonly windowBytes: number;
-}
-
-/** The segment that the next steps read, from its start. */
-export interface Source {
-  readonly baseOffset: number;
-  readonly endOffset: number;
-  readonly sizeBytes: number;
-  readonly hasGaps: boolean;
-  readonly aborts: readonly AbortedTransaction[];
+  /** Of the segments that it may map. */
+  readonly dirtyBytes: number;
 }
 
 export interface Stride {
   readonly path: string;
-  readonly position: number;
-  /** About how far to read. */
+  /** Otherwise it goes on from the step before. */
+  readonly isFirst: boolean;
+  /** About how much to read. */
   readonly stepBytes: number;
 }
 
@@ -47,6 +48,7 @@ export interface FilterStride extends Stride {
 
 export interface Advance {
   readonly position: number;
+  readonly readBytes: number;
   readonly writtenBytes: number;
   /** Of the batches written, as `Draft.grewBy` takes them. */
   readonly headers: Uint8Array;
@@ -59,124 +61,153 @@ export interface Advance {
 export class Pass {
   readonly #input: PassInput;
   readonly #disk: Disk;
+  readonly #reader: SourceReader;
   readonly #keys: KeyMap;
-  #window: Uint8Array;
+  readonly #anchors: Anchors;
+  readonly #records = new RecordGroup();
+  /** By base offset. */
+  readonly #outlines = new Map<number, Outline>();
   #source!: Source;
   #aborted!: AbortedBatches;
-  /** Where the last batch that was read ended. */
-  #nextOffset = 0;
+  /** They cover the source. The last is empty where the outline reaches its end. */
+  #runs: Run[] = [];
+  #isHalted = false;
+  #plainLimit = 0;
   #mappedUntil: number;
-  #mappedPlainBytes = 0;
   #keylessCount = 0;
   #filter: BatchFilter | undefined;
 
   constructor(input: PassInput, disk: Disk) {
     this.#input = input;
     this.#disk = disk;
+    this.#reader = new SourceReader(disk, input.windowBytes);
     this.#keys = new KeyMap(input.keyMapBytes, seededHash(input.hashSeed));
-    this.#window = new Uint8Array(input.windowBytes);
+    this.#anchors = new Anchors(input.anchors);
     this.#mappedUntil = input.dirtyOffset;
   }
 
+  /** Names the segment that the next steps read. */
   enter(source: Source): void {
+    const { baseOffset, endOffset, sizeBytes } = source;
     this.#source = source;
     this.#aborted = new AbortedBatches(source.aborts);
+    if (this.#filter === undefined) {
+      this.#outlines.set(baseOffset, new Outline(baseOffset, sizeBytes, stretchBytesFor(this.#input)));
+      return;
+    }
+    this.#runs = this.#outlines.get(baseOffset)?.runs(this.#keys, this.#anchors, this.#input.dirtyOffset) ?? [];
+    this.#runs.push({ endPosition: sizeBytes, endOffset, fate: "judge" });
   }
 
   /** Halts when the key map is full. */
   map(stride: Stride): Advance {
-    const advance = this.#scan(stride, undefined, (batch) => {
-      const isMapped =
-        lastOffsetOf(batch) < this.#input.dirtyOffset || isControl(batch) || this.#aborted.includes(batch);
-      return isMapped || this.#mapBatch(batch);
-    });
-    if (advance.position === this.#source.sizeBytes) this.#mappedUntil = this.#source.endOffset;
+    const { baseOffset, endOffset, sizeBytes } = this.#source;
+    const outline = this.#outlines.get(baseOffset)!;
+    const advance = this.#step(stride, undefined, () =>
+      this.#read(sizeBytes, (batch, position) => this.#mapBatch(batch, position, outline)),
+    );
+    if (advance.position === sizeBytes) this.#mappedUntil = endOffset;
     return advance;
   }
 
   /** Ends the mapping. Returns the offset before which the log can be made clean. */
   seal(): number {
     this.#keys.seal();
-    this.#filter = new BatchFilter(this.#input, this.#keys, this.#mappedUntil);
+    this.#anchors.seal();
+    this.#filter = new BatchFilter(this.#input, this.#keys, this.#anchors, this.#records, this.#mappedUntil);
     return this.#mappedUntil;
   }
 
   filter(stride: FilterStride): Advance {
-    const filter = this.#filter!;
+    const [reader, runs] = [this.#reader, this.#runs];
     const output = stride.target && new Output(this.#disk, stride.target);
-    filter.deletesBefore = stride.deletesBefore;
-    return this.#scan(stride, output, (batch, position) => {
-      if (position < stride.keptUntil) return output!.add(batch);
-      const isLast = stride.keepsLastBatch && position + batch.length === this.#source.sizeBytes;
-      const verdict = filter.judge(batch, this.#aborted.includes(batch), isLast);
-      if (output === undefined && verdict !== "keep") return false;
-      filter.passed(batch, verdict);
-      return output === undefined || verdict === "drop" || output.add(verdict === "keep" ? batch : verdict);
+    const mustRead = ({ fate }: Run): boolean => fate === "judge" || (fate === "keep" && output !== undefined);
+    this.#filter!.deletesBefore = stride.deletesBefore;
+    return this.#step(stride, output, () => {
+      let index = countBefore(runs.length, (i) => runs[i]!.endPosition <= reader.position);
+      while (!reader.isStepOver && !this.#isHalted) {
+        while (runs[index]!.endPosition <= reader.position) index++;
+        if (!mustRead(runs[index]!)) {
+          this.#isHalted = runs[index]!.fate === "drop" && output === undefined;
+          if (!this.#isHalted) reader.skip(runs[index]!);
+          continue;
+        }
+        const reach = reader.position + stride.stepBytes;
+        let last = index;
+        while (last + 1 < runs.length && runs[last]!.endPosition < reach && mustRead(runs[last + 1]!)) last++;
+        this.#read(runs[last]!.endPosition, (batch, position) => {
+          while (runs[index]!.endPosition <= position) index++;
+          const isKept = position < stride.keptUntil || runs[index]!.fate === "keep";
+          return isKept ? output!.add(batch) : this.#filterBatch(batch, position, stride, output);
+        });
+      }
     });
   }
 
-  outcome(): { deletesDueAtMs: number; keylessCount: number } {
-    return { deletesDueAtMs: this.#filter!.deletesDueAtMs, keylessCount: this.#keylessCount };
+  outcome(): Deletes & { keylessCount: number } {
+    return { ...this.#filter!.deletes, keylessCount: this.#keylessCount };
   }
 
-  #mapBatch(batch: Uint8Array): boolean {
+  #mapBatch(batch: Uint8Array, position: number, outline: Outline): boolean {
     const { dirtyOffset } = this.#input;
+    const [keys, records] = [this.#keys, this.#records];
     const baseOffset = baseOffsetOf(batch);
-    const record = new KeyedRecords(batch);
-    this.#mappedPlainBytes += record.bytes.length;
-    const hashes = this.#keys.prefetch(record);
-    while (record.next()) {
-      const offset = baseOffset + record.offsetDelta;
-      if (offset < dirtyOffset) continue;
-      if (!record.hasKey) {
-        this.#keylessCount++;
-      } else if (!this.#keys.put(hashes[record.index]!, record.data, record.keyStart, record.keyEnd, offset)) {
-        this.#mappedUntil = offset;
-        return false;
+    let hasTombstone = false;
+    if (lastOffsetOf(batch) >= dirtyOffset && !isControl(batch) && !this.#aborted.includes(batch)) {
+      const { offsetDeltas, keyStarts, keyEnds } = records;
+      for (records.open(batch); records.next();) {
+        const hashes = keys.prefetch(records);
+        for (let i = 0; i < records.count; i++) {
+          const offset = baseOffset + offsetDeltas[i]!;
+          if (offset < dirtyOffset) continue;
+          hasTombstone ||= records.isTombstone(i);
+          if (!records.hasKey(i)) {
+            this.#keylessCount++;
+          } else if (!keys.put(hashes[i]!, records.data, keyStarts[i]!, keyEnds[i]!, offset)) {
+            this.#mappedUntil = offset;
+            return false;
+          }
+        }
       }
     }
+    this.#anchors.mapped(batch);
+    outline.add(batch, position, hasTombstone);
     return true;
   }
 
-  get #plainBytes(): number {
-    return this.#mappedPlainBytes + (this.#filter?.plainBytes ?? 0);
+  #filterBatch(batch: Uint8Array, position: number, stride: FilterStride, output: Output | undefined): boolean {
+    const filter = this.#filter!;
+    const isLast = stride.keepsLastBatch && position + batch.length === this.#source.sizeBytes;
+    const verdict = filter.judge(batch, this.#aborted.includes(batch), isLast);
+    if (output === undefined && verdict !== "keep") return false;
+    filter.passed(batch, verdict);
+    return output === undefined || verdict === "drop" || output.add(verdict === "keep" ? batch : verdict);
   }
 
-  /** Visits sound batches until the step is over, or `visit` halts it. */
-  #scan(stride: Stride, output: Output | undefined, visit: (batch: Uint8Array, position: number) => boolean): Advance {
-    const { baseOffset, endOffset, sizeBytes, hasGaps } = this.#source;
-    const plainLimit = this.#plainBytes + MAX_PLAIN_BYTES_PER_STEP;
-    if (stride.position === 0) this.#nextOffset = baseOffset;
-    let isPaused = false;
-    let isHalted = false;
-    const scan = new BatchScan(stride.position, sizeBytes, (bytes, at, position) => {
-      const batch = view(bytes, at, at + batchSizeOf(bytes, at));
-      // The checksum does not cover the base offset.
-      const gap = baseOffsetOf(batch) - this.#nextOffset;
-      if (gap < 0 || (gap > 0 && !hasGaps) || lastOffsetOf(batch) >= endOffset) return false;
-      isPaused = this.#plainBytes >= plainLimit;
-      if (isPaused) return false;
-      this.#nextOffset = lastOffsetOf(batch) + 1;
-      isHalted = !visit(batch, position);
-      return !isHalted;
+  /** A batch that `visit` refuses halts the walk. */
+  #read(endPosition: number, visit: Visit): void {
+    this.#reader.read(endPosition, (batch, position) => {
+      if (this.#records.openedBytes >= this.#plainLimit) return false;
+      this.#isHalted = !visit(batch, position);
+      return !this.#isHalted;
     });
-    const fd = this.#disk.open(stride.path, "existing");
-    try {
-      while (!scan.hasEnded && scan.position - stride.position < stride.stepBytes) {
-        const window = this.#window;
-        const readBytes = this.#disk.read(fd, window, 0, window.length, scan.position);
-        const neededBytes = scan.take(view(window, 0, readBytes), window.length);
-        output?.flush();
-        if (neededBytes > 0) this.#window = new Uint8Array(neededBytes);
-      }
-    } finally {
-      this.#disk.close(fd);
-    }
-    const { position } = scan;
-    const isDamaged = scan.hasEnded && position < sizeBytes && !isPaused && !isHalted;
-    const headers = output?.headers.written() ?? NO_BYTES;
-    return { position, headers, writtenBytes: output?.writtenBytes ?? 0, isHalted, isDamaged };
   }
+
+  #step({ path, isFirst, stepBytes }: Stride, output: Output | undefined, work: () => void): Advance {
+    const reader = this.#reader;
+    if (isFirst) reader.start(this.#source);
+    this.#isHalted = false;
+    this.#plainLimit = this.#records.openedBytes + MAX_PLAIN_BYTES_PER_STEP;
+    reader.step(path, stepBytes, output, work);
+    const { position, readBytes, isDamaged } = reader;
+    const [headers, writtenBytes] = [output?.headers.written() ?? NO_BYTES, output?.writtenBytes ?? 0];
+    return { position, readBytes, writtenBytes, headers, isHalted: this.#isHalted, isDamaged };
+  }
+}
+
+function stretchBytesFor({ windowBytes, dirtyBytes, keyMapBytes }: PassInput): number {
+  const maxCount = (keyMapBytes * OUTLINE_SHARE) / STRETCH_MEMORY_BYTES;
+  return Math.ceil(Math.max(Math.min(WORTH_SKIPPING_BYTES, windowBytes / 16), dirtyBytes / maxCount));
 }
 
 export const compactionJob: LongJob<PassInput, Pass> = {

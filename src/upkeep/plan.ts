@@ -2,6 +2,7 @@
 import type { Log } from "../log/log.ts";
 import type { Segment } from "../log/segment/segment.ts";
 import type { Partition } from "../replication/partition.ts";
+import type { Deletes } from "./batch-filter.ts";
 import { isCompacted } from "./policy.ts";
 
 export interface Plan {
@@ -13,10 +14,26 @@ export interface Plan {
 
 /**
  * Tombstones and markers from this offset on are neither given a horizon nor removed. A replica that missed one would
- * keep a deleted key, or an undecided transaction, for ever: so with followers this must be the least that any has.
+ * keep a deleted key, or an undecided transaction, for ever: so it is the least that any replica has.
  */
 export function deletesReplicatedBefore(partition: Partition): number {
-  return partition.highWatermark.offset;
+  return partition.replicatedOffset;
+}
+
+/** How far a replica must come, where all deletes wait for it. After a restart, one pass finds that out again. */
+const heldUntilOffsets = new WeakMap<Log, number>();
+
+/** Records a finished pass. */
+export function markClean(log: Log, cleanOffset: number, { dueAtMs, heldUntil }: Deletes, nowMs: number): void {
+  const isWaiting = dueAtMs < 0 && heldUntil >= 0;
+  heldUntilOffsets.set(log, isWaiting ? heldUntil : 0);
+  log.cleanOffset = cleanOffset;
+  log.deletesDueAtMs = isWaiting ? nowMs : dueAtMs;
+  log.markChanged();
+}
+
+export function isAtRest(log: Log): boolean {
+  return !log.retired && !log.isBeingCut && !log.storage.health.offline;
 }
 
 export function dirtyOffsetOf(log: Log): number {
@@ -34,14 +51,14 @@ export function rollIfOverdue(log: Log, nowMs: number): void {
 export function planFor(partition: Partition, nowMs: number): Plan | undefined {
   const { log } = partition;
   const { segments, settings } = log;
-  if (segments.length === 1 || !isCompacted(settings) || log.retired || log.storage.health.offline) return undefined;
+  if (segments.length === 1 || !isCompacted(settings) || !isAtRest(log)) return undefined;
   const decidedOffset = Math.min(partition.lastStable().offset, damagedFrom(log));
   const minLagMs = settings["min.compaction.lag.ms"];
   const dirtyOffset = dirtyOffsetOf(log);
   let count = 0;
   let totalBytes = 0;
   let dirtyBytes = 0;
-  let isLate = log.deletesDueAtMs >= 0 && log.deletesDueAtMs <= nowMs;
+  let isLate = hasDeletesDue(partition, nowMs);
   for (; count < segments.length - 1 && segments[count + 1]!.baseOffset <= decidedOffset; count++) {
     const segment = segments[count]!;
     if (segments[count + 1]!.baseOffset > dirtyOffset) {
@@ -54,6 +71,14 @@ export function planFor(partition: Partition, nowMs: number): Plan | undefined {
   const dirtyRatio = dirtyBytes / totalBytes;
   if (totalBytes === 0 || !(isLate || dirtyRatio > settings["min.cleanable.dirty.ratio"])) return undefined;
   return { endOffset: segments[count]!.baseOffset, urgency: dirtyRatio + Number(isLate) };
+}
+
+function hasDeletesDue(partition: Partition, nowMs: number): boolean {
+  const { log } = partition;
+  if (log.deletesDueAtMs < 0 || log.deletesDueAtMs > nowMs) return false;
+  // After a start the high watermark may lag, and a pass that stopped short of the deletes would forget them.
+  if (partition.lastStable().offset < log.cleanOffset) return false;
+  return deletesReplicatedBefore(partition) >= Math.min(heldUntilOffsets.get(log) ?? 0, log.cleanOffset);
 }
 
 /** A timestamp from the future does not put it off. */

@@ -8,6 +8,7 @@ import type { Partition } from "../replication/partition.ts";
 import type { HostedTopic } from "../replication/hosted-topics.ts";
 import type { Replicas } from "../replication/replicas.ts";
 import { Cleaner } from "./cleaner.ts";
+import { isAtRest } from "./plan.ts";
 import { policyKey } from "./policy.ts";
 import { retainedFrom, trim } from "./retention.ts";
 
@@ -89,7 +90,7 @@ export class Upkeep {
       this.#unchecked.delete(partition);
       const { log } = partition;
       const startOffset = retainedFrom(partition, clock.nowMs());
-      if (startOffset > log.startOffset && !log.storage.health.offline) {
+      if (startOffset > log.startOffset && isAtRest(log)) {
         logger.debug(`Retention deletes the records of ${log.directory.name} before offset ${startOffset}.`);
         trims.push(trim(log, startOffset));
       }

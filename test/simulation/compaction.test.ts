@@ -2,7 +2,7 @@ import { expect, test, vi } from "vitest";
 import { KIB, MIB } from "../../src/base/bytes.ts";
 import { Health } from "../../src/log/directory/health.ts";
 import { History } from "./upkeep/history.ts";
-import { consume, write } from "./upkeep/keyed-log.ts";
+import { consume, type Entry, write } from "./upkeep/keyed-log.ts";
 import { type Rig, withRig } from "./upkeep/rig.ts";
 import { seeds } from "./workload/crashes.ts";
 import { alterTopic, deleteTopic, listOffset, MAX_TIMESTAMP, type Settings, type Target } from "./workload/requests.ts";
@@ -140,6 +140,84 @@ test("a segment in which nothing changes is not written again", () =>
     expect(rig.files(target, LEFTOVERS)).toEqual([expect.stringMatching(/^0+4\.log/)]);
   }));
 
+test.each([
+  ["all stay", "abcdefg", "abcdefg"],
+  ["all go", "aabbabc", "abc"],
+])("a segment whose batches %s is not read again", (_, keys, left) =>
+  withRig({ ...BROKER, "log.cleaner.io.buffer.size": 1100 }, async (rig) => {
+    const target = await filled(rig, "t", keys);
+    const firstPath = `${rig.directoryOf(target)}/00000000000000000000.log`;
+    let readCount = 0;
+    rig.machine.drive.fault = ({ kind, path }) => void (readCount += Number(kind === "read" && path === firstPath));
+    await target.compact();
+    await rig.sleep(1000);
+    // One for each batch, and one for the last, which may have to stay.
+    expect(readCount).toBe(keys === left ? 2 : 3);
+    expect(await keysOf(rig, target)).toBe(left);
+  }),
+);
+
+test.each([
+  ["stays whole", 0, "abccdde"],
+  ["is judged", 1, "abaccdd"],
+])("damage between the two reads, to a batch that %s, is not copied", (_, index, keys) =>
+  withRig(BROKER, async (rig) => {
+    const target = await filled(rig, "t", "", { "internal.segment.bytes": 4400 });
+    await put(rig, target, keys + "xyz");
+    const { drive } = rig.machine;
+    const path = `${rig.directoryOf(target)}/00000000000000000000.log`;
+    await rig.restart("stop");
+    let damaged: Uint8Array | undefined;
+    drive.fault = (call) => {
+      if (damaged !== undefined || !call.path.endsWith(".swap")) return;
+      drive.files.flipBit(path, 500 + 3 * 1070 * index);
+      damaged = drive.files.read(path);
+    };
+    await target.compact();
+    await rig.sleep(500);
+    expect(drive.files.read(path)).toEqual(damaged);
+    expect(rig.complaints).toContainEqual(expect.stringMatching(/^Compaction of t-0 .*0\.log/));
+  }),
+);
+
+test.each(seeds(12))(
+  "long runs that go or stay, in batches of any size, leave the newest records (seed %i)",
+  (seed) => {
+    const shape = new Random(seed);
+    const broker = {
+      ...BROKER,
+      "log.cleaner.dedupe.buffer.size": shape.pick([8 * KIB, 64 * KIB, MIB]),
+      "log.cleaner.io.buffer.size": shape.pick([200, 6 * KIB, 64 * KIB]),
+    };
+    const story = async (rig: Rig) => {
+      const { random } = rig.world;
+      const settings = { "internal.segment.bytes": 60 * KIB, "delete.retention.ms": 0, "max.compaction.lag.ms": 1 };
+      const target = await filled(rig, "t", "", { ...settings, "retention.ms": -1 });
+      const newest = new Map<string | null, Entry>();
+      for (let round = 0; round < 2; round++) {
+        await alterTopic(rig.client, "t", { "cleanup.policy": "delete" });
+        for (let run = 0; run < 15; run++) {
+          const [keyCount, maxRecords] = [random.pick([2, 300, 1e9]), random.pick([1, 1, 8, 300])];
+          for (let count = random.integer(1, maxRecords > 8 ? 2 : 12); count > 0; count--) {
+            const records = Array.from({ length: random.integer(1, maxRecords) }, () => ({
+              key: `k${random.integer(1, keyCount)}`,
+              value: random.chance(0.02) ? null : "v".repeat(random.integer(0, 200)),
+            }));
+            const options = { compression: random.pick(["none", "none", "lz4"] as const), timestampMs: 1 };
+            for (const entry of await write(rig.client, target, records, options)) newest.set(entry.key, entry);
+          }
+        }
+        await target.compact();
+        await rig.sleep(5000);
+        const live = [...newest.values()].filter(({ value }) => value !== null).sort((a, b) => a.offset - b.offset);
+        expect((await consume(rig.client, target)).entries).toEqual(live);
+      }
+      expect(rig.complaints).toEqual([]);
+    };
+    return withRig(broker, story, seed);
+  },
+);
+
 test("records stay for the minimum lag, and leave the active segment after the maximum", () =>
   withRig(BROKER, async (rig) => {
     const target = await rig.topic("t", { ...EAGER, "min.compaction.lag.ms": 2000, "max.compaction.lag.ms": 5000 });
@@ -260,10 +338,9 @@ test("on a full disk it passes over a segment that has no room, and keeps the to
 
 test("it keeps to its rate, over all threads, and a stop does not wait for it", () =>
   withRig({ ...BROKER, "log.cleaner.threads": 2, "log.cleaner.io.max.bytes.per.second": 10_000 }, async (rig) => {
-    // Each is read twice.
     const targets = [await filled(rig, "t", "a".repeat(21)), await filled(rig, "u", "a".repeat(21))];
     for (const target of targets) await target.compact();
-    await rig.sleep(7000);
+    await rig.sleep(5500);
     for (const target of targets) expect(rig.files(target, /swap/)).toHaveLength(1);
     const stopMs = rig.machine.nowMs();
     await rig.broker.stop();

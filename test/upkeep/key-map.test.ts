@@ -31,6 +31,7 @@ test.each(Object.keys(HASHES))("with %s, it knows the newest offset of each key 
     map.seal();
     const around = Array.from({ length: 3 * puts.length + 16 }, (_, i) => offsetOf(0) - 8 + i);
     expect(around.filter((offset) => map.isNewest(offset))).toEqual([...model.values()].sort((a, b) => a - b));
+    expect([map.countNewest(0, Infinity), map.countNewest(0, offsetOf(0))]).toEqual([model.size, 0]);
     expect(others.map((key) => map.has(...argumentsOf(HASHES[name]!, key)))).toEqual(
       others.map((key) => model.has(key.join())),
     );
