@@ -48,8 +48,9 @@ export class Trial {
   /** Leaves no dirty page and no busy broker, and readies the page cache for a run that writes that much. */
   async settle(writesBytes = 0): Promise<void> {
     if (this.isWarmup) return;
-    await syncDisk(this.servers.directory);
+    // A broker that is still busy may still be writing.
     await untilQuiet(this.servers.pids);
+    await syncDisk(this.servers.directory);
     touchPageCache(this.servers.directory, writesBytes);
   }
 

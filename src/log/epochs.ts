@@ -45,7 +45,9 @@ export class Epochs {
   /** Forgets the epochs that start at the offset or after it. */
   endAt(endOffset: number): void {
     const { starts } = this;
-    while (starts.length > 0 && starts.at(-1)!.startOffset >= endOffset) starts.pop();
+    const keptCount = starts.findIndex((start) => start.startOffset >= endOffset);
+    if (keptCount < 0) return;
+    starts.length = keptCount;
     this.latest = starts.at(-1)?.epoch ?? -1;
     this.#changed = true;
   }
