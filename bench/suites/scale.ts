@@ -1,4 +1,4 @@
-import { rmSync } from "node:fs";
+import { readdirSync, rmSync } from "node:fs";
 import { GIB, MIB } from "../../src/base/bytes.ts";
 import { Fetch } from "../../src/protocol/messages/fetch.ts";
 import { ListOffsets } from "../../src/protocol/messages/list-offsets.ts";
@@ -12,7 +12,7 @@ import type { LoneServer } from "../runner/servers.ts";
 import { KAFKA, type Setup, TAILRACE } from "../runner/setups.ts";
 import { median } from "../runner/statistics.ts";
 import type { Figures, Load, Suite } from "../runner/suite.ts";
-import { checkError, checkRecordCount, createTopic, type Topic, untilServing } from "../runner/topic.ts";
+import { checkError, checkRecordCount, createTopic, type Topic, until, untilServing } from "../runner/topic.ts";
 import type { Trial } from "../runner/trial.ts";
 
 /** `BENCH_SHRINK=10` divides the partition counts and log sizes by ten, for a trial run. */
@@ -128,6 +128,12 @@ function spread(trial: Trial, partitionCount: number): Promise<Figures> {
     const topic = await createTopic(server, partitionCount);
     const limits = { seconds: trial.seconds, sizeBytes: MAX_RUN_BYTES };
     const leadIn = await write(topic, SMALL, limits);
+    // Directories are made in the background, too slowly for the broker to look busy.
+    const isMade = (name: string): boolean => name.startsWith(`${topic.name}-`);
+    await until(
+      "every partition's directory",
+      () => readdirSync(server.logDir).filter(isMade).length === partitionCount,
+    );
     await trial.settle(MAX_RUN_BYTES);
     const producer = await Producer.connect(topic, SMALL);
     const [records, usage] = await trial.measure(topic, () => producer.send(limits));

@@ -7,7 +7,8 @@ import { Epochs } from "./epochs.ts";
 import type { Housekeeper } from "./checkpoint/housekeeper.ts";
 import { type LogId, PartitionDirectory } from "./directory/partition-directory.ts";
 import type { Cutter } from "./cut/cutter.ts";
-import type { CutPlan } from "./cut/plan.ts";
+import { stateOf } from "./checkpoint/log-state.ts";
+import { keepHighWatermarkInside, markAt } from "./commit/marks.ts";
 import { ProducerHistory } from "./producer-history.ts";
 import { queueLeadersBatches } from "./replicate.ts";
 import { Producers } from "./producers.ts";
@@ -109,7 +110,7 @@ export class Log {
     this.endOffset = this.commitAskedOffset = this.syncAskedOffset = saved?.endOffset ?? 0;
     const end = this.end();
     const isBehind = saved !== undefined && saved.highWatermark >= 0;
-    this.progress = new Progress(end, isBehind ? this.markAt(saved.highWatermark, saved.highWatermarkPosition) : end);
+    this.progress = new Progress(end, isBehind ? markAt(this, saved.highWatermark, saved.highWatermarkPosition) : end);
   }
 
   /** After a start it is the one last saved. Only a cut lowers it. */
@@ -140,12 +141,6 @@ export class Log {
     return { offset: this.endOffset, segment: this.active, position: this.active.file.sizeBytes };
   }
 
-  /** `position` is in the segment that holds the offset, and counts only if that does not start there. */
-  markAt(offset: number, position: number): Mark {
-    const segment = this.segments[this.segmentIndexOf(offset)]!;
-    return { offset, segment, position: offset === segment.baseOffset ? 0 : position };
-  }
-
   /** To the last end of a commit that is above neither the offset nor `progress.committed`. Returns whether it moved. */
   raiseHighWatermark(offset: number): boolean {
     const { progress } = this;
@@ -153,13 +148,6 @@ export class Log {
     this.producers.settle(progress.highWatermark.offset);
     this.markChanged();
     return true;
-  }
-
-  /** Call when the start offset has risen. */
-  keepHighWatermarkInside(): void {
-    if (this.highWatermark.offset >= this.startOffset) return;
-    this.progress.highWatermark = this.markAt(this.startOffset, 0);
-    this.producers.settle(this.startOffset);
   }
 
   /** The index of the segment that holds the offset, or 0 for an offset before the log. */
@@ -228,45 +216,6 @@ export class Log {
     return this.#writer.cutter.restartAt(this, offset);
   }
 
-  /**
-   * Makes a cut in memory, and returns the segments that it drops whole. The log goes on in a new segment, since a
-   * socket may still hold pages of the old one.
-   */
-  cutBack({ endOffset, kept, producers }: CutPlan): Segment[] {
-    const { segments, highWatermark } = this;
-    const dropped = segments.splice(kept === undefined ? 0 : segments.indexOf(kept.segment) + 1);
-    for (const segment of dropped) {
-      segment.vetting.isVoid = true;
-      this.obsolete.add(segment);
-    }
-    if (kept !== undefined) {
-      kept.segment.vetting.isVoid = true;
-      segments[segments.length - 1] = kept.segment.shortened(kept.position, kept.indexes);
-    }
-    this.producers = producers;
-    this.#begin(endOffset);
-    if (kept === undefined) this.startOffset = endOffset;
-    this.epochs.endAt(kept === undefined ? -1 : endOffset);
-    this.cleanOffset = kept === undefined ? 0 : Math.min(this.cleanOffset, endOffset);
-    this.generation++;
-    this.hasUncutFiles = true;
-    this.#unwrittenFrom = this.#unsyncedFrom = endOffset;
-    const isInside = kept !== undefined && highWatermark.offset < endOffset;
-    const safe = isInside ? this.#renewed(highWatermark) : this.end();
-    // Commits under way count for nothing now, and the rest is durable when the cut is.
-    this.progress = new Progress(safe, safe);
-    producers.settle(safe.offset);
-    this.markChanged();
-    return dropped;
-  }
-
-  /** The last step of a cut, once the dropped segments' files are gone. The next sync makes it all durable. */
-  cutLastFile(): void {
-    this.segments.at(-2)?.file.cutTail();
-    this.directory.distrustNames();
-    this.hasUncutFiles = false;
-  }
-
   /** Brings all that derives from the batches up to date with the next one, whether appended or recovered. */
   track(bytes: Uint8Array, at: number, nowMs: number): void {
     this.active.index(bytes, at, nowMs);
@@ -281,9 +230,9 @@ export class Log {
   roll(baseOffset: number): void {
     if (this.active.file.sizeBytes === 0) this.segments.pop()!.retire();
     else this.active.indexes.indexMaxTimestamp();
-    this.#begin(baseOffset);
+    this.beginSegment(baseOffset);
     this.startOffset = Math.max(this.startOffset, this.segments[0]!.baseOffset);
-    this.keepHighWatermarkInside();
+    keepHighWatermarkInside(this);
   }
 
   markChanged(): void {
@@ -331,27 +280,11 @@ export class Log {
     this.writeOut();
     // The file's name is what keeps the offsets, should the checkpoint ever be lost.
     if (this.active.file.sizeBytes === 0 && this.endOffset > 0 && !this.hasUncutFiles) this.active.file.touch();
-    const { highWatermark, producers } = this;
-    const isBehind = highWatermark.offset < this.endOffset;
     this.epochs.save(this.directory);
-    return {
-      topicId: this.id.topicId,
-      partition: this.id.partition,
-      generation: this.generation,
-      startOffset: this.startOffset,
-      endOffset: this.endOffset,
-      cleanOffset: this.cleanOffset,
-      deletesDueAtMs: this.deletesDueAtMs,
-      segments: this.segments.map((segment) => segment.save()),
-      epochs: this.epochs.starts,
-      producers: producers.all(),
-      transactions: producers.transactions?.all() ?? [],
-      highWatermark: isBehind ? highWatermark.offset : -1,
-      highWatermarkPosition: isBehind ? this.#renewed(highWatermark).position : 0,
-      endingTransactions: producers.transactions?.ending() ?? [],
-      producerHistory: producers.history?.upTo(Infinity) ?? [],
-      hasUncutFiles: this.hasUncutFiles,
-    };
+    return stateOf(
+      this,
+      this.segments.map((segment) => segment.save()),
+    );
   }
 
   /** Lets go of its files. Resolves when no sync or index read is using them any more. */
@@ -373,17 +306,14 @@ export class Log {
     return this.#writer.cutter.underWay(this) ?? this.indexesAtRest();
   }
 
-  /** The same place, in the segment that holds its offset now. */
-  #renewed({ offset, segment, position }: Mark): Mark {
-    const { file } = this.segments[this.segmentIndexOf(offset)]!;
-    return this.markAt(offset, file === segment.file ? position : file.sizeBytes);
-  }
-
-  #begin(baseOffset: number): void {
+  /** Adds an empty segment, and has the log end where that starts. */
+  beginSegment(baseOffset: number): void {
     this.active = new Segment(this, { baseOffset, openAtStart: this.producers.transactions?.all() ?? [] });
     this.segments.push(this.active);
     this.producers.history?.divideAt(baseOffset);
     this.endOffset = baseOffset;
+    this.#unwrittenFrom = Math.min(this.#unwrittenFrom, baseOffset);
+    this.#unsyncedFrom = Math.min(this.#unsyncedFrom, baseOffset);
   }
 
   async #syncSegments(): Promise<void> {

@@ -3,6 +3,7 @@ import { GroupedTask } from "../../base/concurrency.ts";
 import { messageOf } from "../../base/errors.ts";
 import { randomUuid } from "../../base/uuid.ts";
 import type { Checkpointer } from "./checkpointer.ts";
+import { keepHighWatermarkInside } from "../commit/marks.ts";
 import type { Log } from "../log.ts";
 import { INDEX_SUFFIXES } from "../names.ts";
 import type { Segment } from "../segment/segment.ts";
@@ -45,7 +46,7 @@ export class Housekeeper {
     if (log.startOffset === log.endOffset && log.active.file.sizeBytes > 0) log.roll(log.endOffset);
     const dropped = log.segments.splice(0, log.segmentIndexOf(log.startOffset));
     for (const segment of dropped) log.obsolete.add(segment);
-    log.keepHighWatermarkInside();
+    keepHighWatermarkInside(log);
     const discards = dropped.map((segment) => () => this.discard(log, segment, true));
     await this.#checkpointer.persist(log, discards);
   }

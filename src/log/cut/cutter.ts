@@ -6,6 +6,7 @@ import { FileGoneError } from "../directory/descriptors.ts";
 import type { Log } from "../log.ts";
 import type { Segment } from "../segment/segment.ts";
 import type { Storage } from "../storage.ts";
+import { cutBack, cutLastFile } from "./apply.ts";
 import { type CutPlan, planRestart, planTruncation } from "./plan.ts";
 
 const RETRY_MS = 200;
@@ -112,7 +113,7 @@ export class Cutter {
         if (isCurrent()) throw error;
       });
       this.#check(log);
-      if (planned !== undefined && isCurrent() && log.queuedBytes === 0) return log.cutBack(planned);
+      if (planned !== undefined && isCurrent() && log.queuedBytes === 0) return cutBack(log, planned);
     }
   }
 
@@ -124,7 +125,7 @@ export class Cutter {
     }
     await this.#pace();
     this.#check(log);
-    log.cutLastFile();
+    cutLastFile(log);
   }
 
   /** It lets the logs that are waiting for a slot go first, so that one checkpoint takes them all. */

@@ -8,6 +8,7 @@ import { BulkSync } from "../checkpoint/bulk-sync.ts";
 import { encodeSavedLog, logKey, readCheckpoint, writeCheckpoint } from "../checkpoint/checkpoint-file.ts";
 import { Checkpointer } from "../checkpoint/checkpointer.ts";
 import { hadFiles } from "../checkpoint/saved-state.ts";
+import { markAt } from "../commit/marks.ts";
 import { Cutter } from "../cut/cutter.ts";
 import { CutMarker } from "../recovery/cut-marker.ts";
 import { CachedFile } from "../directory/descriptors.ts";
@@ -173,5 +174,5 @@ async function relocate(log: Log, segment: Segment): Promise<void> {
     if (isInside(transaction.firstOffset)) transaction.position = await positionOf(transaction.firstOffset);
   }
   const { offset } = log.highWatermark;
-  if (isInside(offset)) log.progress.highWatermark = log.markAt(offset, await positionOf(offset));
+  if (isInside(offset)) log.progress.highWatermark = markAt(log, offset, await positionOf(offset));
 }

@@ -1,3 +1,4 @@
+import { cutLastFile } from "../cut/apply.ts";
 import type { Log } from "../log.ts";
 import { baseOffsetIn } from "../names.ts";
 
@@ -6,7 +7,7 @@ export async function finishCut(log: Log, names: readonly string[]): Promise<str
   const { directory, active } = log;
   const isCut = (name: string): boolean => (baseOffsetIn(name) ?? -1) >= active.baseOffset;
   for (const baseOffset of new Set(names.filter(isCut).map(baseOffsetIn))) await directory.removeSegment(baseOffset!);
-  log.cutLastFile();
+  cutLastFile(log);
   await log.segments.at(-2)?.file.sync();
   await directory.sync();
   log.generation++;
