@@ -24,11 +24,6 @@ import {
   UncertainStoreError,
 } from "./store.ts";
 
-/** The entries after a snapshot may grow to its size, or to 256 KiB. Rewriting then costs a constant per byte appended. */
-export function bytesBetweenSnapshots(snapshotBytes: number): number {
-  return Math.max(snapshotBytes, 256 * KIB);
-}
-
 export function metadataLogPath(directory: string): string {
   return join(directory, "metadata.log");
 }
@@ -73,6 +68,11 @@ export class FileMetadataStore implements MetadataStore {
     this.failure = new Promise((resolve) => (this.#fail = resolve));
     this.#disk = disk;
     this.#logger = logger;
+  }
+
+  /** The entries after a snapshot may grow to its size, or to 256 KiB. Rewriting then costs a constant per byte appended. */
+  bytesBetweenSnapshots(snapshotBytes: number): number {
+    return Math.max(snapshotBytes, 256 * KIB);
   }
 
   /** Whose the file is. Undefined until there is one. */
@@ -210,7 +210,7 @@ export class FileMetadataStore implements MetadataStore {
   }
 
   #planSnapshot(snapshotBytes: number): void {
-    this.#snapshotDueAtBytes = snapshotBytes + bytesBetweenSnapshots(snapshotBytes);
+    this.#snapshotDueAtBytes = snapshotBytes + this.bytesBetweenSnapshots(snapshotBytes);
   }
 
   /** Follows a sync, and is not waited for: a mark that lags only vouches for less. */

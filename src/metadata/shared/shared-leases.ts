@@ -19,7 +19,7 @@ interface Lease {
   endMs: number;
 }
 
-/** This broker's lease, and what it knows of the others'. Its owner calls `renew` and `observe`. */
+/** This broker's lease, and what it knows of the others'. Its owner calls `renew`, `observe` and `confirm`. */
 export class SharedLeases implements Leases {
   holders: readonly LeaseHolder[] = [];
   /** Set while this broker cannot follow the cluster, and so had better be fenced. */
@@ -35,6 +35,7 @@ export class SharedLeases implements Leases {
   #isTaking = false;
   #hasWarned = false;
   #isListed = false;
+  #appliedRevision = 0;
   /** Unless the store answers again, it counts as out of reach from then on. */
   #inReachUntilMs = -Infinity;
   #mayFenceFromMs = Infinity;
@@ -49,8 +50,11 @@ export class SharedLeases implements Leases {
     this.#durationMs = durationMs;
   }
 
+  /** A new lease counts only once this broker has applied all that was decided while it had none. */
   get isHeld(): boolean {
-    return this.#isListed && this.#lease !== undefined && this.#clock.elapsedMs() < this.#lease.endMs;
+    const lease = this.#lease;
+    if (!this.#isListed || lease === undefined || this.#appliedRevision < lease.revision) return false;
+    return this.#clock.elapsedMs() < lease.endMs;
   }
 
   get mayFence(): boolean {
@@ -114,6 +118,12 @@ export class SharedLeases implements Leases {
     const self = this.#self;
     this.#isListed = self !== undefined && newest.get(self.nodeId) === self.brokerEpoch;
     if (!this.#isListed && revision >= (this.#lease?.revision ?? Infinity)) this.#lapse();
+  }
+
+  /** Call once all of the view's entries are applied. */
+  confirm({ revision }: View): void {
+    this.#appliedRevision = revision;
+    this.announce();
   }
 
   /** Tells the listeners of any change, and looks again when time alone would make one. */

@@ -3,7 +3,7 @@ import { GroupedTask } from "../../base/concurrency.ts";
 import { messageOf } from "../../base/errors.ts";
 import type { Host } from "../../base/host.ts";
 import type { Uuid } from "../../base/uuid.ts";
-import { bytesBetweenSnapshots, type FileMetadataStore } from "../file-store.ts";
+import type { FileMetadataStore } from "../file-store.ts";
 import { type Follower, type MetadataStore, STOPPING, StoreError, UncertainStoreError } from "../store.ts";
 import { asStoreFailure, type Connection } from "./connection.ts";
 import { loneStamp, type Stamp, stamped, unstamped } from "./layout.ts";
@@ -122,7 +122,7 @@ export class SharedMetadataStore implements MetadataStore {
       if (head.id !== last?.id) await this.#advance(view);
       if (head.id !== this.#last?.id) continue;
       this.#view = view;
-      return this.leases.announce();
+      return this.leases.confirm(view);
     }
   }
 
@@ -154,7 +154,7 @@ export class SharedMetadataStore implements MetadataStore {
   async #snapshotIfDue(): Promise<void> {
     const [{ log, revision }, stamp] = [this.#view!, this.#last!];
     const { manifest } = log!;
-    const isDue = stamp.totalBytes - manifest.stamp.totalBytes >= bytesBetweenSnapshots(manifest.sizeBytes);
+    const isDue = stamp.totalBytes - manifest.stamp.totalBytes >= this.#copy.bytesBetweenSnapshots(manifest.sizeBytes);
     if (!isDue || this.#isSnapshotting) return;
     this.#isSnapshotting = true;
     try {

@@ -4,6 +4,7 @@ import { Broker } from "../../../src/broker/broker.ts";
 import { loadConfig } from "../../../src/config/load.ts";
 import type { StaticConfig } from "../../../src/config/static-config.ts";
 import { DATA_DIR } from "../workload/site.ts";
+import type { SimulatedDisk } from "../world/disk.ts";
 import type { Machine } from "../world/machine.ts";
 import { PORT } from "./clients/link.ts";
 import { explainsFailedStart } from "./explained.ts";
@@ -19,6 +20,7 @@ export class Node {
   downMs = 0;
   readonly #stage: Stage;
   readonly #config: StaticConfig;
+  #disk!: SimulatedDisk;
 
   constructor(stage: Stage, nodeId: number) {
     this.nodeId = nodeId;
@@ -55,7 +57,7 @@ export class Node {
     this.broker = undefined;
     await Promise.race([machine.crashed, broker!.stop()]);
     if (!process.alive) return;
-    assert.equal(machine.drive.openDescriptors, 0, `Broker ${this.nodeId} has files open after a stop`);
+    assert.equal(machine.drive.openDescriptors, 0, `Broker ${this.nodeId} has files open after a stop: ${this.#disk.openPaths.join()}`);
     machine.crash("kill");
   }
 
@@ -63,6 +65,7 @@ export class Node {
     const { machine } = this;
     const host = machine.boot();
     const process = machine.process!;
+    this.#disk = host.disk as SimulatedDisk;
     this.#note("starts");
     try {
       const broker = await Broker.start(host, this.#config, this.#stage.plan.tuning);

@@ -85,6 +85,8 @@ export function randomPlan(random: Random) {
     /** Made while the faults go on. */
     laterTopics: [topic("plain", "later")],
     internalSegmentBytes: random.pick([KIB, undefined]),
+    /** How much metadata comes between two snapshots. A broker that is down for two needs one. */
+    snapshotBytes: random.pick([3, 20, 256]) * KIB,
     faults,
     faultCount: random.integer(3, 12),
     clients: new Set(["plain", ...someOf(CLIENT_NAMES, 3, 7)]),

@@ -1,5 +1,6 @@
 // One seed: a cluster starts, clients work through a run of faults, all heals, and the history is judged.
 import assert from "node:assert/strict";
+import { FileMetadataStore } from "../../../src/metadata/file-store.ts";
 import { alterTopic } from "../workload/requests.ts";
 import { World } from "../world/world.ts";
 import { audit } from "./audit.ts";
@@ -13,6 +14,7 @@ import { Transactor } from "./clients/transactor.ts";
 import { explainsLogLine } from "./explained.ts";
 import { Fleet } from "./fleet.ts";
 import { Nemesis } from "./nemesis.ts";
+import { patch } from "./patch.ts";
 import { type CLIENT_NAMES, type Plan, randomPlan } from "./plan.ts";
 import { PATIENCE_MS, Stage } from "./stage.ts";
 import { traceOf } from "./trace.ts";
@@ -40,12 +42,14 @@ export async function runSeed(seed: number, amend = (plan: Plan) => plan): Promi
   const world = new World(seed);
   const stage = new Stage(world, amend(randomPlan(world.random)));
   const blame = (cause: unknown) => world.scheduler.fail(new Error(`Unhandled: ${String(cause)}`, { cause }));
+  const unpatch = patch(FileMetadataStore.prototype, "bytesBetweenSnapshots", () => () => stage.plan.snapshotBytes);
   process.on("unhandledRejection", blame);
   const failure = await world.scheduler.run(tell(stage)).then(
     () => undefined,
     (error: Error) => error,
   );
   await new Promise(setImmediate);
+  unpatch();
   process.off("unhandledRejection", blame);
   return { stage, failure: failure ?? world.scheduler.failure, trace: () => traceOf(stage) };
 }

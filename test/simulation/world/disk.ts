@@ -35,6 +35,10 @@ export class SimulatedDisk implements Disk {
     lifetime.onEnd(() => (drive.openDescriptors = 0));
   }
 
+  get openPaths(): string[] {
+    return this.#descriptors.flatMap((descriptor) => descriptor?.path ?? []);
+  }
+
   open(path: string, mode: "existing" | "create"): Fd {
     if (mode === "create" && !this.#files.find(path)) {
       this.#attempt({ kind: "create", path });
