@@ -9,7 +9,7 @@ import { findings } from "../workload/inspector.ts";
 import { EARLIEST, fetch, LATEST, listOffset, type Target } from "../workload/requests.ts";
 import { DATA_DIR } from "../workload/site.ts";
 import type { Copy } from "./checker/history.ts";
-import { batchesOf, RACK, recordsShown } from "./clients/consumer.ts";
+import { batchesOf, listed, RACK, recordsShown } from "./clients/consumer.ts";
 import { readGroup } from "./clients/groups.ts";
 import type { Router } from "./clients/router.ts";
 import type { Fleet } from "./fleet.ts";
@@ -32,7 +32,9 @@ export async function audit(fleet: Fleet): Promise<void> {
     if (!(partition.name in history.allowances)) continue;
     const endOffset = await settledEnd(observer, partition);
     ends.set(partition, endOffset);
-    const readers = isInternal ? [] : plan.readsByRack ? partition.replicaNodes : [undefined];
+    // A follower cannot be asked where its log starts, which may be later than the leader's.
+    const readsFollowers = plan.readsByRack && !history.allowances[partition.name]!.trimmedUpTo;
+    const readers = isInternal ? [] : readsFollowers ? partition.replicaNodes : [undefined];
     await Promise.all(readers.map((nodeId) => readToEnd(observer, partition, endOffset, nodeId)));
   }
   for (const group of new Set(history.commits.map(({ group }) => group))) {
@@ -99,7 +101,7 @@ async function readToEnd(router: Router, partition: Partition, endOffset: number
     isFinal: true,
   };
   router.stage.history.reads.push(...shown.map((it) => ({ ...read, ...it })));
-  router.note(`${reader} finds in ${name}: ${shown[1]!.records.map(({ id, offset }) => `${id}@${offset}`).join(" ")}`);
+  router.note(`${reader} finds in ${name}: ${listed(shown[1]!.records)}`);
 }
 
 function copyOn({ nodeId, machine }: Node, partition: string, endOffset: number): Copy {

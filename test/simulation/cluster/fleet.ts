@@ -31,6 +31,11 @@ export class Fleet {
     return new Router(name, this.stage, beliefs, this.#addresses);
   }
 
+  /** One that no fault cuts off, and that shares its beliefs with nobody. */
+  newPrivateClient(name: string): Router {
+    return new Router(name, this.stage, new Beliefs(this.observer.beliefs.host), this.#addresses);
+  }
+
   /**
    * The partitions if every replica is in sync, or else why not. Every broker is asked, as only its own view is sure
    * to know that it has restarted.

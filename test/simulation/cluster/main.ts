@@ -1,13 +1,19 @@
-// `npm run simulate -- FIRST [LAST]`: one seed prints its trace, and a range lists the seeds that fail.
+// `npm run simulate -- FIRST [LAST] [--bug NAME]`: one seed prints its trace, and a range lists the seeds that fail.
+import { parseArgs } from "node:util";
+import { BUGS } from "./bugs.ts";
 import { runSeed } from "./story.ts";
 
-const [first = 1, last] = process.argv.slice(2).map(Number);
+const { values, positionals } = parseArgs({ options: { bug: { type: "string" } }, allowPositionals: true });
+const [first = 1, last] = positionals.map(Number);
+const bug = values.bug === undefined ? undefined : BUGS[values.bug];
+if (values.bug !== undefined && !bug) throw new Error(`--bug must be one of ${Object.keys(BUGS).join(", ")}.`);
+bug?.putBack();
 if (!Number.isInteger(first) || !Number.isInteger(last ?? 0))
   throw new Error("Give a seed, or the first and last of a range.");
 
 let failedCount = 0;
 for (let seed = first; seed <= (last ?? first); seed++) {
-  const outcome = await runSeed(seed);
+  const outcome = await runSeed(seed, bug?.focus);
   const { failure } = outcome;
   if (last === undefined) console.log(outcome.trace().join("\n"));
   if (!failure) continue;

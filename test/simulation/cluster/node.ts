@@ -57,7 +57,11 @@ export class Node {
     this.broker = undefined;
     await Promise.race([machine.crashed, broker!.stop()]);
     if (!process.alive) return;
-    assert.equal(machine.drive.openDescriptors, 0, `Broker ${this.nodeId} has files open after a stop: ${this.#disk.openPaths.join()}`);
+    assert.equal(
+      machine.drive.openDescriptors,
+      0,
+      `Broker ${this.nodeId} has files open after a stop: ${this.#disk.openPaths.join()}`,
+    );
     machine.crash("kill");
   }
 

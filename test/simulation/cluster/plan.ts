@@ -2,7 +2,7 @@ import { KIB } from "../../../src/base/bytes.ts";
 import { smallTuning } from "../workload/plan.ts";
 import type { Settings } from "../workload/requests.ts";
 import type { Random } from "../world/random.ts";
-import { FAULT_NAMES } from "./faults.ts";
+import { FAULT_NAMES } from "./faults/faults.ts";
 
 /** Every run has it, with two partitions or more. */
 export const FIRST_TOPIC = "plain";
@@ -29,7 +29,7 @@ export function randomPlan(random: Random) {
     random.shuffled(all).slice(0, random.integer(least, most));
   const leaseMs = random.pick([1000, 1000, 3000]);
   const durability = random.pick(["disk", "disk", "disk", "page-cache"]);
-  const faults = someOf(FAULT_NAMES, 2, 9);
+  const faults = [...someOf(FAULT_NAMES, 2, 8), ...someOf(["chaseLeaders"] as const, 0, 1)];
   const readsByRack = random.chance(0.5);
   const segmentBytes = () => random.pick([KIB, 8 * KIB, 1024 * KIB]);
   const settingsByKind: Record<TopicKind, Settings> = {
@@ -88,7 +88,7 @@ export function randomPlan(random: Random) {
     /** How much metadata comes between two snapshots. A broker that is down for two needs one. */
     snapshotBytes: random.pick([3, 20, 256]) * KIB,
     faults,
-    faultCount: random.integer(3, 12),
+    faultCount: random.integer(2, 9),
     clients: new Set(["plain", ...someOf(CLIENT_NAMES, 3, 7)]),
     /** How often a client goes straight on, and how many of those that rest are woken for a fault. */
     eagerness: random.pick([0.3, 0.6]),

@@ -1,19 +1,20 @@
 // One seed: a cluster starts, clients work through a run of faults, all heals, and the history is judged.
 import assert from "node:assert/strict";
 import { FileMetadataStore } from "../../../src/metadata/file-store.ts";
+import { OFFSETS_TOPIC, TRANSACTION_TOPIC } from "../../../src/metadata/topic-names.ts";
 import { alterTopic } from "../workload/requests.ts";
 import { World } from "../world/world.ts";
 import { audit } from "./audit.ts";
 import { check } from "./checker/check.ts";
 import { addTopic, runAdmin } from "./clients/admin.ts";
-import { runConsumer } from "./clients/consumer.ts";
+import { Consumer } from "./clients/consumer.ts";
 import { runCommitter } from "./clients/groups.ts";
 import { runIdempotentProducer, runPlainProducer } from "./clients/producers.ts";
 import { GROUP, type Router, TRANSACTION } from "./clients/router.ts";
 import { Transactor } from "./clients/transactor.ts";
 import { explainsLogLine } from "./explained.ts";
 import { Fleet } from "./fleet.ts";
-import { Nemesis } from "./nemesis.ts";
+import { Nemesis } from "./faults/nemesis.ts";
 import { patch } from "./patch.ts";
 import { type CLIENT_NAMES, type Plan, randomPlan } from "./plan.ts";
 import { PATIENCE_MS, Stage } from "./stage.ts";
@@ -24,8 +25,8 @@ const CLIENTS: Record<(typeof CLIENT_NAMES)[number], (router: Router) => Promise
   idempotent: runIdempotentProducer,
   txn1: (router) => new Transactor(router, 1).run(),
   txn2: (router) => new Transactor(router, 2).run(),
-  committed: (router) => runConsumer(router, true),
-  uncommitted: (router) => runConsumer(router, false),
+  committed: (router) => new Consumer(router, true).run(),
+  uncommitted: (router) => new Consumer(router, false).run(),
   committer: runCommitter,
   admin: runAdmin,
 };
@@ -34,7 +35,7 @@ export interface Outcome {
   readonly stage: Stage;
   /** Why the run failed, if it did. */
   readonly failure: Error | undefined;
-  trace(): string[];
+  readonly trace: () => string[];
 }
 
 /** Runs one seed. Runs must not overlap, since a rejection that nobody handles is blamed on the one under way. */
@@ -87,8 +88,8 @@ async function setUp({ observer, stage }: Fleet): Promise<void> {
   const { topics, internalSegmentBytes } = stage.plan;
   for (const topic of topics) await addTopic(observer, topic);
   for (const [keyType, name] of [
-    [GROUP, "__consumer_offsets"],
-    [TRANSACTION, "__transaction_state"],
+    [GROUP, OFFSETS_TOPIC],
+    [TRANSACTION, TRANSACTION_TOPIC],
   ] as const) {
     await observer.persist(`Creating ${name}`, () => observer.toCoordinator(keyType, name, async () => ({ error: 0 })));
     if (!internalSegmentBytes) continue;

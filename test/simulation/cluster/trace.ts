@@ -1,7 +1,6 @@
-import { decodeRecords } from "../../../src/metadata/encoding.ts";
 import type { MetadataRecord, PartitionRun } from "../../../src/metadata/records.ts";
-import { Keys, unstamped } from "../../../src/metadata/shared/layout.ts";
 import type { Stage } from "./stage.ts";
+import { entriesIn } from "./truth.ts";
 
 /** The faults, what the clients did, the metadata's changes and what the brokers logged, in order of time. */
 export function traceOf(stage: Stage): string[] {
@@ -16,7 +15,6 @@ export function traceOf(stage: Stage): string[] {
 }
 
 function metadataNotes({ world }: Stage) {
-  const { log } = new Keys("/tailrace");
   const topicNames = new Map<string, string>();
   const describeRuns = (id: string, runs: readonly PartitionRun[]) =>
     runs.map(({ first, count, state: { leader, leaderEpoch, partitionEpoch, lastLeader, ...sets } }) => {
@@ -35,12 +33,8 @@ function metadataNotes({ world }: Stage) {
       return [`broker ${record.nodeId} places ${topicNames.get(record.topicId)}-${record.partitions.join()}`];
     return [JSON.stringify(record)];
   };
-  return world.etcd.puts
-    .filter(({ key }) => key.startsWith(log.from))
-    .flatMap(({ atMs, address, value }) => {
-      const who = `metadata (${world.machines.findIndex((machine) => machine.address === address) + 1})`;
-      return decodeRecords(unstamped(value).bytes)
-        .flatMap(describe)
-        .map((text) => ({ atMs, who, text }));
-    });
+  return entriesIn(world.etcd).flatMap(({ atMs, address, records }) => {
+    const who = `metadata (${world.machines.findIndex((machine) => machine.address === address) + 1})`;
+    return records.flatMap(describe).map((text) => ({ atMs, who, text }));
+  });
 }

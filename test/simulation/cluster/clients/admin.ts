@@ -1,3 +1,4 @@
+import { OFFSETS_TOPIC, TRANSACTION_TOPIC } from "../../../../src/metadata/topic-names.ts";
 import { Errors } from "../../../../src/protocol/errors.ts";
 import { AlterPartitionReassignments } from "../../../../src/protocol/messages/alter-partition-reassignments.ts";
 import { DeleteRecords } from "../../../../src/protocol/messages/delete-records.ts";
@@ -54,7 +55,7 @@ export async function runAdmin(router: Router): Promise<void> {
 
   const anyPartition = () => {
     const { topic, index } = stage.pickPlace(random);
-    const internal = random.pick(["__consumer_offsets", "__transaction_state"]);
+    const internal = random.pick([OFFSETS_TOPIC, TRANSACTION_TOPIC]);
     return random.chance(0.3) ? { name: internal, index: 0 } : { name: topic.name, index };
   };
 

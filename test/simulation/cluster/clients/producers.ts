@@ -38,19 +38,21 @@ function sendAll(router: Router, batches: Batch[]) {
   });
 }
 
-/** Sends each batch once, with either kind of acknowledgement. */
+/** Resolves to whether a new batch was acknowledged. */
+export async function writeOnce(router: Router, place: Place, acks: Send["acks"]): Promise<boolean> {
+  const batch = newBatch(router, place, { acks });
+  const { error } = await sendAll(router, [batch]);
+  await router.digest(nameOf(batch), error);
+  return error === Errors.NONE;
+}
+
+/** Sends each batch once, with either kind of acknowledgement. In the end every partition must take one. */
 export async function runPlainProducer(router: Router): Promise<void> {
   const { stage, random } = router;
-  const write = async (place: Place, acks: Send["acks"]) => {
-    const batch = newBatch(router, place, { acks });
-    const { error } = await sendAll(router, [batch]);
-    await router.digest(nameOf(batch), error);
-    return error;
-  };
   for (await stage.rest(random); !stage.isHealed; await stage.rest(random)) {
-    await write(stage.pickPlace(random), random.pick(["all", 1]));
+    await writeOnce(router, stage.pickPlace(random), random.pick(["all", 1]));
   }
-  for (const place of stage.places) while ((await write(place, "all")) !== Errors.NONE);
+  for (const place of stage.places) while (!(await writeOnce(router, place, "all")));
 }
 
 /** Sends each batch until it is acknowledged. */

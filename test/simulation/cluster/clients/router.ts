@@ -133,7 +133,12 @@ export class Router {
   async digest(what: string, error: number, alsoExpected: readonly number[] = []): Promise<void> {
     if (error === Errors.NONE) return void (this.#failuresInARow = 0);
     this.note(`${what}: ${errorName(error)}`);
-    assert(PASSING.includes(error) || alsoExpected.includes(error), `${this.name}: ${what} gave ${errorName(error)}`);
+    // A wiped broker's replicas are offline until they have a leader to be copied from.
+    const isOffline = error === Errors.KAFKA_STORAGE_ERROR && this.stage.plan.faults.includes("wipe");
+    assert(
+      PASSING.includes(error) || isOffline || alsoExpected.includes(error),
+      `${this.name}: ${what} gave ${errorName(error)}`,
+    );
     const longestMs = Math.min(10 * 3 ** this.#failuresInARow++, this.stage.plan.leaseMs);
     await this.stage.sleep(longestMs * (0.5 + this.random.fraction()));
   }

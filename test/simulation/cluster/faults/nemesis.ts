@@ -1,8 +1,10 @@
-import type { Random } from "../world/random.ts";
+import { OFFSETS_TOPIC, TRANSACTION_TOPIC } from "../../../../src/metadata/topic-names.ts";
+import type { Random } from "../../world/random.ts";
 import { FAULTS } from "./faults.ts";
-import type { Fleet } from "./fleet.ts";
-import type { Node } from "./node.ts";
-import type { Stage } from "./stage.ts";
+import type { Fleet } from "../fleet.ts";
+import type { Node } from "../node.ts";
+import type { Stage } from "../stage.ts";
+import { Truth } from "../truth.ts";
 
 /** A "loss" can take committed records from a replica. After a "restart" it has them, but may be unable to prove that. */
 type Harm = "loss" | "restart";
@@ -12,6 +14,8 @@ export class Nemesis {
   readonly stage: Stage;
   readonly fleet: Fleet;
   readonly random: Random;
+  readonly truth: Truth;
+  readonly #underWay: Promise<unknown>[] = [];
   /** The worst harm since every replica was last seen in sync. */
   #debt: Harm | undefined;
   #harmsUnderWay = 0;
@@ -19,20 +23,20 @@ export class Nemesis {
   constructor(fleet: Fleet) {
     this.fleet = fleet;
     this.stage = fleet.stage;
+    this.truth = new Truth(fleet.stage.world.etcd);
     this.random = fleet.stage.world.random.fork();
   }
 
   async run(): Promise<void> {
     const { stage, random } = this;
-    const faults: Promise<unknown>[] = [];
     for (let left = stage.plan.faultCount; left > 0; left--) {
       await stage.sleep(random.magnitude(0.01, 2) * stage.plan.leaseMs);
       if (this.#debt && this.#harmsUnderWay === 0 && typeof (await this.fleet.survey()) !== "string")
         this.#debt = undefined;
       await this.stir();
-      faults.push(stage.spawn(FAULTS[random.pick(stage.plan.faults)](this)));
+      void this.spawn(FAULTS[random.pick(stage.plan.faults)](this));
     }
-    await Promise.all(faults);
+    for (const work of this.#underWay) await work;
   }
 
   /** Sets clients going, and returns while their requests are under way. */
@@ -41,12 +45,12 @@ export class Nemesis {
     return this.stage.sleep(this.random.magnitude(0.1, 60));
   }
 
-  /** Often the leader of the partition that was written last. */
+  /** Often the leader of the partition that was written last, or a coordinator. */
   victim(): Node {
-    const { placements } = this.random.pick(this.fleet.clientSites).beliefs;
-    const leaderId = placements.get(this.stage.hotPlace?.name ?? "")?.leaderId;
-    const leader = this.fleet.nodes.find(({ nodeId }) => nodeId === leaderId);
-    return leader && this.random.chance(0.5) ? leader : this.random.pick(this.fleet.nodes);
+    const { random, fleet } = this;
+    const internal = { topic: { name: random.pick([OFFSETS_TOPIC, TRANSACTION_TOPIC]) }, index: 0 };
+    const { leader } = this.truth.stateOf(random.chance(0.6) ? this.stage.pickPlace(random) : internal);
+    return leader > 0 && random.chance(0.6) ? fleet.nodes[leader - 1]! : random.pick(fleet.nodes);
   }
 
   /** As often over before a lease runs out as after. */
@@ -55,13 +59,26 @@ export class Nemesis {
     return Math.ceil(leases * this.stage.plan.leaseMs);
   }
 
-  /** Keeps a fault up for a while. Clients are stirred during it, and as it ends. */
-  async endure(what: string, undo: () => void, durationMs = this.durationMs()): Promise<void> {
-    this.note(`${what}, for ${durationMs} ms`);
-    await this.stage.sleep(durationMs);
+  /** Notes a fault that has begun, and returns the function that ends it. */
+  begin(what: string, undo: () => void): () => void {
+    this.note(what);
+    return () => {
+      this.note(`over: ${what}`);
+      undo();
+    };
+  }
+
+  /** Keeps a fault up for a while. Clients are stirred as it ends. */
+  async endure(undo: () => void): Promise<void> {
+    await this.stage.sleep(this.durationMs());
     await this.stir();
-    this.note(`over: ${what}`);
     undo();
+  }
+
+  /** The faults are not over until this work is. */
+  spawn(work: Promise<unknown>): Promise<unknown> {
+    this.#underWay.push(this.stage.spawn(work));
+    return this.#underWay.at(-1)!;
   }
 
   /**
