@@ -50,9 +50,10 @@ export class PartitionChanges {
         if (claimed?.has(first)) continue;
         const state = partitions[first]!;
         const kind = this.#kinds.of(topic, first);
-        const choices = kind.transitionsOf(state, wishFor(state, kind.circumstances));
+        const wish = wishFor(state, kind.circumstances);
+        const choices = kind.transitionsOf(state, wish);
         if (isUniform && choices.length <= 1) while (partitions[end] === state) end++;
-        this.#take(topic, first, end - first, choices);
+        this.#take(topic, first, end - first, choices, wish);
       }
     }
     return this;
@@ -69,7 +70,8 @@ export class PartitionChanges {
     let next = claimed.get(partition);
     if (next === undefined) {
       const state = topic.partitions[partition]!;
-      next = this.#take(topic, partition, 1, this.#kinds.of(topic, partition).transitionsOf(state, wish)) ?? state;
+      const choices = this.#kinds.of(topic, partition).transitionsOf(state, wish);
+      next = this.#take(topic, partition, 1, choices, wish) ?? state;
       claimed.set(partition, next);
     }
     return next;
@@ -88,10 +90,11 @@ export class PartitionChanges {
     first: number,
     count: number,
     choices: readonly PartitionImage[],
+    wish: Wish,
   ): PartitionImage | undefined {
     const state = choices.length > 1 ? this.#deal(choices) : choices[0];
     if (state === undefined) return undefined;
-    this.#tally.note(topic, { first, count, state });
+    this.#tally.note(topic, { first, count, state }, wish);
     const runs = this.#runs.get(topic.id);
     const last = runs?.at(-1);
     if (runs === undefined) this.#runs.set(topic.id, [{ first, count, state }]);

@@ -1,7 +1,7 @@
 import type { Logger } from "../base/logger.ts";
 import type { TopicImage } from "./image.ts";
 import { NO_LEADER, type PartitionImage, type PartitionRun } from "./records.ts";
-import { isReassigning } from "./transition.ts";
+import { isReassigning, type Wish } from "./transition.ts";
 
 const PHRASES = {
   elected: "given a new leader",
@@ -22,9 +22,9 @@ export class Tally {
   }
 
   /** The run's partitions are all in one state in the topic. */
-  note(topic: TopicImage, run: PartitionRun): void {
+  note(topic: TopicImage, run: PartitionRun, wish: Wish): void {
     const before = topic.partitions[run.first]!;
-    if (run.state.leader !== before.leader) this.#add(electionOf(before, run.state.leader), topic, run);
+    if (run.state.leader !== before.leader) this.#add(electionOf(before, run.state.leader, wish), topic, run);
     if (isReassigning(before) && !isReassigning(run.state)) this.#add("reassigned", topic, run);
   }
 
@@ -46,8 +46,9 @@ export class Tally {
   }
 }
 
-function electionOf({ isr, elr, lastLeader }: PartitionImage, leader: number): Event {
+function electionOf({ isr, elr, lastLeader }: PartitionImage, leader: number, { doubted, lost }: Wish): Event {
   if (leader === NO_LEADER) return "leaderless";
   if (isr.includes(leader) || elr.includes(leader)) return "elected";
-  return leader === lastLeader && elr.length === 0 ? "lastLeader" : "unclean";
+  const isAnyEligible = elr.some((id) => id !== doubted && id !== lost);
+  return leader === lastLeader && !isAnyEligible ? "lastLeader" : "unclean";
 }

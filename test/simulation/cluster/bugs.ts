@@ -80,10 +80,7 @@ export const BUGS: Record<string, Bug> = {
         "sweep",
         (sweep) =>
           function (this: PartitionChanges, topics, wishFor) {
-            const trusting: typeof wishFor = (...args) => {
-              const wish = wishFor!(...args);
-              return wish && { ...wish, doubted: undefined };
-            };
+            const trusting: typeof wishFor = (...args) => ({ ...wishFor!(...args), doubted: undefined });
             return sweep.call(this, topics, wishFor && trusting);
           },
       ),
