@@ -15,6 +15,7 @@ type Data = Buffer | string;
 /** The warm-up takes no more of the topic than this. */
 const WARMUP_SHARE = 0.25;
 const VALUE_BYTES = 100;
+const GROUP = `bench-${process.pid}`;
 
 /** Counts what a handler is given, and makes it wait between runs. */
 class Meter {
@@ -85,7 +86,7 @@ const worker = (consume: (job: ConsumeJob, meter: Meter) => Promise<unknown>) =>
 function ours({ bootstrap, topic, asText }: ConsumeJob) {
   const { Client, string } = tailrace();
   const client = new Client({ bootstrap });
-  return client.consumer<Data, Data>({ group: topic, topics: [topic], ...(asText && { key: string, value: string }) });
+  return client.consumer<Data, Data>({ group: GROUP, topics: [topic], ...(asText && { key: string, value: string }) });
 }
 
 /** Confluent's client copies KafkaJS's interface. */
@@ -122,16 +123,16 @@ await serve<ConsumeJob>({
 
   kafkajs: worker((job, meter) => {
     const { Kafka, logLevel } = peer(job, "kafkajs");
-    const consumer = new Kafka({ brokers: [job.bootstrap], logLevel: logLevel.ERROR }).consumer({ groupId: job.topic });
+    const consumer = new Kafka({ brokers: [job.bootstrap], logLevel: logLevel.ERROR }).consumer({ groupId: GROUP });
     return byBatch(consumer, { topics: [job.topic], fromBeginning: true }, meter);
   }),
 
   confluent: worker((job, meter) => {
     const { Kafka, logLevel } = peer(job, "@confluentinc/kafka-javascript").KafkaJS;
     const consumer = new Kafka({ kafkaJS: { brokers: [job.bootstrap], logLevel: logLevel.ERROR } }).consumer({
-      kafkaJS: { groupId: job.topic, fromBeginning: true },
+      kafkaJS: { groupId: GROUP, fromBeginning: true },
       // By default it hands out 32 records at a time, and stops fetching for a second whenever its queue is full.
-      "js.consumer.max.batch.size": -1,
+      "js.consumer.max.batch.size": 1000,
       "fetch.queue.backoff.ms": 10,
     });
     return byBatch(consumer, { topics: [job.topic] }, meter);
@@ -139,8 +140,9 @@ await serve<ConsumeJob>({
 
   platformatic: worker(async (job, meter) => {
     const { Consumer } = peer(job, "@platformatic/kafka");
-    const consumer = new Consumer({ groupId: job.topic, clientId: "bench", bootstrapBrokers: [job.bootstrap] });
-    const stream = await consumer.consume({ topics: [job.topic], mode: "earliest" });
+    const consumer = new Consumer({ groupId: GROUP, clientId: "bench", bootstrapBrokers: [job.bootstrap] });
+    // With its default of 50 MB, it spends many seconds on parsing one response.
+    const stream = await consumer.consume({ topics: [job.topic], mode: "earliest", maxBytes: 256 * 1024 });
     stream.on("data", (message: any) => {
       meter.touchBytes(message);
       if (!meter.isDue) return;

@@ -12,6 +12,14 @@ export interface DiagnosticEvents {
   "tailrace:retry": { error: TailraceError; attempt: number };
   "tailrace:consumer:assign": { group: string | undefined; partitions: TopicPartition[] };
   "tailrace:consumer:revoke": { group: string | undefined; partitions: TopicPartition[]; isLost: boolean };
+  "tailrace:consumer:fetch": {
+    nodeId: number;
+    topic: string;
+    partition: number;
+    offset: number;
+    sizeBytes: number;
+    highWatermark: number;
+  };
   "tailrace:consumer:commit": { group: string; offsets: RecordPlace[] };
   "tailrace:consumer:reset": { error: PartitionError };
   "tailrace:producer:batch": {

@@ -2,6 +2,7 @@ import { entryOf } from "../../base/maps.ts";
 import { Errors } from "../../protocol/errors.ts";
 import { Fetch } from "../../protocol/messages/fetch.ts";
 import type { Read } from "../../protocol/schema.ts";
+import { diagnostic } from "../diagnostics.ts";
 import { brokerError, check, type TailraceError } from "../errors.ts";
 import type { ConnectionPool } from "../pool.ts";
 import type { Context } from "./context.ts";
@@ -13,6 +14,8 @@ import type { Track } from "./track.ts";
 
 type Response = Read<typeof Fetch.response.shape>;
 type Answer = Response["responses"][number]["partitions"][number];
+
+const fetched = diagnostic("tailrace:consumer:fetch");
 
 /** How often an answer is doubted because the broker leads at an older epoch than a record that we have had. */
 const MAX_DOUBTS = 20;
@@ -96,7 +99,7 @@ export class Fetcher {
       context.hasGotThrough = true;
       check(response.error, `Broker ${nodeId} refused a fetch`);
       session.accept(response.sessionId);
-      this.#receive(response, session);
+      this.#receive(nodeId, response, session);
     } catch (error) {
       session.reset();
       if (!context.isClosing)
@@ -110,7 +113,7 @@ export class Fetcher {
     }
   }
 
-  #receive(response: Response, session: FetchSession): void {
+  #receive(nodeId: number, response: Response, session: FetchSession): void {
     const refused: Track[] = [];
     let refusal: TailraceError | undefined;
     for (const topic of response.responses) {
@@ -120,7 +123,7 @@ export class Fetcher {
         if (wanted === undefined) continue;
         const { track } = wanted;
         if (wanted.stamp !== track.stamp || wanted.fetchOffset !== track.fetched.offset || track.isFaulted) continue;
-        if (answer.error === Errors.NONE && answer.divergingEpoch.endOffset < 0) this.#take(track, answer);
+        if (answer.error === Errors.NONE && answer.divergingEpoch.endOffset < 0) this.#take(nodeId, track, answer);
         else if (this.#refuse(wanted, answer, response) === "later") {
           refused.push(track);
           refusal ??= brokerError(answer.error || Errors.OFFSET_NOT_AVAILABLE, `${nameOf(track)} was not fetched`);
@@ -131,7 +134,7 @@ export class Fetcher {
     if (refusal) this.#context.rest(refused, Object.assign(refusal, { retriable: true }));
   }
 
-  #take(track: Track, answer: Answer): void {
+  #take(nodeId: number, track: Track, answer: Answer): void {
     const { cluster, settings } = this.#context;
     if (answer.preferredReadReplica >= 0) {
       const untilMs = cluster.host.clock.elapsedMs() + cluster.settings.metadataMaxAgeMs;
@@ -143,10 +146,15 @@ export class Fetcher {
     track.highWatermark = answer.highWatermark;
     if (answer.records === null || answer.records.length === 0) return;
     const aborted = settings.isolation === "committed" ? answer.abortedTransactions : null;
+    const { offset } = track.fetched;
     const piece = Piece.of(track, answer.records, aborted, settings);
     if (piece === undefined) return;
     track.isPlausible = true;
     this.#prefetched.push(piece);
+    if (!fetched.hasSubscribers) return;
+    const { topic, partition, highWatermark } = track;
+    const { clientId } = cluster.settings;
+    fetched.publish({ clientId, nodeId, topic, partition, offset, sizeBytes: piece.sizeBytes, highWatermark });
   }
 
   /** Says when the partition is to be tried again. */

@@ -1,12 +1,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Kafka, logLevel } from "kafkajs";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { json } from "../../../src/client.ts";
+import { json, string } from "../../../src/client.ts";
+import { startBroker } from "../../../src/index.ts";
 import { CreatePartitions } from "../../../src/protocol/messages/create-partitions.ts";
 import { DeleteTopics } from "../../../src/protocol/messages/delete-topics.ts";
 import { LeaveGroup } from "../../../src/protocol/messages/leave-group.ts";
 import { ListGroups } from "../../../src/protocol/messages/list-groups.ts";
-import { eventually, unique, useBroker } from "../rig/brokers.ts";
+import { eventually, isKafka, unique, useBroker } from "../rig/brokers.ts";
 import {
   drain,
   gate,
@@ -22,7 +23,7 @@ import {
 } from "./means.ts";
 
 const site = useBroker();
-const { committed, consumer, write } = means(site);
+const { client, committed, consumer, write } = means(site);
 
 const listed = async (group: string) =>
   (await site.call(ListGroups, 5, {})).groups.find(({ groupId }) => groupId === group);
@@ -141,6 +142,21 @@ describe("what is committed", () => {
     expect(await takeValues(second, 1)).toEqual(["4"]);
     await take(consumer({ group, topics: [topic] }), 1);
     await expect(second.commit()).rejects.toThrow("a group that has members");
+  });
+
+  test("with its leader epoch, so that a log which was cut back is noticed", async () => {
+    const { topic, group, reader } = await reading({ autoCommit: false, commitIntervalMs: undefined });
+    const [record] = await take(reader, 1);
+    // As if five more records of that epoch had been read, and then lost.
+    await reader.commit({ ...record!, offset: 14 });
+    await reader.seek("committed");
+    await expect(take(reader, 1)).rejects.toMatchObject({ code: "LOG_TRUNCATED", offset: 15 });
+    await reader.close();
+    const resumed = consumer({ group, topics: [topic], outOfRange: "end" });
+    const { seen } = drain(resumed);
+    await eventually(() => expect(resumed.positions()).toMatchObject([{ offset: 10 }]));
+    await write(topic, ["new"]);
+    await eventually(() => expect(seen).toEqual(["0:new"]));
   });
 
   test("nothing for a deleted topic, which does not hold up a close", async () => {
@@ -283,6 +299,22 @@ describe.each(PROTOCOLS)("under the %s protocol", (protocol) => {
     expect(revocations).toMatchObject([{ isLost: true }]);
     expect(await committed(group, topic)).toEqual([-1]);
   });
+});
+
+test.skipIf(isKafka)("falls back on the classic protocol for a group that cannot be converted", async () => {
+  const { bootstrap, stop } = await startBroker({ config: { "group.consumer.migration.policy": "disabled" } });
+  onTestFinished(stop);
+  const own = client({ bootstrap });
+  await own.admin.createTopics([{ name: "t", partitions: 2 }]);
+  const options = { group: "g", topics: ["t"], value: string };
+  const first = own.consumer({ ...options, ...quick("classic") });
+  await first.seek("beginning");
+  await expect(take(own.consumer({ ...options, protocol: "consumer" }), 1)).rejects.toMatchObject({
+    code: "GROUP_ID_NOT_FOUND",
+  });
+  const second = own.consumer(options);
+  drain(second);
+  await eventually(() => expect([first, second].map((each) => partitionsOf(each).length)).toEqual([1, 1]));
 });
 
 test.each(["first", "second"])("shares a classic group with KafkaJS, joining %s", async (order) => {
