@@ -133,6 +133,7 @@ await serve<ConsumeJob>({
       kafkaJS: { groupId: GROUP, fromBeginning: true },
       // By default it hands out 32 records at a time, and stops fetching for a second whenever its queue is full.
       "js.consumer.max.batch.size": 1000,
+      "js.consumer.max.cache.size.per.worker.ms": 20,
       "fetch.queue.backoff.ms": 10,
     });
     return byBatch(consumer, { topics: [job.topic] }, meter);

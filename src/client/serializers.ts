@@ -10,6 +10,8 @@ export interface Serializer<T> {
 export interface Deserializer<T> {
   /** Reads the bytes from `start` up to `end`. */
   deserialize(bytes: Buffer, start: number, end: number): T;
+  /** Promises that results hold no view of the bytes, which lets a consumer use their memory again. */
+  readonly copies?: boolean;
 }
 
 export type Serde<In, Out = In> = Serializer<In> & Deserializer<Out>;
@@ -22,7 +24,8 @@ export const bytes: Serde<Uint8Array | string, Buffer> = {
 
 export const string: Serde<string> = {
   serialize: (value) => value,
-  deserialize: (source, start, end) => source.toString("utf8", start, end),
+  deserialize: (source, start, end) => source.toString(undefined, start, end),
+  copies: true,
 };
 
 /** `check` sees each value that is read, and returns it typed or throws: a schema library's `parse` fits. */
@@ -34,8 +37,9 @@ export function json<T = unknown>(check?: (parsed: unknown) => T): Serde<T> {
       return text;
     },
     deserialize(source, start, end) {
-      const parsed: unknown = JSON.parse(source.toString("utf8", start, end));
+      const parsed: unknown = JSON.parse(source.toString(undefined, start, end));
       return check ? check(parsed) : (parsed as T);
     },
+    copies: true,
   };
 }

@@ -9,7 +9,7 @@ import { diagnostic } from "../diagnostics.ts";
 import { brokerError, check, hasCode, isRetriable, TailraceError } from "../errors.ts";
 import { byTopic } from "./assignment.ts";
 import type { Context } from "./context.ts";
-import { nameOf, notAssigned } from "./errors.ts";
+import { asRetriable, nameOf, notAssigned } from "./errors.ts";
 import { isMember } from "./options.ts";
 import { type Track, UNKNOWN } from "./track.ts";
 import type { RecordPlace } from "./types.ts";
@@ -178,7 +178,7 @@ export class Commits {
       "GROUP_ID_NOT_FOUND",
     );
     if (!isBehind) return refusal;
-    if (isMember(this.#context.settings)) return new TailraceError(code, message, { retriable: true });
+    if (isMember(this.#context.settings)) return asRetriable(refusal);
     return new TailraceError(
       code,
       `${message} A consumer that assigns its own partitions cannot commit for a group that has members.`,

@@ -118,7 +118,7 @@ export class Context {
     const layout = this.cluster.metadata.topic(track.topic);
     if (layout !== undefined && layout.id !== track.topicId && layout.id !== ZERO_UUID) {
       if (track.topicId !== ZERO_UUID) {
-        track.seek("beginning");
+        track.seek((track.start = "beginning"));
         track.committedOffset = UNKNOWN;
         if (this.settings.stopAtEnd) track.stopOffset = UNKNOWN;
         this.changes.ring();

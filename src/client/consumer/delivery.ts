@@ -12,6 +12,9 @@ const reset = diagnostic("tailrace:consumer:reset");
 
 /** A loop that never waits would keep heartbeats and fetches from running, so it is made to after this long. */
 const SLICE_MS = 4;
+/** Reading the clock costs a tenth of a record, so a handler that has just been quick gets a few records untimed. */
+const QUICK_MS = 0.02;
+const UNTIMED_RECORDS = 7;
 const NO_RECORDS: readonly AnyRecord[] = [];
 const DONE: IteratorReturnResult<undefined> = Object.freeze({ done: true, value: undefined });
 
@@ -41,6 +44,8 @@ export class Delivery {
   #index = 0;
   #stamp = 0;
   #sliceEndMs = 0;
+  #timedAtMs = 0;
+  #untimedRecords = 0;
 
   constructor(context: Context, prefetched: Prefetched) {
     this.#context = context;
@@ -53,7 +58,7 @@ export class Delivery {
     return this.#iterate(signal, start, handOut, () => {
       const track = this.held;
       if (track?.stamp !== this.#stamp || this.#index === this.#records.length) return undefined;
-      if (this.#clock.elapsedMs() >= this.#sliceEndMs) return undefined;
+      if (--this.#untimedRecords < 0 && !this.#hasTime()) return undefined;
       track.finished.copy(track.delivered);
       return Promise.resolve({ done: false, value: handOut(track) });
     });
@@ -78,6 +83,7 @@ export class Delivery {
   /** Makes the loop look at why it might have to end. */
   interrupt(): void {
     this.#sliceEndMs = -Infinity;
+    this.#untimedRecords = 0;
     this.#prefetched.arrivals.ring();
   }
 
@@ -136,6 +142,7 @@ export class Delivery {
 
   /** One step towards a piece with decoded records to hand out. Undefined at the end, under `stopAtEnd`. */
   #advance(): Piece | Promise<void> | "again" | undefined {
+    this.#untimedRecords = 0;
     if (this.#clock.elapsedMs() >= this.#sliceEndMs) return this.#resumeAfter(yieldTurn(this.#clock));
     const item = this.#prefetched.first;
     if (item === undefined) {
@@ -158,6 +165,14 @@ export class Delivery {
       this.#stamp = item.stamp;
     }
     return "again";
+  }
+
+  #hasTime(): boolean {
+    const nowMs = this.#clock.elapsedMs();
+    const hasTime = nowMs < this.#sliceEndMs;
+    this.#untimedRecords = hasTime && nowMs - this.#timedAtMs < QUICK_MS ? UNTIMED_RECORDS : 0;
+    this.#timedAtMs = nowMs;
+    return hasTime;
   }
 
   async #resumeAfter(pause: Promise<void>): Promise<void> {

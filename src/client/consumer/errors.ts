@@ -26,3 +26,7 @@ export function notAssigned(where: TopicPartition): TailraceError {
 export function leaderless(where: TopicPartition): TailraceError {
   return new TailraceError("LEADER_NOT_AVAILABLE", `${nameOf(where)} has no leader.`);
 }
+
+export function asRetriable({ code, message }: TailraceError): TailraceError {
+  return new TailraceError(code, message, { retriable: true });
+}

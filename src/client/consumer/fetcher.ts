@@ -6,9 +6,9 @@ import { diagnostic } from "../diagnostics.ts";
 import { brokerError, check, type TailraceError } from "../errors.ts";
 import type { ConnectionPool } from "../pool.ts";
 import type { Context } from "./context.ts";
-import { leaderless, nameOf, PartitionError } from "./errors.ts";
+import { asRetriable, leaderless, nameOf, PartitionError } from "./errors.ts";
 import { FetchSession, type Wanted } from "./fetch-session.ts";
-import { Piece } from "./piece.ts";
+import { keepsNoViews, Piece } from "./piece.ts";
 import { Fault, type Prefetched } from "./prefetched.ts";
 import type { Track } from "./track.ts";
 
@@ -32,7 +32,8 @@ export class Fetcher {
   constructor(context: Context, prefetched: Prefetched) {
     this.#context = context;
     this.#prefetched = prefetched;
-    this.#pool = context.cluster.openPool();
+    const frameFor = (sizeBytes: number): Buffer => prefetched.frames.lend(sizeBytes);
+    this.#pool = context.cluster.openPool(keepsNoViews(context.settings) ? { frameFor } : {});
     context.watch(() => this.#look());
   }
 
@@ -131,7 +132,7 @@ export class Fetcher {
       }
     }
     // A refusal that is not retriable in itself can still be one that a better-informed broker will not repeat.
-    if (refusal) this.#context.rest(refused, Object.assign(refusal, { retriable: true }));
+    if (refusal) this.#context.rest(refused, asRetriable(refusal));
   }
 
   #take(nodeId: number, track: Track, answer: Answer): void {

@@ -85,7 +85,10 @@ export class Locator {
           track.committedOffset = offset;
         } else {
           place(track, start, end?.offset ?? UNKNOWN, other?.offset ?? UNKNOWN);
-          track.awaitsCommit = search.target === "committed" && start === "end" && context.settings.autoCommit;
+          if (search.target === "committed" && start !== "beginning") {
+            if (start === "end") track.start = { offset: track.delivered.offset };
+            track.awaitsCommit = context.settings.autoCommit && track.isPlausible;
+          }
         }
         if (track.stopOffset === UNKNOWN) track.stopOffset = end!.offset;
         track.failures = 0;

@@ -47,7 +47,7 @@ export interface ConsumerOptions<Key = Buffer, Value = Buffer> {
   readonly discoveryIntervalMs?: number;
   /** Lets brokers send it to a replica in this rack (KIP-392). */
   readonly rack?: string;
-  /** The most that is fetched ahead of the loop. By default, 16 MiB. */
+  /** The most that is fetched ahead of the loop. By default, 8 MiB. */
   readonly prefetchBytes?: number;
   /** The most that one fetch takes from one partition. By default, 1 MiB. A larger batch comes whole. */
   readonly partitionFetchBytes?: number;
@@ -106,7 +106,7 @@ export function consumerSettings(options: Options = {}): ConsumerSettings {
     rebalanceTimeoutMs: integerOption("rebalanceTimeoutMs", options.rebalanceTimeoutMs, 60_000, 1),
     discoveryIntervalMs: integerOption("discoveryIntervalMs", options.discoveryIntervalMs, 10_000, 1),
     rack: nameOption("rack", options.rack),
-    prefetchBytes: integerOption("prefetchBytes", options.prefetchBytes, 16 * MIB, KIB, GIB),
+    prefetchBytes: integerOption("prefetchBytes", options.prefetchBytes, 8 * MIB, KIB, GIB),
     partitionFetchBytes: integerOption("partitionFetchBytes", options.partitionFetchBytes, MIB, 1),
     minFetchBytes: integerOption("minFetchBytes", options.minFetchBytes, 1, 1),
     maxWaitMs: integerOption("maxWaitMs", options.maxWaitMs, 500, 1),

@@ -17,9 +17,22 @@ export type AnyRecord = ConsumerRecord<unknown, unknown>;
 
 type Decoding = Pick<ConsumerSettings, "key" | "value" | "maxBatchRecords" | "maxDecompressedBytes">;
 
+/** The constructor that typed arrays use to make a view of a `Buffer`. It costs half of `subarray`. */
+const Window: new (memory: ArrayBufferLike, at: number, sizeBytes: number) => Buffer = Reflect.get(
+  Buffer,
+  Symbol.species,
+);
+
 const NO_HEADERS: readonly RecordHeader[] = Object.freeze([]);
 const MAX_OPENED_BYTES = MIB;
+/** Up to this, a loop is quicker than a call into Node. */
+const MAX_LOOP_COPY_BYTES = 48;
 const OVERRUN = "a record's fields do not fill its length";
+
+/** Whether records can do without the fetched bytes. Keys and headers are small, and are then copied. */
+export function keepsNoViews({ key, value }: Decoding): boolean {
+  return value.copies === true && (key.copies === true || key === asBytes);
+}
 
 /** What one fetch brought for one partition. It is checked, opened and decoded only as its records are needed. */
 export class Piece {
@@ -32,12 +45,16 @@ export class Piece {
   /** What stands right after the records that were last taken. Only past a `record` can it be read on. */
   obstacle: { readonly error: PartitionError; readonly record?: ConsumerRecord } | undefined;
   readonly #decoding: Decoding;
+  readonly #copies: boolean;
   readonly #bytes: Buffer;
   readonly #aborted: AbortedFilter | undefined;
   #nextBatchAt = 0;
 
   // The batch that is open.
   #plain = NO_BYTES;
+  /** V8 is slow to look these up. */
+  #memory = NO_BYTES.buffer;
+  #memoryAt = 0;
   #cursor = new Cursor(NO_BYTES);
   #plainEnd = 0;
   #recordsLeft = 0;
@@ -75,8 +92,13 @@ export class Piece {
     this.highWatermark = track.highWatermark;
     this.reached.copy(track.fetched);
     this.#decoding = decoding;
+    this.#copies = keepsNoViews(decoding);
     this.#bytes = bytes;
     this.#aborted = aborted?.length ? new AbortedFilter(aborted) : undefined;
+  }
+
+  get frame(): ArrayBufferLike {
+    return this.#bytes.buffer;
   }
 
   get isSpent(): boolean {
@@ -140,7 +162,11 @@ export class Piece {
       plainAt = 0;
       this.#plainEnd = plain.length;
     }
-    if (plain !== this.#plain) this.#cursor = new Cursor((this.#plain = plain));
+    if (plain !== this.#plain) {
+      this.#cursor = new Cursor((this.#plain = plain));
+      this.#memory = plain.buffer;
+      this.#memoryAt = plain.byteOffset;
+    }
     this.#cursor.at = plainAt;
     this.#recordsLeft = count;
     this.#hasOneTimestamp = layout.isLogAppendTime(bytes, at);
@@ -181,7 +207,6 @@ export class Piece {
   /** Undefined for a record before the offset that was asked for, or past where the track stops. */
   #read(keys: Deserializer<unknown>, values: Deserializer<unknown>): AnyRecord | undefined {
     const cursor = this.#cursor;
-    const plain = this.#plain;
     const track = this.track;
     const end = cursor.enterRecord();
     const timestampDeltaMs = cursor.signed();
@@ -205,10 +230,25 @@ export class Piece {
       offset,
       leaderEpoch: this.#leaderEpoch,
       timestampMs: this.#hasOneTimestamp ? this.#baseTimestampMs : this.#baseTimestampMs + timestampDeltaMs,
-      key: keyBytes < 0 ? null : keys.deserialize(plain, keyAt, keyAt + keyBytes),
-      value: valueBytes < 0 ? null : values.deserialize(plain, valueAt, valueAt + valueBytes),
+      key: keyBytes < 0 ? null : this.#payload(keys, keyAt, keyBytes),
+      value: valueBytes < 0 ? null : this.#payload(values, valueAt, valueBytes),
       headers,
     };
+  }
+
+  #payload(deserializer: Deserializer<unknown>, at: number, sizeBytes: number): unknown {
+    return deserializer === asBytes
+      ? this.#bytesAt(at, sizeBytes)
+      : deserializer.deserialize(this.#plain, at, at + sizeBytes);
+  }
+
+  #bytesAt(at: number, sizeBytes: number): Buffer {
+    const plain = this.#plain;
+    if (!this.#copies) return new Window(this.#memory, this.#memoryAt + at, sizeBytes);
+    const copy = Buffer.allocUnsafe(sizeBytes);
+    if (sizeBytes > MAX_LOOP_COPY_BYTES) plain.copy(copy, 0, at, at + sizeBytes);
+    else for (let index = 0; index < sizeBytes; index++) copy[index] = plain[at + index]!;
+    return copy;
   }
 
   #readHeaders(count: number, end: number): RecordHeader[] {
@@ -224,7 +264,7 @@ export class Piece {
       if (!(count > 0 && keyBytes >= 0 && cursor.at <= end)) throw new MalformedError(OVERRUN);
       headers.push({
         key: this.#plain.toString("utf8", keyAt, keyAt + keyBytes),
-        value: valueBytes < 0 ? null : asBytes.deserialize(this.#plain, valueAt, cursor.at),
+        value: valueBytes < 0 ? null : this.#bytesAt(valueAt, valueBytes),
       });
     }
     return headers;

@@ -1,7 +1,8 @@
 import { Queue } from "../../base/queue.ts";
 import { Bell } from "./context.ts";
 import type { PartitionError } from "./errors.ts";
-import type { Piece } from "./piece.ts";
+import { Frames } from "./frames.ts";
+import { Piece } from "./piece.ts";
 import type { Track } from "./track.ts";
 
 /** A fetch that was refused for good. It is raised, or mended, when the loop has had all that came before it. */
@@ -25,6 +26,7 @@ export class Fault {
 /** What was fetched and is not handed out yet, oldest first. An item whose track has a newer stamp is void. */
 export class Prefetched {
   readonly arrivals = new Bell();
+  readonly frames: Frames;
   readonly #items = new Queue<Piece | Fault>();
   readonly #lowBytes: number;
   readonly #onRoom: () => void;
@@ -32,6 +34,7 @@ export class Prefetched {
 
   /** Half of the limit is for what waits here, and half for the fetches that are under way. */
   constructor(limitBytes: number, onRoom: () => void) {
+    this.frames = new Frames(limitBytes);
     this.#lowBytes = limitBytes / 2;
     this.#onRoom = onRoom;
   }
@@ -46,17 +49,21 @@ export class Prefetched {
 
   push(item: Piece | Fault): void {
     this.#items.push(item);
+    if (item instanceof Piece) this.frames.use(item.frame);
     this.#sizeBytes += item.sizeBytes;
     this.arrivals.ring();
   }
 
   dropFirst(): void {
     const hadRoom = this.hasRoom;
-    this.#sizeBytes -= this.#items.shift()!.sizeBytes;
+    const item = this.#items.shift()!;
+    this.#sizeBytes -= item.sizeBytes;
+    if (item instanceof Piece) this.frames.endUse(item.frame);
     if (!hadRoom && this.hasRoom) this.#onRoom();
   }
 
   clear(): void {
     while (this.first !== undefined) this.dropFirst();
+    this.frames.clear();
   }
 }

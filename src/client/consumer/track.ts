@@ -22,8 +22,8 @@ export class Mark {
 export class Track implements TopicPartition {
   readonly topic: string;
   readonly partition: number;
-  /** Where it begins if its group has no commit for it. */
-  readonly start: Start;
+  /** Where it begins if its group has no commit for it. The end is pinned once found, since going back must not skip. */
+  start: Start;
   /** The application is done with all before it. Nothing beyond it is ever committed unasked. */
   readonly finished = new Mark();
   readonly delivered = new Mark();
@@ -43,7 +43,7 @@ export class Track implements TopicPartition {
   isAtBeginning = false;
   /** False while it stands at an offset that was asked for and may not exist. That is never committed. */
   isPlausible = true;
-  /** A start at the end must be committed before anything is read, or a crash would skip what came since. */
+  /** A start past the beginning is committed before anything is read: after a crash, the end would have moved on. */
   awaitsCommit = false;
   isPaused = false;
   /** While it is changing hands. */

@@ -15,6 +15,17 @@ export class Cursor {
 
   /** A zigzag varint, exact within ±2^53. */
   signed(): number {
+    const { bytes, at } = this;
+    let zigzag = bytes[at]!;
+    if (zigzag < 0x80) this.at = at + 1;
+    else if (bytes[at + 1]! < 0x80) {
+      zigzag = (zigzag & 0x7f) | (bytes[at + 1]! << 7);
+      this.at = at + 2;
+    } else return this.#longSigned();
+    return (zigzag >> 1) ^ -(zigzag & 1);
+  }
+
+  #longSigned(): number {
     let byte = this.#byte();
     const negative = (byte & 1) === 1;
     let magnitude = (byte & 0x7f) >> 1;

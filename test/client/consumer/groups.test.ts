@@ -118,6 +118,15 @@ describe("what is committed", () => {
     expect(atFirst).toBe(10);
   });
 
+  test("nothing yet, so that going back leads to the end where it started", async () => {
+    const { topic, reader } = await reading({ from: "end", autoCommit: false, commitIntervalMs: undefined });
+    await reader.seek("committed");
+    await write(topic, ["new"]);
+    await take(reader, 1);
+    await reader.seek("committed");
+    expect(await takeValues(reader, 1)).toEqual(["new"]);
+  });
+
   test("without autoCommit, only what is asked for", async () => {
     const { topic, reader, offset, onClose } = await reading({ autoCommit: false, commitIntervalMs: undefined });
     const records = await take(reader, 6);

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { Client, json } from "../../../src/client.ts";
+import { bytes, Client, json, string } from "../../../src/client.ts";
 import { COMPRESSIONS } from "../../../src/protocol/compression/names.ts";
 import { CreatePartitions } from "../../../src/protocol/messages/create-partitions.ts";
 import { DeleteRecords } from "../../../src/protocol/messages/delete-records.ts";
@@ -62,6 +62,26 @@ test("reads all partitions in order, in bounded batches, through fetches smaller
     seen[batch.partition]!.push(...batch.records.map(({ value }) => value));
   }
   expect(seen).toEqual(range(0, 3).map(() => numbered(0, 600)));
+});
+
+test.each([bytes, string])("records that are kept stay as they were while more is fetched (%#)", async (value) => {
+  const topic = await site.createTopic({ partitions: 2 });
+  const textOf = (partition: number, offset: number) => `${partition}/${offset}`.padEnd(100_000, `${offset}`);
+  for (const n of range(0, 24)) {
+    const text = textOf(n % 2, n >> 1);
+    await write(topic, [{ key: text.slice(0, 9), value: text, headers: [{ key: "h", value: text.slice(0, 90) }] }], {
+      partition: n % 2,
+    });
+  }
+  const options = { topics: [topic], value, prefetchBytes: 900_000, partitionFetchBytes: 210_000 };
+  for (const record of await take(consumer<unknown>(options), 24)) {
+    const text = textOf(record.partition, record.offset);
+    expect([record.key, record.value, record.headers[0]!.value].map(String)).toEqual([
+      text.slice(0, 9),
+      text,
+      text.slice(0, 90),
+    ]);
+  }
 });
 
 test("stopAtEnd leaves out what comes later, and ends on an empty partition", async () => {
