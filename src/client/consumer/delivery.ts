@@ -3,8 +3,9 @@ import { diagnostic } from "../diagnostics.ts";
 import { abortError, TailraceError } from "../errors.ts";
 import { onAbort } from "../waiting.ts";
 import { Bell, type Context } from "./context.ts";
-import type { AnyRecord, Piece } from "./piece.ts";
+import type { Piece } from "./piece.ts";
 import { Fault, type Prefetched } from "./prefetched.ts";
+import type { AnyRecord } from "./record-reader.ts";
 import type { Track } from "./track.ts";
 import type { ConsumerBatch } from "./types.ts";
 

@@ -8,8 +8,9 @@ import type { ConnectionPool } from "../pool.ts";
 import type { Context } from "./context.ts";
 import { asRetriable, leaderless, nameOf, PartitionError } from "./errors.ts";
 import { FetchSession, type Wanted } from "./fetch-session.ts";
-import { keepsNoViews, Piece } from "./piece.ts";
+import { Piece } from "./piece.ts";
 import { Fault, type Prefetched } from "./prefetched.ts";
+import { keepsNoViews } from "./record-reader.ts";
 import type { Track } from "./track.ts";
 
 type Response = Read<typeof Fetch.response.shape>;
