@@ -95,7 +95,11 @@ test("a fetch session names only what has changed, and everything after a reset"
     track: new Track({ topic: "t", partition }, "beginning"),
     topicId: "id",
     partition,
-    ...{ stamp: 0, currentLeaderEpoch: 0, fetchOffset: 0, lastFetchedEpoch: -1, partitionMaxBytes: 1 },
+    stamp: 0,
+    currentLeaderEpoch: 0,
+    fetchOffset: 0,
+    lastFetchedEpoch: -1,
+    partitionMaxBytes: 1,
   }));
   const session = new FetchSession();
   expect(session.request(wanted, 17)).toMatchObject({ sessionEpoch: 0, topics: [{ partitions: wanted }] });
