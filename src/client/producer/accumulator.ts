@@ -19,8 +19,9 @@ const MAX_GUESS_SHARE = 1 / 64;
 export class Accumulator {
   /** The lanes that have batches. */
   readonly lanes = new Set<Lane>();
-  /** Set when a batch fills, for the sender to clear. */
+  /** These two tell what has come since the sender last cleared them. */
   hasFullBatch = false;
+  freshBytes = 0;
   readonly #clock: Clock;
   readonly #settings: ProducerSettings;
   readonly #topics: Topics;
@@ -133,6 +134,7 @@ export class Accumulator {
       this.lanes.add(lane);
     }
     stub.partition = lane.partition;
+    this.freshBytes += entry.fieldsBytes;
     batch.append(entry, stub, send);
     if (batch.sizeBytes >= lane.topic.batchBytes) batch.isSealed = this.hasFullBatch = true;
   }

@@ -70,9 +70,11 @@ export class Sender {
     this.#clock.defer(this.#run);
   }
 
-  /** After records were added. A full batch goes at once, so that the broker works while the caller goes on. */
+  /** After records were added. A good load goes at once, so that the broker works while the caller goes on. */
   added(): void {
-    if (this.accumulator.hasFullBatch && !this.#isPumping) this.#pump(true);
+    const { hasFullBatch, freshBytes } = this.accumulator;
+    const isLoad = freshBytes >= 2 * this.#settings.batchBytes;
+    if ((hasFullBatch || isLoad) && !this.#isPumping) this.#pump(!isLoad);
     this.wake();
   }
 
@@ -110,6 +112,7 @@ export class Sender {
     if (nowMs >= this.#sweepAtMs) this.#sweep(nowMs);
     this.accumulator.admit(nowMs);
     this.accumulator.hasFullBatch = false;
+    this.accumulator.freshBytes = 0;
     const isUrgent = this.flushes.waiting > 0 || !this.accumulator.hasRoom;
     const lingerMs = isForFullBatches ? Infinity : isUrgent ? 0 : this.#settings.lingerMs;
     while (this.#sendRound(nowMs, lingerMs));

@@ -13,7 +13,7 @@ const ended = diagnostic("tailrace:producer:transaction");
 /** What transactions need of the sender. */
 interface Records {
   wake(): void;
-  drain(): Promise<unknown>;
+  drain(): Promise<TailraceError | undefined>;
   failAll(error: TailraceError): void;
 }
 
@@ -110,7 +110,8 @@ export class Transactions implements Identity {
     try {
       result = await abortable((async () => work(attempt))(), attempt.signal);
       attempt.isOpen = false;
-      await abortable(Promise.all([this.#records().drain(), ...attempt.calls]), attempt.signal);
+      const [failure] = await abortable(Promise.all([this.#records().drain(), ...attempt.calls]), attempt.signal);
+      if (failure !== undefined) throw failure;
       attempt.signal.throwIfAborted();
     } catch (thrown) {
       const error = attempt.signal.aborted ? attempt.signal.reason : thrown;
