@@ -8,7 +8,7 @@ import { diagnostic } from "./diagnostics.ts";
 import { abortError, check, isRetriable, TailraceError } from "./errors.ts";
 import { MetadataCache, type MetadataResponse, type TopicLayout } from "./metadata.ts";
 import { ConnectionPool, type PoolOptions } from "./pool.ts";
-import type { ClientHost, ClientSettings } from "./settings.ts";
+import { type ClientHost, type ClientSettings, lookupTimeoutOf } from "./settings.ts";
 import { abortable, backoffMs, sleep } from "./waiting.ts";
 
 const retried = diagnostic("tailrace:retry");
@@ -127,9 +127,8 @@ export class Cluster {
 
   /** One Metadata request, for those topics or for all. The cache learns from it. */
   async describe(names: readonly string[] | null, { create = false } = {}): Promise<MetadataResponse> {
-    const connection = await this.connections.any(this.#wasFruitless);
     const body = { topics: names && names.map((name) => ({ name })), allowAutoTopicCreation: create };
-    const response = await connection.call(Metadata, body, { timeoutMs: this.lookupTimeoutMs });
+    const { response, connection } = await this.connections.lookUp(Metadata, body, this.#wasFruitless);
     if (response.error !== Errors.NONE) connection.close();
     check(response.error, "The cluster could not be described");
     if (response.brokers.length === 0) {
@@ -141,9 +140,8 @@ export class Cluster {
     return response;
   }
 
-  /** Any broker can answer a look-up at once, so one that does not is given up sooner than usual. */
   get lookupTimeoutMs(): number {
-    return Math.min(this.settings.connectTimeoutMs, this.settings.requestTimeoutMs);
+    return lookupTimeoutOf(this.settings);
   }
 
   /** One attempt: the topic from the cache, or from a broker if it is old or `isStale`. Throws the topic's error. */

@@ -13,7 +13,6 @@ export type CoordinatorKind = keyof typeof KEY_TYPES;
 interface Lookups {
   readonly connections: ConnectionPool;
   readonly metadata: MetadataCache;
-  readonly lookupTimeoutMs: number;
 }
 
 /** Which broker coordinates each group and each transactional id. */
@@ -30,10 +29,9 @@ export class Coordinators {
   async find(kind: CoordinatorKind, key: string): Promise<number> {
     const known = this.#nodeIds.get(`${kind} ${key}`);
     if (known !== undefined) return known;
-    const { connections, metadata, lookupTimeoutMs } = this.#cluster;
-    const connection = await connections.any(this.#isInDoubt);
+    const { connections, metadata } = this.#cluster;
     const body = { key, keyType: KEY_TYPES[kind], coordinatorKeys: [key] };
-    const response = await connection.call(FindCoordinator, body, { timeoutMs: lookupTimeoutMs });
+    const { response, connection } = await connections.lookUp(FindCoordinator, body, this.#isInDoubt);
     const found = response.coordinators[0] ?? response;
     this.#isInDoubt = found.error !== 0;
     check(found.error, `No coordinator was found for ${kind} ${key}`, found.errorMessage);

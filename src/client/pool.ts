@@ -1,13 +1,18 @@
+import type { Timer } from "../base/clock.ts";
 import { entryOf } from "../base/maps.ts";
+import type { Api } from "../protocol/api.ts";
+import type { Read, Shape, Written } from "../protocol/schema.ts";
 import { type Address, formatAddress } from "./address.ts";
 import { Connection, type ConnectionOptions } from "./connection.ts";
 import { diagnostic } from "./diagnostics.ts";
 import { abortError, hasCode, TailraceError } from "./errors.ts";
-import type { ClientHost, ClientSettings } from "./settings.ts";
+import { type ClientHost, type ClientSettings, lookupTimeoutOf } from "./settings.ts";
 import { backoffMs } from "./waiting.ts";
 
 /** An address that has not answered by then is not waited for alone: the next is tried beside it. */
 const STAGGER_MS = 250;
+/** Likewise for a look-up, since a broker that hangs would otherwise hide its own successor. */
+const HEDGE_MS = 1000;
 
 const opened = diagnostic("tailrace:connection:open");
 const failed = diagnostic("tailrace:connection:fail");
@@ -81,6 +86,25 @@ export class ConnectionPool {
     const open = isInTurn ? [] : candidates.flatMap((address) => this.#slotOf(address).connection ?? []);
     const idlest = open.sort((a, b) => a.pendingCalls - b.pendingCalls)[0];
     return idlest ? Promise.resolve(idlest) : this.#first(candidates);
+  }
+
+  /** One attempt at a request that any broker can answer at once, and that does no harm if several get it. */
+  lookUp<Q extends Shape, R extends Shape>(
+    api: Api<Q, R>,
+    body: Written<Q>,
+    isInTurn: boolean,
+  ): Promise<{ response: Read<R>; connection: Connection }> {
+    const timeoutMs = lookupTimeoutOf(this.#settings);
+    let timer: Timer | undefined;
+    return new Promise<{ response: Read<R>; connection: Connection }>((resolve, reject) => {
+      const ask = (isNext: boolean): void => {
+        if (this.#book.brokers.size > 1) timer = this.#host.clock.after(HEDGE_MS, () => ask(true));
+        this.any(isNext)
+          .then(async (connection) => ({ response: await connection.call(api, body, { timeoutMs }), connection }))
+          .then(resolve, reject);
+      };
+      ask(isInTurn);
+    }).finally(() => timer?.cancel());
   }
 
   close(): void {

@@ -38,6 +38,11 @@ export function clientSettings(options: ClientOptions): ClientSettings {
   return settings;
 }
 
+/** For a request that a broker answers at once, so that one which does not is given up sooner than usual. */
+export function lookupTimeoutOf(settings: ClientSettings): number {
+  return Math.min(settings.connectTimeoutMs, settings.requestTimeoutMs);
+}
+
 export function integerOption(
   name: string,
   value: number | undefined,

@@ -51,13 +51,13 @@ export class IdempotentIdentity implements Identity {
   }
 
   async #ask(): Promise<void> {
-    const { host, metadata, lookupTimeoutMs: timeoutMs } = this.#cluster;
+    const { host, metadata, connections } = this.#cluster;
     const { clusterId } = metadata;
     this.#isAsking = true;
     try {
-      const connection = await this.#cluster.connections.any(this.#failures > 0);
       const body = { transactionalId: null, transactionTimeoutMs: -1 };
-      const { error, producerId, producerEpoch } = await connection.call(InitProducerId, body, { timeoutMs });
+      const { response } = await connections.lookUp(InitProducerId, body, this.#failures > 0);
+      const { error, producerId, producerEpoch } = response;
       check(error, "The producer was given no id");
       this.#claim = { producerId, producerEpoch };
       this.#clusterId = clusterId;

@@ -196,11 +196,12 @@ export class Sender {
     const nodeId = lane.leader?.leaderId ?? -1;
     const connection = this.#connections.ready(nodeId);
     if (connection !== undefined) return connection;
+    // Closing the connection is all that a former leader can do to turn away `acks: 0`.
+    this.#topics.want(lane.topic.name);
     if (nodeId < 0) {
       if (lane.lastError?.code !== "LEADER_NOT_AVAILABLE") {
         lane.lastError = new TailraceError("LEADER_NOT_AVAILABLE", `Partition ${lane.name} has no leader.`);
       }
-      this.#topics.want(lane.topic.name);
       return undefined;
     }
     const link = entryOf(this.#links, nodeId, () => ({
@@ -210,7 +211,6 @@ export class Sender {
       retryAtMs: 0,
     }));
     if (link.failure !== undefined) lane.lastError = link.failure;
-    if (link.failure !== undefined || link.isConnecting) this.#topics.want(lane.topic.name);
     if (link.isConnecting) return undefined;
     if (this.#isDue(link.retryAtMs, nowMs)) void this.#connect(nodeId, link);
     else if (!link.failure!.retriable) this.#failLane(lane, link.failure!);
@@ -233,7 +233,7 @@ export class Sender {
 
   /** Ends batches that are out of time, and looks into topics that are old or silent. */
   #sweep(nowMs: number): void {
-    const { deliveryTimeoutMs } = this.#settings;
+    const { deliveryTimeoutMs, lingerMs } = this.#settings;
     this.#sweepAtMs = nowMs + TICK_MS / 2;
     for (const lane of this.accumulator.lanes) {
       const { batches, topic } = lane;
@@ -242,6 +242,9 @@ export class Sender {
         const isInDoubt = batch.isInDoubt || batch.isInFlight;
         this.#outcomes.fail(lane, batch, deliveryTimedOut(lane.name, deliveryTimeoutMs, isInDoubt, lane.lastError));
       }
+      // Records share their batch's deadline, so an old batch takes no more.
+      const last = batches.at(-1);
+      if (last && nowMs - last.createdAtMs > lingerMs + deliveryTimeoutMs / 20) last.isSealed = true;
       const isSilent = lane.inFlight > 0 && nowMs - lane.sentAtMs > SUSPECT_MS;
       if (isSilent || this.#cluster.isOld(topic.layout!)) this.#topics.want(topic.name);
       // A broker that was cut off never closes its end, and its successor should not wait for the request's timeout.

@@ -9,12 +9,12 @@ import { TxnOffsetCommit } from "../../protocol/messages/txn-offset-commit.ts";
 import type { Read, Shape, Written } from "../../protocol/schema.ts";
 import type { Cluster } from "../cluster.ts";
 import type { Connection } from "../connection.ts";
+import type { GroupProgress } from "../consumer/types.ts";
 import type { CoordinatorKind } from "../coordinators.ts";
 import { check } from "../errors.ts";
 import type { ConnectionPool } from "../pool.ts";
 import type { Claim } from "./batch.ts";
 import { type Lane, NO_CLAIM } from "./lane.ts";
-import type { GroupProgress } from "./types.ts";
 
 /** A request's version tells the broker which protocol its transaction follows (KIP-890). */
 const VERSIONS = {

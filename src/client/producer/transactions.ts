@@ -1,4 +1,5 @@
 import type { Cluster } from "../cluster.ts";
+import type { GroupProgress } from "../consumer/types.ts";
 import { diagnostic } from "../diagnostics.ts";
 import { abortError, hasCode, TailraceError } from "../errors.ts";
 import { abortable, onAbort } from "../waiting.ts";
@@ -6,7 +7,6 @@ import type { Claim } from "./batch.ts";
 import type { Identity } from "./identity.ts";
 import type { Lane } from "./lane.ts";
 import { TransactionClient } from "./transaction-client.ts";
-import type { GroupProgress } from "./types.ts";
 
 const ended = diagnostic("tailrace:producer:transaction");
 
@@ -131,11 +131,7 @@ export class Transactions implements Identity {
   async #begin(signal: AbortSignal | undefined): Promise<Attempt> {
     if (this.#fenced) throw this.#fenced;
     if (this.#client.claim === undefined) {
-      const either = new AbortController();
-      const signals = signal ? [signal, this.#closed.signal] : [this.#closed.signal];
-      const unwatchers = signals.map((each) => onAbort(each, () => either.abort(each.reason)));
-      this.#closed.signal.throwIfAborted();
-      await this.#client.init(either.signal).finally(() => unwatchers.forEach((unwatch) => unwatch()));
+      await this.#client.init(AbortSignal.any([this.#closed.signal, ...(signal ? [signal] : [])]));
     }
     if (this.#needsAbort) await this.#mend();
     for (const each of [signal, this.#closed.signal]) if (each?.aborted) throw abortError(each);

@@ -1,4 +1,5 @@
 import type { Payload } from "../../protocol/records/build.ts";
+import type { GroupProgress } from "../consumer/types.ts";
 
 /** By name, or as a list where names may repeat. Text is sent as UTF-8. */
 export type ProducerHeaders =
@@ -31,22 +32,6 @@ export interface Receipt {
 export interface SendOptions {
   /** Ends the wait. A record that is already in a batch may still be stored. */
   readonly signal?: AbortSignal;
-}
-
-/** What a member of a group has finished with: `consumer.progress()` gives it. */
-export interface GroupProgress {
-  readonly group: string;
-  /** The member's generation or epoch, by which the group refuses one that has lost its partitions. */
-  readonly generation: number;
-  readonly memberId: string;
-  readonly instanceId: string | null;
-  /** Each is the offset of the next record to read. */
-  readonly offsets: readonly {
-    readonly topic: string;
-    readonly partition: number;
-    readonly offset: number;
-    readonly leaderEpoch?: number;
-  }[];
 }
 
 export interface Sends<Key, Value> {

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
+import { Metadata } from "../../../src/protocol/messages/metadata.ts";
 import { eventually, unique, useCluster } from "../rig/brokers.ts";
 import { clientOf, faultyHost, hideTransactionVersion, range, valuesOf, watch } from "./support.ts";
 
@@ -78,4 +79,15 @@ test.each([1, 2])("transactions of version %d stay whole through their coordinat
     () => committed.length,
   );
   for (const partition of range(PARTITIONS)) expect(await valuesOf(site, topic, partition)).toEqual(committed);
+});
+
+test("a broker that stops answering look-ups is not waited for", async () => {
+  const [first, second] = [await site.createTopic(), await site.createTopic()];
+  let swallows = 0;
+  const host = faultyHost((apiKey) => (apiKey === Metadata.key && swallows-- > 0 ? "swallow" : undefined));
+  const producer = clientOf(site, { connectTimeoutMs: 600_000, requestTimeoutMs: 600_000 }, host).producer();
+  await producer.send({ topic: first, value: "a" });
+  swallows = 1;
+  expect(await producer.send({ topic: second, value: "b" })).toMatchObject({ offset: 0 });
+  expect(swallows).toBeLessThan(0);
 });

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { json, string } from "../../../src/client.ts";
+import { murmur2 } from "../../../src/client/producer/murmur2.ts";
 import { COMPRESSIONS } from "../../../src/protocol/compression/names.ts";
 import { CreatePartitions } from "../../../src/protocol/messages/create-partitions.ts";
 import { unique, useBroker } from "../rig/brokers.ts";
@@ -206,4 +207,9 @@ test("each batch is told of on its channel", async () => {
   const events = watch("tailrace:producer:batch");
   await clientOf(site, { clientId: "watched" }).producer().send({ topic, value: "a" });
   expect(events).toMatchObject([{ clientId: "watched", topic, partition: 0, records: 1, error: undefined }]);
+});
+
+test("keys are hashed as Java hashes them", () => {
+  const hashes = ["21", "abc", "foobar"].map((key) => murmur2(Buffer.from(key), key.length));
+  expect(hashes).toEqual([-973932308, 479470107, -790332482]);
 });
