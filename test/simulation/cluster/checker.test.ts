@@ -95,6 +95,7 @@ test.each<[string, string[], ...((history: History) => unknown)[]]>([
   ["an offset that nobody committed", ["invented"], groupHas([9, 9])],
   ["a commit gone", ["lost"], (it) => it.commits.push({ group: "g", offset: 4, isAcknowledged: true })],
   ["a key compacted", [], compacted, sees("a0 b1"), ends("c2 d3 e5")],
+  ["a key compacted by a tombstone that nobody saw", [], compacted, ends("c2 d3 e5")],
   ["a key's last record compacted", ["lost"], compacted, ends("a0 b1 c2 d3")],
   ["a tombstone gone before its key", ["resurrected"], compacted, sees("a0 b1"), ends("a0 c2 d3 e5")],
   ["replicas with different records", ["replicas-differ"], hasCopy(0, [0, "a"], [1, "z"])],

@@ -55,8 +55,8 @@ export class Random {
   }
 
   bytes(sizeBytes: number): Buffer {
-    const words = new Uint32Array(Math.ceil(sizeBytes / 4));
-    for (let index = 0; index < words.length; index++) words[index] = this.#next();
-    return Buffer.from(words.buffer, 0, sizeBytes);
+    const words = Buffer.allocUnsafe(4 * Math.ceil(sizeBytes / 4));
+    for (let at = 0; at < words.length; at += 4) words.writeUInt32LE(this.#next(), at);
+    return words.subarray(0, sizeBytes);
   }
 }

@@ -24,7 +24,7 @@ export function checkRecords(it: Case): void {
   if (it.allowance.isLossy) return;
   const log = logOf(sightings, it.report);
   checkOnceAndInOrder(it, log);
-  const lastOfKey = new Map(log.filter(({ send }) => it.fates.isCommitted(send)).map((one) => [one.send.key, one]));
+  const lastOfKey = lastOffsetsOfKeys(it, log);
   for (const read of it.reads) checkNothingIsMissing(it, read, log, lastOfKey);
 }
 
@@ -79,11 +79,23 @@ function checkOnceAndInOrder({ sends, report }: Case, log: readonly Stored[]): v
   }
 }
 
+/** How late each key's last record may be. A tombstone can do its work and go before anyone has seen where it was. */
+function lastOffsetsOfKeys({ sends, fates }: Case, log: readonly Stored[]): Map<string | undefined, number> {
+  const seenAt = new Map(log.map(({ send, offset }) => [send, offset]));
+  const offsets = new Map<string | undefined, number>();
+  for (const send of sends) {
+    const counts = send.isTombstone ? fates.mayBeShown(send, Infinity) : seenAt.has(send) && fates.isCommitted(send);
+    const offset = seenAt.get(send) ?? send.offset ?? Infinity;
+    if (counts) offsets.set(send.key, Math.max(offset, offsets.get(send.key) ?? 0));
+  }
+  return offsets;
+}
+
 function checkNothingIsMissing(
   { allowance, fates, report }: Case,
   read: Read,
   log: readonly Stored[],
-  lastOfKey: Map<string | undefined, Stored>,
+  lastOfKey: Map<string | undefined, number>,
 ): void {
   const { reader, isFinal } = read;
   const fromOffset = isFinal ? Math.min(read.fromOffset, allowance.trimmedUpTo ?? 0) : read.fromOffset;
@@ -95,7 +107,7 @@ function checkNothingIsMissing(
     const isCommitted = fates.isCommitted(send);
     if (shown.has(offset)) {
       if (isCommitted) keysShown.add(send.key);
-    } else if (allowance.isCompacted && (!isCommitted || offset < lastOfKey.get(send.key)!.offset)) {
+    } else if (allowance.isCompacted && (!isCommitted || offset < lastOfKey.get(send.key)!)) {
       continue;
     } else if (allowance.isCompacted && send.isTombstone) {
       if (keysShown.has(send.key))
