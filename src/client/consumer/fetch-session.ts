@@ -19,6 +19,14 @@ export interface Wanted {
   readonly partitionMaxBytes: number;
 }
 
+interface Held {
+  readonly wanted: Wanted;
+  /** The last request that wanted it. */
+  round: number;
+}
+
+const newPartitions = (): Map<number, Held> => new Map();
+
 type SessionFields = Pick<
   Written<typeof Fetch.request.shape>,
   "sessionId" | "sessionEpoch" | "topics" | "forgottenTopicsData"
@@ -30,9 +38,9 @@ export class FetchSession {
   /** 0 asks for a new session, in place of the one with `id`. */
   #epoch = 0;
   #isById = false;
-  #turn = 0;
+  #round = 0;
   /** By topic id, or by name where the version has no ids. */
-  #held = new Map<string, Map<number, Wanted>>();
+  readonly #held = new Map<string, Map<number, Held>>();
 
   static maxVersion(wanted: readonly Wanted[]): number | undefined {
     return wanted.some(({ topicId }) => topicId === ZERO_UUID) ? FIRST_VERSION_BY_ID - 1 : undefined;
@@ -43,33 +51,48 @@ export class FetchSession {
     const isById = version >= FIRST_VERSION_BY_ID;
     if (isById !== this.#isById) this.reset();
     this.#isById = isById;
-    const before = this.#epoch === 0 ? new Map<string, Map<number, Wanted>>() : this.#held;
+    if (this.#epoch === 0) this.#held.clear();
+    const round = ++this.#round;
     const changed = new Map<string, Wanted[]>();
-    this.#held = new Map();
     // A broker fills a response in the order asked. In a session it rotates that order itself.
-    const first = this.#epoch === 0 ? this.#turn++ : 0;
+    const first = this.#epoch === 0 ? round - 1 : 0;
     for (let index = 0; index < wanted.length; index++) {
       const each = wanted[(first + index) % wanted.length]!;
       const key = isById ? each.topicId : each.track.topic;
-      entryOf(this.#held, key, () => new Map()).set(each.partition, each);
-      const old = before.get(key)?.get(each.partition);
-      before.get(key)?.delete(each.partition);
-      if (old === undefined || differ(old, each)) entryOf(changed, key, () => []).push(each);
+      const partitions = entryOf(this.#held, key, newPartitions);
+      const old = partitions.get(each.partition);
+      if (old !== undefined && !differ(old.wanted, each)) old.round = round;
+      else {
+        partitions.set(each.partition, { wanted: each, round });
+        entryOf(changed, key, () => []).push(each);
+      }
     }
     const named = (key: string): { topic: string } | { topicId: Uuid } => (isById ? { topicId: key } : { topic: key });
     return {
       sessionId: this.id,
       sessionEpoch: this.#epoch,
       topics: Array.from(changed, ([key, partitions]) => ({ ...named(key), partitions })),
-      forgottenTopicsData: [...before]
-        .filter(([, left]) => left.size > 0)
-        .map(([key, left]) => ({ ...named(key), partitions: [...left.keys()] })),
+      forgottenTopicsData: Array.from(this.#forgetOthers(), ([key, partitions]) => ({ ...named(key), partitions })),
     };
   }
 
-  /** What was asked of a topic that the response names. */
-  wantedOf(topic: { readonly topic: string; readonly topicId: Uuid }): ReadonlyMap<number, Wanted> | undefined {
-    return this.#held.get(this.#isById ? topic.topicId : topic.topic);
+  /** Those that this round did not ask for. */
+  #forgetOthers(): Map<string, number[]> {
+    const forgotten = new Map<string, number[]>();
+    for (const [key, partitions] of this.#held) {
+      for (const held of partitions.values()) {
+        if (held.round === this.#round) continue;
+        partitions.delete(held.wanted.partition);
+        entryOf(forgotten, key, () => []).push(held.wanted.partition);
+      }
+      if (partitions.size === 0) this.#held.delete(key);
+    }
+    return forgotten;
+  }
+
+  /** What was asked of a partition that the response names. */
+  wantedOf(topic: { readonly topic: string; readonly topicId: Uuid }, partition: number): Wanted | undefined {
+    return this.#held.get(this.#isById ? topic.topicId : topic.topic)?.get(partition)?.wanted;
   }
 
   /** An id of 0 means that the broker keeps no session for us. */

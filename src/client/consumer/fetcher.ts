@@ -119,9 +119,8 @@ export class Fetcher {
     const refused: Track[] = [];
     let refusal: TailraceError | undefined;
     for (const topic of response.responses) {
-      const asked = session.wantedOf(topic);
       for (const answer of topic.partitions) {
-        const wanted = asked?.get(answer.partitionIndex);
+        const wanted = session.wantedOf(topic, answer.partitionIndex);
         if (wanted === undefined) continue;
         const { track } = wanted;
         if (wanted.stamp !== track.stamp || wanted.fetchOffset !== track.fetched.offset || track.isFaulted) continue;

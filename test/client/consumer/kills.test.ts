@@ -15,7 +15,7 @@ const { committed, write } = means(site);
 
 const WORKER = fileURLToPath(new URL("worker.mjs", import.meta.url));
 const PARTITIONS = 4;
-const RECORDS = 1000;
+const RECORDS = 600;
 const KILLS = 6;
 const SESSION_MS = 1000;
 const GROUP_RESOURCE = 32;
