@@ -2,7 +2,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { keyOf } from "../../client/admin/partitions.ts";
 import type { Move } from "../../client/admin/planner/plan.ts";
-import type { Reassignment } from "../../client/admin/reassignments.ts";
+import type { Reassignment, ReplicaTarget } from "../../client/admin/reassignments.ts";
+import type { PartitionDescription } from "../../client/admin/topics.ts";
 import { largestReplicas, type Survey } from "./cluster-survey.ts";
 import { plural, size, sumOf, table } from "./format.ts";
 import { withProgress } from "./progress.ts";
@@ -16,6 +17,8 @@ export interface MoveFlags {
 }
 
 const POLL_MS = 250;
+/** How far one broker's view of the cluster may be behind another's. */
+const STALE_MS = 5000;
 const HOW_TO_GO_ON =
   "`tailrace cluster wait` finishes the moves that began, and `tailrace cluster cancel` undoes them.";
 
@@ -32,7 +35,7 @@ export async function carryOut(session: Session, found: Survey, moves: Move[], f
   try {
     await admin.reassign(targets, { throttleBytesPerSecond: flags.throttle, signal });
     if (!flags.wait && moves.length > 0) return await report("started", `Started. ${HOW_TO_GO_ON}`);
-    elected = await settle(session, await admin.listReassignments(session), moves);
+    elected = await settle(session, targets);
   } catch (error) {
     // The brokers go on copying, so the throttles stay.
     if (moves.length > 0) session.note(HOW_TO_GO_ON);
@@ -41,7 +44,6 @@ export async function carryOut(session: Session, found: Survey, moves: Move[], f
   if (flags.throttle !== undefined && moves.length > 0) {
     await admin.clearThrottles([...new Set(moves.map(({ topic }) => topic))], session);
   }
-  await checkOutcome(session, moves);
   await report(
     "done",
     `Done: ${plural(moves.length, "partition")} moved, ${plural(elected, "preferred leader")} restored.`,
@@ -72,26 +74,30 @@ function describePlan({ brokers }: Survey, moves: readonly Move[], copyBytes: nu
   ];
 }
 
-/** Waits until none of `moving` is, then gives each partition its preferred leader. Returns how many changed leader. */
-export async function settle(session: Session, moving: Reassignment[], moves: readonly Move[] = []): Promise<number> {
+/** Waits until the partitions have those replicas, then gives all their preferred leaders. Returns how many changed leader. */
+export async function settle(session: Session, targets: readonly ReplicaTarget[]): Promise<number> {
   const { admin, signal } = session;
-  const awaited = new Set(moving.map(keyOf));
-  let [left, detail] = [moving, ""];
-  await withProgress(
-    () => `${awaited.size - left.length} of ${plural(awaited.size, "move")} done${detail}`,
-    async () => {
-      while (left.length > 0) {
-        [detail] = await Promise.all([describeCopies(session, left), sleep(POLL_MS, undefined, { signal })]);
-        left = (await admin.listReassignments(session)).filter((it) => awaited.has(keyOf(it)));
+  const wanted = new Map(targets.map((it) => [keyOf(it), it.replicas.join()]));
+  let progress = `0 of ${plural(wanted.size, "move")} done`;
+  const wait = async (): Promise<PartitionDescription[]> => {
+    for (let listedAtMs = performance.now(); ; await sleep(POLL_MS, undefined, { signal })) {
+      const left = (await admin.listReassignments(session)).filter((it) => wanted.has(keyOf(it)));
+      if (left.length > 0) {
+        progress = `${wanted.size - left.length} of ${plural(wanted.size, "move")} done${await describeCopies(session, left)}`;
+        listedAtMs = performance.now();
+        continue;
       }
-    },
-  );
-  // The broker that is asked may not have heard of the last moves yet.
-  const moved = new Set([...awaited, ...moves.map(keyOf)]);
-  const partitions = (await admin.describeTopics(undefined, session))
-    .flatMap((topic) => topic.partitions)
-    .filter((it) => it.leader !== it.replicas[0] || moved.has(keyOf(it)));
-  const outcomes = await admin.electLeaders("preferred", partitions, session);
+      // A move is also off the list when it is cancelled, or when the broker that is asked has not heard of it yet.
+      const partitions = (await admin.describeTopics(undefined, session)).flatMap((topic) => topic.partitions);
+      const missed = partitions.find((it) => wanted.has(keyOf(it)) && wanted.get(keyOf(it)) !== it.replicas.join());
+      if (missed === undefined) return partitions;
+      if (performance.now() - listedAtMs > STALE_MS) {
+        throw new CommandError(`The move of ${keyOf(missed)} was cancelled or replaced from elsewhere.`);
+      }
+    }
+  };
+  const misled = (await withProgress(() => progress, wait)).filter((it) => it.leader !== it.replicas[0]);
+  const outcomes = await admin.electLeaders("preferred", misled, session);
   return outcomes.filter(({ outcome }) => outcome === "elected").length;
 }
 
@@ -109,16 +115,4 @@ async function describeCopies(session: Session, moving: readonly Reassignment[])
     sumOf(it.adding, (id) => (sizes.get(keyOf(it)) ?? 0) - (held.get(id)?.get(keyOf(it)) ?? 0)),
   );
   return `, ${size(leftBytes)} left to copy`;
-}
-
-/** A move also leaves the list when somebody cancels or replaces it. */
-async function checkOutcome(session: Session, moves: readonly Move[]): Promise<void> {
-  for (const deadlineMs = performance.now() + 2000; moves.length > 0; await sleep(POLL_MS)) {
-    const partitions = (await session.admin.describeTopics(undefined, session)).flatMap((topic) => topic.partitions);
-    const replicasOf = new Map(partitions.map((it) => [keyOf(it), it.replicas.join()]));
-    const missed = moves.find((it) => (replicasOf.get(keyOf(it)) ?? it.to.join()) !== it.to.join());
-    if (missed === undefined) return;
-    if (performance.now() < deadlineMs) continue;
-    throw new CommandError(`The move of ${keyOf(missed)} was cancelled or replaced from elsewhere: run this again.`);
-  }
 }

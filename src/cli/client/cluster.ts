@@ -83,7 +83,8 @@ async function drain(
 
 async function wait(session: Session): Promise<void> {
   const moving = await session.admin.listReassignments(session);
-  const elected = await settle(session, moving);
+  const targets = moving.map((it) => ({ ...it, replicas: it.replicas.filter((id) => !it.removing.includes(id)) }));
+  const elected = await settle(session, targets);
   await session.admin.clearThrottles(undefined, session);
   await session.print({ finished: moving.length, elected }, () => [
     `Finished ${plural(moving.length, "move")}, and restored ${plural(elected, "preferred leader")}.`,

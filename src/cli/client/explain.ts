@@ -8,6 +8,7 @@ const ADVICE: Partial<Record<TailraceErrorCode, string>> = {
   TOPIC_ALREADY_EXISTS: "it exists already; --if-not-exists accepts that",
   UNKNOWN_TOPIC_OR_PARTITION: "it does not exist; `tailrace topics list` shows the topics",
 };
+const NAME_RULE = "a name is 1 to 249 letters, digits, dots, dashes or underscores, and not that of an internal topic";
 
 /** One line for a failure that is no bug of ours. Anything else is thrown on. */
 export function explain(error: unknown): string {
@@ -19,6 +20,7 @@ export function explain(error: unknown): string {
   const at = message.indexOf(`: ${code}`);
   if (at < 0) return message;
   // The broker's own words say more than the name of its code.
-  const reason = ADVICE[code] ?? /^ \((.*?)\.?\)\.$/s.exec(message.slice(at + code.length + 2))?.[1];
+  const detail = /^ \((.*?)\.?\)\.$/s.exec(message.slice(at + code.length + 2))?.[1];
+  const reason = ADVICE[code] ?? detail ?? (code === "INVALID_TOPIC_EXCEPTION" ? NAME_RULE : undefined);
   return reason === undefined ? message : `${message.slice(0, at)}: ${reason}.`;
 }

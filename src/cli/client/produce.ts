@@ -70,8 +70,9 @@ async function produce(
   });
 
   let status: number = Status.OK;
+  let reported: unknown;
   const fail = (error: unknown): void => {
-    if (status === Status.OK) status = session.report(error);
+    if (error !== reported) status = session.report((reported = error));
   };
   try {
     const input = isStdin ? process.stdin : createReadStream(file, { highWaterMark: READ_BYTES });

@@ -82,7 +82,9 @@ export class Session {
   async print(data: unknown, lines: () => readonly string[]): Promise<void> {
     const shown = !this.isJson ? lines() : data === undefined ? [] : [JSON.stringify(data)];
     if (shown.length === 0) return;
-    await abortable(this.write(`${shown.map(printable).join("\n")}\n`), this.signal).catch((error) => {
+    // What a command prints after Ctrl-C is its last word, and is waited for.
+    const signal = this.signal.aborted ? undefined : this.signal;
+    await abortable(this.write(`${shown.map(printable).join("\n")}\n`), signal).catch((error) => {
       if (!(error instanceof OutputClosed)) throw error;
     });
   }
