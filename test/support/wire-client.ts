@@ -60,7 +60,7 @@ export class WireClient {
     return new WireClient(socket, clientId);
   }
 
-  private constructor(socket: Socket, clientId: string | null) {
+  constructor(socket: Socket, clientId: string | null = "test") {
     this.socket = socket;
     this.clientId = clientId;
     // A reset is one more way for the broker to close, and "close" follows it.
