@@ -132,6 +132,7 @@ await serve<ConsumeJob>({
     const consumer = new Kafka({ kafkaJS: { brokers: [job.bootstrap], logLevel: logLevel.ERROR } }).consumer({
       kafkaJS: { groupId: GROUP, fromBeginning: true },
       // By default it hands out 32 records at a time, and stops fetching for a second whenever its queue is full.
+      // With larger batches it stalls unless its cache is made smaller.
       "js.consumer.max.batch.size": 1000,
       "js.consumer.max.cache.size.per.worker.ms": 20,
       "fetch.queue.backoff.ms": 10,
@@ -142,7 +143,7 @@ await serve<ConsumeJob>({
   platformatic: worker(async (job, meter) => {
     const { Consumer } = peer(job, "@platformatic/kafka");
     const consumer = new Consumer({ groupId: GROUP, clientId: "bench", bootstrapBrokers: [job.bootstrap] });
-    // With its default of 50 MB, it spends many seconds on parsing one response.
+    // With its default of 50 MB, it blocks for over ten seconds before the first record.
     const stream = await consumer.consume({ topics: [job.topic], mode: "earliest", maxBytes: 256 * 1024 });
     stream.on("data", (message: any) => {
       meter.touchBytes(message);
