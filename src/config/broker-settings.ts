@@ -172,7 +172,7 @@ export const BROKER_TABLE = {
   "transaction.state.log.min.isr": honoured(
     int(1),
     2,
-    "The min.insync.replicas that __transaction_state is created with.",
+    "The min.insync.replicas that __transaction_state is created with. Unset, it has the same as any topic.",
   ),
   "transaction.state.log.segment.bytes": honoured(
     int(MIB),

@@ -1,4 +1,5 @@
 import { INT32_MAX } from "../base/bytes.ts";
+import type { LiveConfig } from "../config/live-config.ts";
 import { Coordinator, type CoordinatorWorld } from "../coordination/coordinator.ts";
 import type { CoordinatorKind } from "../coordination/machine.ts";
 import type { ProducerIds } from "../metadata/producer-ids.ts";
@@ -23,6 +24,8 @@ import { Waiting } from "./waiting.ts";
 
 /** How long a request waits for the last transaction's markers before its client is told to try again. */
 const MAX_WAIT_MS = 1000;
+/** Unset, the topic's minimum follows its replicas, so that one of two brokers can go on alone. */
+const MIN_ISR = "transaction.state.log.min.isr";
 
 export interface TransactionWorld extends CoordinatorWorld {
   readonly nodeId: number;
@@ -50,7 +53,7 @@ export class Transactions {
     this.gate = new Gate(world, this.#peers);
     this.coordinator = new Coordinator(
       world,
-      coordinatorKind({
+      coordinatorKind(world.config, {
         settings: () => world.config.broker,
         usage: { idCount: 0 },
         sendMarkers: (ending, machine) => void this.#sendMarkers(ending, machine),
@@ -156,7 +159,7 @@ export class Transactions {
   }
 }
 
-function coordinatorKind(world: MachineWorld): CoordinatorKind<StateRecord, TransactionMachine> {
+function coordinatorKind(config: LiveConfig, world: MachineWorld): CoordinatorKind<StateRecord, TransactionMachine> {
   return {
     topic: STATE_TOPIC,
     topicShape() {
@@ -164,7 +167,7 @@ function coordinatorKind(world: MachineWorld): CoordinatorKind<StateRecord, Tran
       const configs = {
         "cleanup.policy": "compact",
         "compression.type": "uncompressed",
-        "min.insync.replicas": String(settings["transaction.state.log.min.isr"]),
+        ...(config.isSet(MIN_ISR) && { "min.insync.replicas": String(settings[MIN_ISR]) }),
         "segment.bytes": String(settings["transaction.state.log.segment.bytes"]),
         // Whatever the broker's defaults, an outcome must not be lost, nor refused for the size of its record.
         durability: "disk",
