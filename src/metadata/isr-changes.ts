@@ -3,6 +3,7 @@ import type { LeaseHolder } from "./leases.ts";
 import { type ElectionRules, PartitionChanges } from "./partition-changes.ts";
 import type { Decision, PartitionId, PartitionImage } from "./records.ts";
 import { isCurrent, isElectable } from "./standing.ts";
+import type { Tally } from "./tally.ts";
 
 export interface IsrChange extends PartitionId {
   /** Those of the state that the leader saw when it made up its mind. */
@@ -21,10 +22,10 @@ export function changeIsrs(
   rules: ElectionRules,
   leader: LeaseHolder,
   proposals: readonly IsrChange[],
-): Decision<boolean[]> {
-  if (!isCurrent(image, leader)) return { records: [], result: proposals.map(() => false) };
+): Decision<{ accepted: boolean[]; tally: Tally }> {
   const changes = new PartitionChanges(image, rules);
-  const result = proposals.map((proposal) => {
+  const accepted = proposals.map((proposal) => {
+    if (!isCurrent(image, leader)) return false;
     const { topicId, partition } = proposal;
     const topic = image.topicsById.get(topicId);
     const state = topic?.partitions[partition];
@@ -35,15 +36,18 @@ export function changeIsrs(
     changes.change(topic, partition, { isr });
     return true;
   });
-  return { records: changes.decision().records, result };
+  const { records, result: tally } = changes.decision();
+  return { records, result: { accepted, tally } };
 }
 
 /** A follower that has restarted since it caught up may no longer have what it fetched (KIP-903). */
+export function mayJoinIsr(image: MetadataImage, member: LeaseHolder, { topicId, partition }: PartitionId): boolean {
+  return isCurrent(image, member) && isElectable(image, member.nodeId, topicId, partition);
+}
+
 function isTimely(image: MetadataImage, state: PartitionImage, proposal: IsrChange): boolean {
   const mayJoin = (member: LeaseHolder): boolean =>
-    state.replicas.includes(member.nodeId) &&
-    isCurrent(image, member) &&
-    isElectable(image, member.nodeId, proposal.topicId, proposal.partition);
+    state.replicas.includes(member.nodeId) && mayJoinIsr(image, member, proposal);
   return (
     proposal.leaderEpoch === state.leaderEpoch &&
     proposal.partitionEpoch === state.partitionEpoch &&

@@ -24,15 +24,16 @@ export function resignReplicas(
   rules: ElectionRules,
   nodeId: number,
   partitions: readonly PartitionId[],
-): Decision<PartitionId[]> {
+): Decision<{ resigned: PartitionId[]; tally: Tally }> {
   const changes = new PartitionChanges(image, rules);
-  const result = partitions.filter(({ topicId, partition }) => {
+  const resigned = partitions.filter(({ topicId, partition }) => {
     const topic = image.topicsById.get(topicId);
     const isr = topic?.partitions[partition]?.isr ?? [];
     const hasHeir = isr.some((id) => id !== nodeId && isElectable(image, id, topicId, partition));
     return hasHeir && lose(changes, topic, partition, nodeId);
   });
-  return { records: changes.decision().records, result };
+  const { records, result: tally } = changes.decision();
+  return { records, result: { resigned, tally } };
 }
 
 function lose(changes: PartitionChanges, topic: TopicImage | undefined, partition: number, nodeId: number): boolean {

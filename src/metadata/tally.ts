@@ -39,6 +39,11 @@ export class Tally {
     else if (line !== "") logger[least](line);
   }
 
+  /** For a cause that is no news unless something came of it. */
+  reportIfAny(logger: Logger, cause: string): void {
+    if (this.#events.size > 0) this.report(logger, cause);
+  }
+
   #add(event: Event, { name }: TopicImage, { first, count }: PartitionRun): void {
     const known = this.#events.get(event);
     if (known === undefined) this.#events.set(event, { count, example: `${name}-${first}` });

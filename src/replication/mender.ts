@@ -10,6 +10,7 @@ import type { Placer } from "./placer.ts";
 import type { ReplicationWorld } from "./world.ts";
 
 const RETRY_MS = 1000;
+const GIVING_WAY = "Replicas that have lost records give way to sound ones.";
 
 export interface MissingDirectories {
   /** Given up by the operator: their replicas start again whatever is lost with them. */
@@ -95,7 +96,7 @@ export class Mender {
 
   /** A damaged replica gives way to any other that has all the committed records. The last one keeps what it has. */
   async #copyDamagedAnew(): Promise<void> {
-    const { metadata, config, nodeId } = this.#world;
+    const { host, metadata, config, nodeId } = this.#world;
     const where = (image: MetadataImage, test: (state: Partition["state"]) => boolean): Partition[] =>
       [...this.#damaged].filter(({ log }) => {
         const state = image.topicsById.get(log.id.topicId)?.partitions[log.id.partition];
@@ -103,17 +104,20 @@ export class Mender {
       });
     const idsOf = (partitions: readonly Partition[]): PartitionId[] => partitions.map(({ log }) => log.id);
 
-    await metadata.change((image) =>
+    const resignation = await metadata.change((image) =>
       resignReplicas(image, config, nodeId, idsOf(where(image, ({ leader }) => leader === nodeId))),
     );
-    const renewable = await metadata.change((image) => {
+    resignation.tally.reportIfAny(host.logger, GIVING_WAY);
+    const { renewable, tally } = await metadata.change((image) => {
       const led = where(image, ({ leader }) => leader >= 0 && leader !== nodeId);
       const outranked = where(image, ({ leader, isr, elr }) => {
         const eligible = [...isr, ...elr];
         return leader < 0 && eligible.includes(nodeId) && eligible.length > 1;
       });
-      return { records: loseReplicas(image, config, nodeId, idsOf([...led, ...outranked])).records, result: led };
+      const { records, result: tally } = loseReplicas(image, config, nodeId, idsOf([...led, ...outranked]));
+      return { records, result: { renewable: led, tally } };
     });
+    tally.reportIfAny(host.logger, GIVING_WAY);
     for (const partition of renewable) if (!partition.log.retired && !this.#closed) this.#renew(partition);
     for (const partition of this.#damaged) if (partition.log.retired) this.#damaged.delete(partition);
   }

@@ -81,9 +81,9 @@ describe("elections", () => {
     const model = new Model(2);
     model.create(assignedTopic("t", [1, 2], [2, 1]));
     model.propose([1]);
-    expect(model.commit((image, config) => resignReplicas(image, config, 1, [model.id(0), model.id(1)]))).toEqual([
-      model.id(1),
-    ]);
+    expect(
+      model.commit((image, config) => resignReplicas(image, config, 1, [model.id(0), model.id(1)])).resigned,
+    ).toEqual([model.id(1)]);
     expect(model.partitions()).toMatchObject([{ leader: 1 }, { leader: 2, isr: [2], leaderEpoch: 1 }]);
   });
 
@@ -142,7 +142,7 @@ test("a proposal fails on any epoch that has moved, and on an ISR that cannot be
   const bad = [late, { ...good, leaderEpoch: 1 }, { ...good, partitionEpoch: 0 }, { ...good, partition: 1 }];
   bad.push(model.proposal([2]), model.proposal([1, 4]), model.proposal([1, 1]));
   const verdicts = (leader: ReturnType<Model["holder"]>) =>
-    changeIsrs(model.image, model.config, leader, [...bad, good, good]).result;
+    changeIsrs(model.image, model.config, leader, [...bad, good, good]).result.accepted;
   expect(verdicts(model.holder(1))).toEqual([...bad.map(() => false), true, false]);
   expect(verdicts(model.holder(2))).not.toContain(true);
   expect(verdicts({ nodeId: 1, brokerEpoch: 0 })).not.toContain(true);

@@ -69,7 +69,8 @@ export class Model {
 
   propose(isr: readonly number[], partition = 0, name = "t"): boolean {
     const leader = this.holder(this.state(partition, name).leader);
-    return this.commit((image, config) => changeIsrs(image, config, leader, [this.proposal(isr, partition, name)]))[0]!;
+    return this.commit((image, config) => changeIsrs(image, config, leader, [this.proposal(isr, partition, name)]))
+      .accepted[0]!;
   }
 
   reassign(replicas: number[] | null, partitionIndex = 0, allowReplicationFactorChange = true) {

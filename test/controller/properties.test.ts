@@ -63,7 +63,7 @@ class History {
       whole.delete(node);
       model.commit((image, config) => loseReplicas(image, config, node, [model.id()]));
     } else if (kind === "resign") {
-      if (model.commit((image, config) => resignReplicas(image, config, node, [model.id()])).length > 0)
+      if (model.commit((image, config) => resignReplicas(image, config, node, [model.id()])).resigned.length > 0)
         whole.delete(node);
     } else if (
       kind === "fail" &&

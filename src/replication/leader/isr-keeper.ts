@@ -1,16 +1,16 @@
 import { messageOf } from "../../base/errors.ts";
-import { changeIsrs } from "../../metadata/isr-changes.ts";
+import { changeIsrs, type IsrChange, mayJoinIsr } from "../../metadata/isr-changes.ts";
+import type { Tally } from "../../metadata/tally.ts";
 import type { Partition } from "../partition.ts";
 import type { ReplicationWorld } from "../world.ts";
 import type { Follower, Followers } from "./followers.ts";
-
-type IsrChange = Parameters<typeof changeIsrs>[3][number];
 
 interface Proposal {
   readonly partition: Partition;
   readonly followers: Followers;
   readonly change: IsrChange;
   readonly dropped: readonly number[];
+  readonly added: readonly number[];
 }
 
 const RETRY_MS = 1000;
@@ -46,12 +46,12 @@ export class IsrKeeper {
   review(partition: Partition, nowMs: number): void {
     const { followers, state, log } = partition;
     if (followers === undefined || followers.hasProposal || nowMs < this.#quietUntilMs) return;
-    const { nodeId, config } = this.#world;
+    const { nodeId, config, metadata } = this.#world;
     const sinceMs = nowMs - config.broker["replica.lag.time.max.ms"];
     const isListed = (follower: Follower): boolean => state.isr.includes(follower.nodeId);
     const belongs = (follower: Follower): boolean =>
       followers.isInSync(follower, log.highWatermark.offset, sinceMs) &&
-      (isListed(follower) || this.#mayJoin(follower));
+      (isListed(follower) || mayJoinIsr(metadata.image, follower, log.id));
     const isElrStale = state.elr.length > 0 && partition.hasMinInSync;
     if (!isElrStale && followers.all.every((follower) => belongs(follower) === isListed(follower))) return;
 
@@ -63,14 +63,10 @@ export class IsrKeeper {
     const { leaderEpoch, partitionEpoch } = state;
     const change = { topicId: log.id.topicId, partition: log.id.partition, leaderEpoch, partitionEpoch, isr };
     const dropped = state.isr.filter((id) => !isr.some((member) => member.nodeId === id));
+    const added = members.filter((member) => !isListed(member)).map((member) => member.nodeId);
     followers.propose(isr.map((member) => member.nodeId));
-    this.#waiting.push({ partition, followers, change, dropped });
+    this.#waiting.push({ partition, followers, change, dropped, added });
     if (!this.#isStoring) void this.#store();
-  }
-
-  #mayJoin({ nodeId, brokerEpoch }: Follower): boolean {
-    const broker = this.#world.metadata.image.brokers.get(nodeId);
-    return broker?.state === "serving" && broker.epoch === brokerEpoch;
   }
 
   async #store(): Promise<void> {
@@ -83,8 +79,11 @@ export class IsrKeeper {
       const leader = { nodeId, brokerEpoch: this.#world.brokerEpoch() };
       this.#waiting = [];
       try {
-        const accepted = await metadata.change((image) => changeIsrs(image, config, leader, changes));
-        this.#report(proposals.filter((_, i) => accepted[i]));
+        const { accepted, tally } = await metadata.change((image) => changeIsrs(image, config, leader, changes));
+        this.#report(
+          proposals.filter((_, i) => accepted[i]),
+          tally,
+        );
       } catch (error) {
         host.logger.debug(`A change of in-sync replicas was not stored: ${messageOf(error)}`);
         this.#quietUntilMs = host.clock.elapsedMs() + RETRY_MS;
@@ -99,13 +98,20 @@ export class IsrKeeper {
     this.#isStoring = false;
   }
 
-  #report(stored: readonly Proposal[]): void {
-    const shrunk = stored.filter(({ dropped }) => dropped.length > 0);
-    if (shrunk.length === 0) return;
-    const brokers = [...new Set(shrunk.flatMap(({ dropped }) => dropped))].join(" and ");
-    const others = shrunk.length > 1 ? ` and ${shrunk.length - 1} more` : "";
-    this.#world.host.logger.warn(
-      `Broker ${brokers} lagged for over replica.lag.time.max.ms, and left the in-sync replicas of ${shrunk[0]!.partition.log.directory.name}${others}.`,
-    );
+  #report(stored: readonly Proposal[], tally: Tally): void {
+    const { logger } = this.#world.host;
+    const dropped = summaryOf(stored, "dropped", "lagged for over replica.lag.time.max.ms, and left");
+    if (dropped !== "") logger.warn(dropped);
+    tally.report(logger, summaryOf(stored, "added", "caught up, and joined"));
   }
+}
+
+/** One sentence for all the partitions, or nothing. */
+function summaryOf(proposals: readonly Proposal[], which: "dropped" | "added", verb: string): string {
+  const concerned = proposals.filter((proposal) => proposal[which].length > 0);
+  if (concerned.length === 0) return "";
+  const nodeIds = [...new Set(concerned.flatMap((proposal) => proposal[which]))];
+  const who = `${nodeIds.length > 1 ? "Brokers" : "Broker"} ${nodeIds.join(", ")}`;
+  const others = concerned.length > 1 ? ` and ${concerned.length - 1} more` : "";
+  return `${who} ${verb} the in-sync replicas of ${concerned[0]!.partition.log.directory.name}${others}.`;
 }
