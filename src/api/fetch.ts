@@ -2,7 +2,7 @@ import type { ResponseOf } from "../protocol/api.ts";
 import { type ErrorCode, Errors } from "../protocol/errors.ts";
 import { Fetch, isIsolationLevel, READ_COMMITTED } from "../protocol/messages/fetch.ts";
 import { ConsumerAudience, FollowerAudience, readsByRack } from "../replication/audience.ts";
-import type { FetchedPartition } from "../replication/fetch-session.ts";
+import { type FetchedPartition, followerIdOf } from "../replication/fetch-session.ts";
 import { FetchSessions } from "../replication/fetch-sessions.ts";
 import { Fetching } from "../replication/fetching.ts";
 import type { PartitionRead } from "../replication/partition-read.ts";
@@ -21,10 +21,11 @@ export const fetch: Handler<typeof Fetch> = {
   start(request, services, exchange) {
     const { replicas, fetchSessions, config, host, turn } = services;
     const usesTopicIds = exchange.version >= FIRST_VERSION_WITH_IDS;
-    const session = fetchSessions.open(request, usesTopicIds);
+    const follower = followerIdOf(request) >= 0 ? new FollowerAudience(replicas, request) : undefined;
+    const session = fetchSessions.open(request, usesTopicIds, follower?.isPeer === true);
     if (typeof session === "number") return exchange.respond({ error: session, responses: [] });
 
-    const isFollower = session.followerId >= 0;
+    const isFollower = follower !== undefined;
     session.isEager = isFollower && readsByRack(replicas.world);
     const resolve = ({ topic: { name, id }, wanted }: FetchedPartition): Partition | ErrorCode => {
       if (!isIsolationLevel(request.isolationLevel)) return Errors.INVALID_REQUEST;
@@ -36,9 +37,8 @@ export const fetch: Handler<typeof Fetch> = {
       maxWaitMs: exchange.abandoned ? 0 : request.maxWaitMs,
       minBytes: Math.min(request.minBytes, maxBytes),
       maxBytes,
-      audience: isFollower
-        ? new FollowerAudience(replicas, session.followerId, request.replicaState.replicaEpoch)
-        : new ConsumerAudience(replicas.world, request.isolationLevel === READ_COMMITTED, request.rackId),
+      audience:
+        follower ?? new ConsumerAudience(replicas.world, request.isolationLevel === READ_COMMITTED, request.rackId),
       isIncremental: FetchSessions.isIncremental(request),
       resolve,
       finish: (reads) => exchange.respond(respond(session.id, reads, isFollower, services, exchange)),

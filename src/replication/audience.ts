@@ -1,6 +1,7 @@
 // What sets a consumer's fetch apart from a follower's.
 import type { Mark } from "../log/commit/progress.ts";
 import { type ErrorCode, Errors } from "../protocol/errors.ts";
+import { type FetchRequest, followerIdOf } from "./fetch-session.ts";
 import { replicaInRack } from "./leader/read-replica.ts";
 import type { PartitionRead } from "./partition-read.ts";
 import type { Partition } from "./partition.ts";
@@ -47,7 +48,8 @@ export class ConsumerAudience implements Audience {
   }
 
   admit(read: PartitionRead, partition: Partition): Mark {
-    if (this.#rack !== "") {
+    // While the store is away the followers have no lease either, and would send the consumer straight back.
+    if (this.#rack !== "" && this.#world.metadata.leases.isHeld) {
       const { fetchOffset } = read.fetched.wanted;
       read.preferredReadReplica = replicaInRack(this.#world.metadata.image, partition, this.#rack, fetchOffset);
     }
@@ -67,20 +69,24 @@ export class FollowerAudience implements Audience {
   readonly #nodeId: number;
   readonly #brokerEpoch: number;
 
-  constructor(replicas: Replicas, nodeId: number, brokerEpoch: number) {
+  constructor(replicas: Replicas, request: FetchRequest) {
     this.#replicas = replicas;
-    this.#nodeId = nodeId;
-    this.#brokerEpoch = brokerEpoch;
-    replicas.isrKeeper.heardFrom(nodeId, replicas.world.host.clock.elapsedMs());
+    this.#nodeId = followerIdOf(request);
+    this.#brokerEpoch = request.replicaState.replicaEpoch;
+    if (this.isPeer) replicas.isrKeeper.heardFrom(this.#nodeId, replicas.world.host.clock.elapsedMs());
+  }
+
+  /** Whether the request names another broker of the cluster, and that broker's latest start. */
+  get isPeer(): boolean {
+    const { nodeId, metadata } = this.#replicas.world;
+    return this.#nodeId !== nodeId && metadata.image.brokers.get(this.#nodeId)?.epoch === this.#brokerEpoch;
   }
 
   /** A fetch counts towards the high watermark, so it must prove its leader epoch and be from the broker's latest start. */
   check({ fetched: { wanted } }: PartitionRead, partition: Partition): ErrorCode {
     if (!partition.isLeader || wanted.currentLeaderEpoch < 0) return Errors.NOT_LEADER_OR_FOLLOWER;
-    const follower = partition.followers?.get(this.#nodeId);
-    if (follower === undefined) return Errors.UNKNOWN_LEADER_EPOCH;
-    const registered = this.#replicas.world.metadata.image.brokers.get(this.#nodeId)?.epoch ?? Infinity;
-    return this.#brokerEpoch < Math.max(follower.brokerEpoch, registered) ? Errors.NOT_LEADER_OR_FOLLOWER : Errors.NONE;
+    if (partition.followers?.get(this.#nodeId) === undefined) return Errors.UNKNOWN_LEADER_EPOCH;
+    return this.isPeer ? Errors.NONE : Errors.NOT_LEADER_OR_FOLLOWER;
   }
 
   admit(read: PartitionRead, partition: Partition): Mark {

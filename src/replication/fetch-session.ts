@@ -77,6 +77,8 @@ export class FetchSession {
   readonly usesTopicIds: boolean;
   /** -1 for a consumer. */
   readonly followerId: number;
+  /** Whether its last request came from a broker of this cluster. Anyone can give a `followerId`. */
+  isPeer = false;
   /** Whether a new high watermark alone is worth a reply to the follower. */
   isEager = false;
   /** Those that may have something to report, in the order in which they get the reply's room. */

@@ -28,11 +28,12 @@ export class FetchSessions {
   }
 
   /** The request's session, brought up to date. One with id 0 is not kept, and is the caller's to close. */
-  open(request: FetchRequest, usesTopicIds: boolean): FetchSession | ErrorCode {
+  open(request: FetchRequest, usesTopicIds: boolean, isPeer: boolean): FetchSession | ErrorCode {
     const known = this.#sessions.get(request.sessionId);
     if (!FetchSessions.isIncremental(request)) {
       if (known !== undefined) this.#drop(known);
       const session = new FetchSession(usesTopicIds, followerIdOf(request));
+      session.isPeer = isPeer;
       session.update(request.forgottenTopicsData.length === 0 ? request : { ...request, forgottenTopicsData: [] });
       if (request.sessionEpoch === NEW_SESSION_EPOCH && this.#makeRoom(session)) this.#keep(session, this.#unusedId());
       return session;
@@ -46,6 +47,7 @@ export class FetchSessions {
       return Errors.FETCH_SESSION_ID_NOT_FOUND;
     }
     this.#release(known);
+    known.isPeer = isPeer;
     known.update(request);
     known.nextEpoch = (known.nextEpoch % INT32_MAX) + 1;
     if (known.size > 0 && this.#makeRoom(known)) this.#keep(known, request.sessionId);
@@ -59,11 +61,10 @@ export class FetchSessions {
     if (fits()) return true;
     const staleBeforeMs = this.#host.clock.elapsedMs() - STALE_AFTER_MS;
     // Replication without a session is slow for everyone, so a follower takes the place of any consumer.
-    const isFollower = session.followerId >= 0;
     for (const oldest of this.#sessions.values()) {
       const isStale = oldest.usedAtMs <= staleBeforeMs;
-      if (fits() || !(isStale || isFollower)) break;
-      if (isStale || oldest.followerId < 0) this.#drop(oldest);
+      if (fits() || !(isStale || session.isPeer)) break;
+      if (isStale || !oldest.isPeer) this.#drop(oldest);
     }
     return fits();
   }

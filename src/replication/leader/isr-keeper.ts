@@ -28,18 +28,21 @@ export class IsrKeeper {
     this.#world = world;
   }
 
+  /** Call only for a broker that is registered. */
   heardFrom(nodeId: number, nowMs: number): void {
-    if (this.#world.metadata.image.brokers.has(nodeId)) this.#heardAtMs.set(nodeId, nowMs);
+    this.#heardAtMs.set(nodeId, nowMs);
   }
 
   /**
-   * Whether all of the ISR still fetches from here. They would stop on hearing of another leader, so this stands in for
-   * a lease that cannot be renewed.
+   * Whether every replica that could be elected still fetches from here. They would stop on hearing of another leader,
+   * so this stands in for a lease that cannot be renewed.
    */
   isBacked({ state }: Partition, nowMs: number): boolean {
     const { nodeId: self, config } = this.#world;
     const sinceMs = nowMs - config.broker["replica.fetch.wait.max.ms"] - config.broker["broker.session.timeout.ms"];
-    return state.isr.every((nodeId) => nodeId === self || (this.#heardAtMs.get(nodeId) ?? -Infinity) >= sinceMs);
+    const isHeard = (nodeId: number): boolean =>
+      nodeId === self || (this.#heardAtMs.get(nodeId) ?? -Infinity) >= sinceMs;
+    return state.isr.every(isHeard) && state.elr.every(isHeard);
   }
 
   /** Proposes the ISR that the followers' progress calls for, if that is not the one in the metadata. */
