@@ -173,6 +173,8 @@ export class Fetcher {
     const step = following.take(reply, nowMs);
     if (step.kind === "retry") {
       if (step.problem !== undefined) keeper.complain(partition, step.problem);
+      // A disk that is too full for more records may get its room by deleting old ones.
+      following.followStart(this.#report);
       this.#pause(following);
     } else if (step.kind !== "go-on") {
       this.#session.remove(following);

@@ -1,6 +1,6 @@
 import { messageOf } from "../../base/errors.ts";
 import { isInternalTopic } from "../../metadata/topic-names.ts";
-import { errorName, Errors } from "../../protocol/errors.ts";
+import { errorName, Errors, type Refusal } from "../../protocol/errors.ts";
 import type { Fetch } from "../../protocol/messages/fetch.ts";
 import { baseOffsetOf, BATCH_HEADER_BYTES } from "../../protocol/records/batch.ts";
 import type { Read, Written } from "../../protocol/schema.ts";
@@ -82,12 +82,13 @@ export class Following {
     if (error !== Errors.NONE) return { kind: "retry", problem: `the leader answers ${errorName(error)}.` };
     if (divergingEpoch.endOffset >= 0) return this.#cutTo(this.lastSharedOffset(divergingEpoch));
     this.#leaderStartOffset = logStartOffset;
+    let refusal: Refusal | undefined;
     if (records !== null && records.length >= BATCH_HEADER_BYTES) {
       if (baseOffsetOf(records) < log.endOffset) return this.#cutTo(baseOffsetOf(records));
-      const refusal = log.replicate(records, nowMs, isInternalTopic(log.id.topic));
-      if (refusal !== undefined) return { kind: "retry", problem: refusal.errorMessage ?? errorName(refusal.error) };
+      refusal = log.replicate(records, nowMs, isInternalTopic(log.id.topic));
     }
     partition.heed(reply.highWatermark, reply.replicatedOffset);
+    if (refusal !== undefined) return { kind: "retry", problem: refusal.errorMessage ?? errorName(refusal.error) };
     this.failureCount = 0;
     return GO_ON;
   }
