@@ -118,7 +118,7 @@ export class Broker {
 
   /** Resolves once it knows of every change that any broker had made to the metadata, or gives up on the store. */
   async catchUp(): Promise<void> {
-    await this.#metadata.tryChange(() => ({ records: [], result: undefined }));
+    await this.#metadata.catchUp();
   }
 
   /** Answers what is under way, syncs and closes. It can be called more than once. */

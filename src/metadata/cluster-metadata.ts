@@ -114,6 +114,11 @@ export class ClusterMetadata {
     }
   }
 
+  /** Resolves once the image has all that the store had at the call, or to why not. */
+  catchUp(timeoutMs?: number): Promise<Refusal | undefined> {
+    return this.tryChange(() => ({ records: [], result: undefined }), timeoutMs);
+  }
+
   /** Lets the changes already asked for finish, if the store answers. Later ones are refused by the closed store. */
   close(): Promise<void> {
     return new Promise((resolve, reject) => {

@@ -99,13 +99,16 @@ export class Hosting {
       if (this.#topics.partition(partition.log.id) === partition && !this.#closed) {
         this.assume(partition);
         if (partition.isLeader) this.notify();
-        if (target !== undefined && !target.health.offline) this.moves.ask(partition, target);
+        const isAskedAnew = this.moves.of(partition) !== undefined;
+        if (target?.health.offline === false && !isAskedAnew) this.moves.ask(partition, target);
       }
     }
   }
 
-  #renew(partition: Partition): void {
-    const { log } = partition;
+  #renew(damaged: Partition): void {
+    const { log } = damaged;
+    // A move that was given up has put a new Partition on the same log.
+    const partition = this.#topics.partition(log.id) ?? damaged;
     const store = this.#world.stores.of(log);
     this.#world.host.logger.warn(`${log.directory.name} has lost records, so it is set aside and copied anew.`);
     this.moves.cancel(partition);

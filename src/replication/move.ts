@@ -11,6 +11,7 @@ import type { Partition } from "./partition.ts";
 /** What may be left for the hand-over doubles with each pass, up to this many chunks, so that a busy log is caught. */
 const MOST_CHUNKS_AT_HANDOVER = 64;
 const DRAIN_TIMEOUT_MS = 10_000;
+const STORE_TIMEOUT_MS = 1000;
 
 /** How a move ended. `in-doubt`: only the next start can tell which directory the metadata names. */
 export type MoveOutcome = "moved" | "stayed" | "in-doubt";
@@ -52,7 +53,8 @@ export class Move {
     const { logger } = target.storage.host;
     const what = `${source.directory.name} from ${this.#source.path} to ${target.path}`;
     try {
-      await this.#catchUp(throttle);
+      do await this.#catchUp(throttle);
+      while (metadata.isShared && !(await isInReach(metadata)));
       await this.#handOver(metadata, nodeId);
       logger.info(`Moved ${what}.`);
       return "moved";
@@ -124,4 +126,11 @@ export class Move {
     const refusal = source.storage.health.trouble ?? target.health.admit(0, target.storage.host.clock.nowMs(), false);
     if (refusal !== undefined) throw new Error(refusal.errorMessage!);
   }
+}
+
+/** A hand-over holds appends until the store has answered, so it must not begin in an outage. */
+async function isInReach(metadata: ClusterMetadata): Promise<boolean> {
+  const refusal = await metadata.catchUp(STORE_TIMEOUT_MS);
+  if (refusal !== undefined && refusal.error !== Errors.REQUEST_TIMED_OUT) throw new Error(refusal.errorMessage!);
+  return refusal === undefined;
 }

@@ -69,6 +69,10 @@ export class Moves {
     this.#closed = true;
     for (const move of this.#moves.values()) if (move.partition.handover === undefined) move.cancel();
     this.#throttle.close();
+    const { metadata } = this.#world;
+    const isHandingOver = [...this.#moves.keys()].some(({ handover }) => handover !== undefined);
+    // One that waits for a store that is away is left in doubt, and the next start settles it.
+    if (isHandingOver && (await metadata.catchUp()) !== undefined) await metadata.close();
     await Promise.all(this.#running);
   }
 
