@@ -57,7 +57,12 @@ export class Broker {
       const nodeId = given.broker["node.id"];
       const config = new LiveConfig(given);
       const turn = new Turn(host.clock);
-      const { directories, home, metadata, isRejoining } = await openMembership(host, given, shutdown, giveUp);
+      const { directories, home, metadata, isRejoining, outdated } = await openMembership(
+        host,
+        given,
+        shutdown,
+        giveUp,
+      );
       shutdown.add(() => reserves.forEach((reserve) => reserve.stopGrowing()));
       followBrokerSettings(metadata, config, nodeId);
       const stores = directories.openStores({ host, turn, config, tuning, pools: newPools(host, config) }, reserves);
@@ -79,7 +84,9 @@ export class Broker {
         directories: directories.images,
         rack: given.broker["broker.rack"],
         endpoints,
+        isOutdated: outdated !== undefined,
       });
+      await outdated?.clear();
       const reports = every(host.clock, RECOVERY_REPORT_MS, () =>
         host.logger.info(`Recovering: ${progress.describe() ?? "clearing up"}.`),
       );

@@ -6,6 +6,7 @@ import type { DataDirectory } from "../log/directory/data-directory.ts";
 import { ClusterMetadata } from "../metadata/cluster-metadata.ts";
 import { FileMetadataStore } from "../metadata/file-store.ts";
 import { Connection } from "../metadata/shared/connection.ts";
+import { OutdatedMark } from "../metadata/shared/outdated-mark.ts";
 import { SharedMetadataStore } from "../metadata/shared/shared-store.ts";
 import { type MetadataStore, STOPPING, StoreError } from "../metadata/store.ts";
 import { Directories, metadataFolder, pathsOf } from "./directories.ts";
@@ -18,6 +19,8 @@ export interface Membership {
   readonly metadata: ClusterMetadata;
   /** Whether others have carried this broker's metadata on, so that what it no longer lists was deleted on purpose. */
   readonly isRejoining: boolean;
+  /** Given if the home is an older copy of this broker's. Clear it once the registration has said so. */
+  readonly outdated: OutdatedMark | undefined;
 }
 
 /**
@@ -33,20 +36,27 @@ export async function openMembership(
 ): Promise<Membership> {
   const directories = new Directories(host, config);
   shutdown.add(() => directories.unlock());
-  const { home, store, isRejoining } = await (config.sharedStore === undefined
+  const { home, store, isRejoining, mark } = await (config.sharedStore === undefined
     ? openAlone(host, directories)
     : openShared(host, directories, config.sharedStore, shutdown, signal));
   const metadata = await ClusterMetadata.open(host, store);
   shutdown.add(() => metadata.close());
   if (pathsOf(config).length > 1) await nameCluster(metadata, home);
   await directories.settle(metadata.image, home);
-  return { directories, home, metadata, isRejoining };
+  const outdated = mark?.isSet === true ? mark : undefined;
+  if (outdated !== undefined) {
+    host.logger.warn(
+      `${home.path} is an older copy of this broker's directory, so its replicas lead again only once they have caught up.`,
+    );
+  }
+  return { directories, home, metadata, isRejoining, outdated };
 }
 
 interface Opened {
   readonly home: DataDirectory;
   readonly store: MetadataStore;
   readonly isRejoining: boolean;
+  readonly mark?: OutdatedMark;
 }
 
 async function openAlone(host: Host, directories: Directories): Promise<Opened> {
@@ -73,7 +83,8 @@ async function openShared(
   const home = await directories.findHome((clusterId) => connection.join(clusterId));
   const copy = await FileMetadataStore.open(host, metadataFolder(home.path));
   const isRejoining = copy.kind === "copy";
-  return { home, store: new SharedMetadataStore(host, connection, copy, home.identity), isRejoining };
+  const mark = new OutdatedMark(host.disk, metadataFolder(home.path));
+  return { home, store: new SharedMetadataStore(host, connection, copy, home.identity, mark), isRejoining, mark };
 }
 
 /** Gives a new cluster its id. It comes before a second directory is formatted, as that one vouches for the metadata. */

@@ -10,6 +10,8 @@ export interface Registration {
   readonly directories: readonly DirectoryImage[];
   readonly rack: string | null;
   readonly endpoints: readonly Endpoint[];
+  /** Its directories are an older copy, and may lack any record that it once had. */
+  readonly isOutdated?: boolean;
 }
 
 /**
@@ -33,7 +35,9 @@ export function registerBroker(
   const changes = new PartitionChanges(image, rules, [
     { nodeId, epoch, state: "starting", directories, rack, endpoints },
   ]);
-  if (before !== undefined && before.state !== "stopped" && before.state !== "starting") {
+  if (registration.isOutdated === true) {
+    changes.sweep(image.topicsById.values(), ({ replicas }) => (replicas.includes(nodeId) ? { lost: nodeId } : {}));
+  } else if (before !== undefined && before.state !== "stopped" && before.state !== "starting") {
     // The machine may have gone down with it, and taken what was not synced (KIP-966).
     changes.sweep(image.topicsById.values(), (_, { settings }) =>
       settings.durability === "page-cache" ? { doubted: nodeId } : {},
@@ -55,7 +59,7 @@ function leftBehind(image: MetadataImage, before: BrokerImage | undefined, now: 
 }
 
 function checkIdentity(image: MetadataImage, registration: Registration, isLeased: boolean): Refusal | undefined {
-  const { clusterId, nodeId, directories } = registration;
+  const { clusterId, nodeId, directories, isOutdated = false } = registration;
   if (image.clusterId !== "" && image.clusterId !== clusterId) {
     return new Refusal(
       Errors.INCONSISTENT_CLUSTER_ID,
@@ -65,7 +69,8 @@ function checkIdentity(image: MetadataImage, registration: Registration, isLease
   for (const known of image.brokers.values()) {
     const shared = known.directories.filter(({ id }) => directories.some((own) => own.id === id && !own.offline));
     // A directory is locked while it is in use, so whoever has one that was online has outlived its last user.
-    if (known.nodeId === nodeId && isLeased && shared.every(({ offline }) => offline)) {
+    // A copy of it proves nothing.
+    if (known.nodeId === nodeId && isLeased && (isOutdated || shared.every(({ offline }) => offline))) {
       return new Refusal(
         Errors.DUPLICATE_BROKER_REGISTRATION,
         `A running broker with other data directories has node.id ${nodeId}.`,

@@ -45,6 +45,14 @@ export function breakInLineage(view: View, { clusterId, last, copyPath, isStarti
   return `has another history than this broker has seen, as it does after running on from a backup. To keep the brokers' history, ${RESTORE}; to keep etcd's, delete ${copyPath}`;
 }
 
+/**
+ * Whether the directory has been put back to an earlier state. Its broker appends only right after the last entry in its
+ * copy, so a crash leaves the copy at most one entry short of the last that it wrote.
+ */
+export function isOutdated({ lastWritten }: View, directoryId: Uuid, last: Stamp | undefined): boolean {
+  return last !== undefined && (lastWritten.get(directoryId)?.sequence ?? 0) > last.sequence + 1;
+}
+
 function descendsFrom({ entries: [next], lastWritten }: View, head: Stamp, last: Stamp): boolean {
   if (head.sequence === last.sequence) return head.id === last.id;
   if (next?.stamp.sequence === last.sequence + 1) return next.stamp.parent === last.id;

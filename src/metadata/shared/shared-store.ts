@@ -7,7 +7,8 @@ import type { FileMetadataStore } from "../file-store.ts";
 import { type Follower, type MetadataStore, STOPPING, StoreError, UncertainStoreError } from "../store.ts";
 import { asStoreFailure, type Connection } from "./connection.ts";
 import { loneStamp, type Stamp, stamped, unstamped } from "./layout.ts";
-import { breakInLineage } from "./lineage.ts";
+import { breakInLineage, isOutdated } from "./lineage.ts";
+import type { OutdatedMark } from "./outdated-mark.ts";
 import { RENEWALS_PER_LEASE, SharedLeases } from "./shared-leases.ts";
 import type { SharedLog, View } from "./shared-log.ts";
 
@@ -28,6 +29,7 @@ export class SharedMetadataStore implements MetadataStore {
   readonly #log: SharedLog;
   readonly #copy: FileMetadataStore;
   readonly #identity: { readonly clusterId: Uuid; readonly directoryId: Uuid };
+  readonly #outdated: OutdatedMark;
   readonly #reading = new GroupedTask(() => this.#read().catch((error: unknown) => this.#giveUp(error)));
   #follower!: Follower;
   /** Of the last entry applied. */
@@ -43,6 +45,7 @@ export class SharedMetadataStore implements MetadataStore {
     connection: Connection,
     copy: FileMetadataStore,
     identity: { readonly clusterId: Uuid; readonly directoryId: Uuid },
+    outdated: OutdatedMark,
   ) {
     this.location = connection.location;
     this.leases = new SharedLeases(host, connection.log, connection.settings.leaseMs);
@@ -52,6 +55,7 @@ export class SharedMetadataStore implements MetadataStore {
     this.#log = connection.log;
     this.#copy = copy;
     this.#identity = identity;
+    this.#outdated = outdated;
     void copy.failure.then((cause) => this.#fail(new Error(`Cannot sync ${copy.location}: ${cause.message}.`)));
   }
 
@@ -117,6 +121,7 @@ export class SharedMetadataStore implements MetadataStore {
       const isStarting = this.#view === undefined;
       const problem = breakInLineage(view, { clusterId, last, copyPath: this.#copy.location, isStarting });
       if (problem !== undefined) throw this.#connection.refusal(problem);
+      if (isStarting && isOutdated(view, directoryId, last)) await this.#outdated.set();
       const { head } = view.log!;
       this.leases.observe(view);
       if (head.id !== last?.id) await this.#advance(view);
