@@ -8,6 +8,7 @@ import { type ErrorCode, Errors, Refusal } from "../protocol/errors.ts";
 import { Produce } from "../protocol/messages/produce.ts";
 import { admitBatch, BatchRefusal } from "../protocol/records/admit.ts";
 import { BATCH_HEADER_BYTES, compressionOf, isTransactional } from "../protocol/records/batch.ts";
+import type { Destination } from "../replication/first-batches.ts";
 import type { Partition, Receipt } from "../replication/partition.ts";
 import type { OffsetWaiter } from "../replication/waiters.ts";
 import type { HostedTopic } from "../replication/hosted-topics.ts";
@@ -46,7 +47,8 @@ function lookAhead({ partitions }: HostedTopic, wanted: readonly { index: number
 }
 
 /** One partition's part of the response, which also waits for that partition. */
-class Outcome implements OffsetWaiter, Receipt {
+class Outcome implements OffsetWaiter, Receipt, Destination {
+  readonly topic: Destination["topic"];
   readonly index: number;
   timeoutMs = MIN_TIMEOUT_MS;
   error: ErrorCode = Errors.NONE;
@@ -59,7 +61,8 @@ class Outcome implements OffsetWaiter, Receipt {
   currentLeader: LeaderHint | undefined = undefined;
   readonly #owner: Producing;
 
-  constructor(owner: Producing, index: number) {
+  constructor(owner: Producing, topic: Destination["topic"], index: number) {
+    this.topic = topic;
     this.#owner = owner;
     this.index = index;
   }
@@ -114,14 +117,14 @@ class Producing {
     for (let t = firstTopic; t < topicData.length; t++) {
       const { name, topicId, partitionData } = topicData[t]!;
       const topic = replicas.topic(name, topicId);
-      const { partitionResponses } = (this.#responses[t] ??= { name, topicId, partitionResponses: [] });
+      const response = (this.#responses[t] ??= { name, topicId, partitionResponses: [] });
       for (let p = t === firstTopic ? firstPartition : 0; p < partitionData.length; p++) {
         if (p % LOOK_AHEAD_COUNT === 0 && topic !== undefined && partitionData.length > 1)
           lookAhead(topic, partitionData, p);
         const { index } = partitionData[p]!;
         const records = partitionData[p]!.records ?? NO_BYTES;
-        const outcome = new Outcome(this, index);
-        partitionResponses.push(outcome);
+        const outcome = new Outcome(this, response, index);
+        response.partitionResponses.push(outcome);
         this.#openCount++;
         const isUnknownId = topic === undefined && this.#exchange.version >= FIRST_VERSION_WITH_IDS;
         const partition = isUnknownId ? Errors.UNKNOWN_TOPIC_ID : replicas.leader(topic, index);
@@ -165,7 +168,7 @@ class Producing {
 
   #admit(partition: Partition | ErrorCode, records: Uint8Array, outcome: Outcome): MaybePromise<void> {
     const { acks } = this.#request;
-    if (typeof partition === "number") return outcome.settle(partition);
+    if (typeof partition === "number") return this.#turnAway(outcome, records, partition);
     if (acks !== ACKS_ALL && acks !== 0 && acks !== 1) return outcome.settle(Errors.INVALID_REQUIRED_ACKS);
     const { id, settings } = partition.log;
     if (isInternalTopic(id.topic)) {
@@ -178,25 +181,37 @@ class Producing {
 
   async #appendAfterHandover(before: Partition, batch: Uint8Array | Refusal, outcome: Outcome): Promise<void> {
     const partition = await this.#services.replicas.afterHandover(before);
-    return typeof partition === "number" ? outcome.settle(partition) : this.#append(partition, batch, outcome);
+    return typeof partition === "number"
+      ? this.#turnAway(outcome, batch, partition)
+      : this.#append(partition, batch, outcome);
   }
 
   #append(partition: Partition, batch: Uint8Array | Refusal, outcome: Outcome): MaybePromise<void> {
     const { acks, timeoutMs } = this.#request;
     if (partition.handover !== undefined) return this.#appendAfterHandover(partition, batch, outcome);
-    if (partition.log.storage.health.offline) return outcome.settle(Errors.KAFKA_STORAGE_ERROR);
-    if (partition.log.retired || !partition.isLeader) return outcome.settle(Errors.NOT_LEADER_OR_FOLLOWER);
+    if (partition.log.storage.health.offline) return this.#turnAway(outcome, batch, Errors.KAFKA_STORAGE_ERROR);
+    if (partition.log.retired || !partition.isLeader)
+      return this.#turnAway(outcome, batch, Errors.NOT_LEADER_OR_FOLLOWER);
     outcome.logStartOffset = partition.log.startOffset;
     if (batch instanceof Refusal) return outcome.refuse(batch);
     const outside = isTransactional(batch) ? this.#checkTransaction(partition, batch) : undefined;
-    if (outside !== undefined) return outcome.refuse(outside);
-    if (acks === ACKS_ALL && !partition.hasMinInSync) return outcome.settle(Errors.NOT_ENOUGH_REPLICAS);
+    if (outside !== undefined) return this.#turnAway(outcome, batch, outside);
+    if (acks === ACKS_ALL && !partition.hasMinInSync) return this.#turnAway(outcome, batch, Errors.NOT_ENOUGH_REPLICAS);
     const waitsForOthers = acks === ACKS_ALL && partition.followers !== undefined;
     if (waitsForOthers || timeoutMs > MIN_TIMEOUT_MS) outcome.timeoutMs = timeoutMs;
-    const refusal = partition.append(batch, this.#nowMs, outcome);
-    if (refusal !== undefined) outcome.refuse(refusal);
+    const refusal =
+      this.#services.replicas.firstBatches.check(outcome, batch, partition.log.producers) ??
+      partition.append(batch, this.#nowMs, outcome);
+    if (refusal !== undefined) this.#turnAway(outcome, batch, refusal);
     else if (acks === ACKS_ALL) partition.whenCommitted(outcome);
     else if (acks === 1) partition.whenWritten(outcome);
     else outcome.settle(Errors.NONE);
+  }
+
+  #turnAway(outcome: Outcome, batch: Uint8Array | Refusal, why: Refusal | ErrorCode): void {
+    const error = why instanceof Refusal ? why.error : why;
+    if (!(batch instanceof Refusal)) this.#services.replicas.firstBatches.refused(outcome, batch, error);
+    if (why instanceof Refusal) outcome.refuse(why);
+    else outcome.settle(why);
   }
 }

@@ -2,6 +2,7 @@ import type { Uuid } from "../base/uuid.ts";
 import type { RecoveryProgress } from "../log/recovery/recovery-progress.ts";
 import type { Stores } from "../log/stores.ts";
 import { type ErrorCode, Errors } from "../protocol/errors.ts";
+import { FirstBatches } from "./first-batches.ts";
 import { type HostedTopic, HostedTopics } from "./hosted-topics.ts";
 import { Hosting } from "./hosting.ts";
 import { IsrKeeper } from "./leader/isr-keeper.ts";
@@ -23,6 +24,7 @@ export class Replicas {
   readonly moves: Moves;
   readonly isrKeeper: IsrKeeper;
   readonly leaderThrottle: ReplicationThrottle;
+  readonly firstBatches: FirstBatches;
   readonly #topics = new HostedTopics();
   readonly #hosting: Hosting;
   readonly #reconciler: Reconciler;
@@ -37,6 +39,7 @@ export class Replicas {
     this.moves = this.#hosting.moves;
     this.isrKeeper = new IsrKeeper(world);
     this.leaderThrottle = new ReplicationThrottle(world, "leader");
+    this.firstBatches = new FirstBatches(world.host.clock);
     this.#watchdog = new Watchdog(world, this.#topics, this.isrKeeper, () => this.#hosting.notify());
   }
 

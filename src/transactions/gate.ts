@@ -1,14 +1,13 @@
 import type { MaybePromise } from "../base/maybe-promise.ts";
 import { type CoordinatorWorld, partitionFor } from "../coordination/coordinator.ts";
 import { type ErrorCode, Errors, Refusal } from "../protocol/errors.ts";
+import { overtaking } from "../replication/first-batches.ts";
 import type { Partition } from "../replication/partition.ts";
 import { addPartition, listTopics } from "./partition-set.ts";
 import { NOT_IN_TRANSACTION, Pass } from "./pass.ts";
 import type { AdditionResults, Peers } from "./peers.ts";
 import { STATE_TOPIC } from "./records.ts";
 import type { Claim } from "./state.ts";
-
-const MAX_TURNED_AWAY = 10_000;
 
 /** What the version of a writing request says of its client (KIP-890). */
 interface Dialect {
@@ -26,8 +25,6 @@ interface Dialect {
 export class Gate {
   readonly #world: CoordinatorWorld;
   readonly #peers: Peers;
-  /** The sequence numbers of first batches that were told to retry. A later batch must not overtake them. */
-  readonly #turnedAway = new Map<string, number>();
 
   constructor(world: CoordinatorWorld, peers: Peers) {
     this.#world = world;
@@ -40,7 +37,7 @@ export class Gate {
     const passes = Array.from(sequences.keys(), (partition) => new Pass(partition, claim));
     return (
       this.#consult(claim, passes, dialect)?.then(() => {
-        for (const pass of passes) this.#keepOrder(pass, claim, sequences.get(pass.partition)!, dialect);
+        if (dialect.adds) for (const pass of passes) requireFirst(pass, claim, sequences.get(pass.partition)!);
         return passes;
       }) ?? passes
     );
@@ -86,23 +83,12 @@ export class Gate {
       ]),
     );
   }
+}
 
-  /** A partition takes any sequence number from a producer that it does not know, so it could not see a gap. */
-  #keepOrder(pass: Pass, claim: Claim, sequence: number, { adds, retryError }: Dialect): void {
-    const { producers, directory } = pass.partition.log;
-    if (producers.get(claim.producerId) !== undefined) return;
-    const key = `${claim.producerId} ${claim.producerEpoch} ${directory.name}`;
-    const expected = adds ? 0 : Math.min(this.#turnedAway.get(key) ?? sequence, sequence);
-    if (pass.refusal?.error === retryError && !adds) {
-      this.#turnedAway.set(key, expected);
-      if (this.#turnedAway.size > MAX_TURNED_AWAY) this.#turnedAway.delete(this.#turnedAway.keys().next().value!);
-    } else if (pass.refusal === undefined && sequence > expected) {
-      const message = `Producer ${claim.producerId} sent sequence number ${sequence} where ${expected} comes first.`;
-      pass.refusal = new Refusal(Errors.OUT_OF_ORDER_SEQUENCE_NUMBER, message);
-    } else {
-      this.#turnedAway.delete(key);
-    }
-  }
+/** A client of this dialect begins each transaction at sequence number 0, which a log that does not know it cannot check. */
+function requireFirst(pass: Pass, { producerId }: Claim, sequence: number): void {
+  const isKnown = pass.partition.log.producers.get(producerId) !== undefined;
+  if (!isKnown && sequence > 0) pass.refusal ??= overtaking(producerId, sequence, 0);
 }
 
 /** A coordinator's answer, in the terms that the writing client handles. */

@@ -109,18 +109,17 @@ test("a marker that lands during the check, or after it, voids it", () =>
     expect(pass.check()?.error).toBe(Errors.INVALID_TXN_STATE);
   }));
 
-test.each([11, 12])("in Produce %i a batch cannot overtake one that was told to retry", (version) =>
+test("in Produce 12 a batch cannot overtake one that was told to retry", () =>
   simulate(1, async (world) => {
     let calls = 0;
     const { transactions, local } = await cluster(world, 2, {
       addPartitionsToTxn: async () => (calls++ === 0 ? Promise.reject(new Error("No answer.")) : answer(Errors.NONE)),
     });
     const errorAt = async (sequence: number) =>
-      (await transactions.gate.enterRecords(CLAIM, version, new Map([[local, sequence]])))[0]!.check()?.error;
+      (await transactions.gate.enterRecords(CLAIM, 12, new Map([[local, sequence]])))[0]!.check()?.error;
     expect([await errorAt(0), await errorAt(5), await errorAt(0)]).toEqual([
       Errors.NOT_ENOUGH_REPLICAS,
       Errors.OUT_OF_ORDER_SEQUENCE_NUMBER,
       undefined,
     ]);
-  }),
-);
+  }));
