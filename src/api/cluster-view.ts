@@ -45,7 +45,10 @@ export class ClusterView {
   constructor(services: Services, origin: Origin) {
     const { image } = services.metadata;
     this.#services = services;
-    this.brokers = brokersSeenFrom(image, origin);
+    const brokers = brokersSeenFrom(image, origin);
+    // A client asks a broker that it is connected to, so only by leaving itself out can this one send it to the others.
+    const isHidden = services.replicas.isIsolated && brokers.length > 1;
+    this.brokers = isHidden ? brokers.filter(({ nodeId }) => nodeId !== services.nodeId) : brokers;
     this.#reachable = new Set(this.brokers.map(({ nodeId }) => nodeId));
     this.#hasOfflineDirectories = [...image.brokers.values()].some(hasOfflineDirectory);
   }
@@ -91,7 +94,8 @@ export class ClusterView {
   }
 
   #whyNotLedBy(leader: number): ErrorCode {
-    return leader === NO_LEADER || this.canReach(leader) ? Errors.LEADER_NOT_AVAILABLE : Errors.LISTENER_NOT_FOUND;
+    const lacksListener = leader !== NO_LEADER && leader !== this.#services.nodeId && !this.canReach(leader);
+    return lacksListener ? Errors.LISTENER_NOT_FOUND : Errors.LEADER_NOT_AVAILABLE;
   }
 }
 

@@ -69,6 +69,11 @@ export class Replicas {
     this.#hosting.subscribe(listener);
   }
 
+  /** Whether this broker has lost both the store and its followers, so that its metadata is probably stale. */
+  get isIsolated(): boolean {
+    return this.#watchdog.isIsolated;
+  }
+
   topics(): Iterable<HostedTopic> {
     return this.#topics.byId.values();
   }

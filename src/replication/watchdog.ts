@@ -10,6 +10,8 @@ const PRODUCER_CHECK_MS = 600_000;
 
 /** Does what only the passing of time calls for: timeouts, lagging followers, a lapsed lease, idle producers. */
 export class Watchdog {
+  /** Set while this broker has no lease, and no follower backs it: it has probably been replaced. */
+  isIsolated = false;
   readonly #world: ReplicationWorld;
   readonly #topics: HostedTopics;
   readonly #isrKeeper: IsrKeeper;
@@ -69,13 +71,17 @@ export class Watchdog {
     const { isHeld } = metadata.leases;
     const nowMs = host.clock.elapsedMs();
     const changed: Partition[] = [];
+    const led = { cutOffCount: 0, backedCount: 0 };
     this.#cutOffCount = 0;
     this.#topics.forEachPartition((partition) => {
       const isCutOff = !isHeld && !(partition.isLeader && this.#isrKeeper.isBacked(partition, nowMs));
       if (isCutOff) this.#cutOffCount++;
+      if (partition.isLeader && isCutOff) led.cutOffCount++;
+      else if (partition.isLeader && partition.state.isr.length > 1) led.backedCount++;
       if (isCutOff !== partition.isCutOff) changed.push(partition);
       partition.isCutOff = isCutOff;
     });
+    this.isIsolated = led.cutOffCount > 0 && led.backedCount === 0;
     const stopped = changed.filter(({ isLeader, isCutOff }) => isLeader && isCutOff);
     if (stopped.length > 0) {
       host.logger.warn(

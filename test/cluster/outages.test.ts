@@ -3,6 +3,7 @@ import { Errors } from "../../src/protocol/errors.ts";
 import { AlterPartitionReassignments } from "../../src/protocol/messages/alter-partition-reassignments.ts";
 import { Fetch } from "../../src/protocol/messages/fetch.ts";
 import { FindCoordinator } from "../../src/protocol/messages/find-coordinator.ts";
+import { Metadata } from "../../src/protocol/messages/metadata.ts";
 import { Producer } from "../transactions/producer.ts";
 import { inCluster, type SimulatedRig } from "./simulated-rig.ts";
 
@@ -39,6 +40,25 @@ test("a leader that is alone in sync stops without its lease, as an eligible rep
     await rig.settle();
     expect(await rig.isrOf("t", 2)).toEqual([2, 3]);
     expect(await rig.produce(1, "t", ["b"], { acks: 1 })).toMatchObject({ error: Errors.NOT_LEADER_OR_FOLLOWER });
+  }));
+
+test("an isolated broker leaves itself out of its metadata, but not one that has only lost the store", () =>
+  inCluster({}, 3, async (rig) => {
+    await rig.createTopic("t");
+    const shownBy = async (nodeId: number) =>
+      (await rig.at(nodeId).call(Metadata, 12, { topics: [] })).brokers.map((broker) => broker.nodeId);
+    const comeBack = rig.world.etcd.goOut();
+    await rig.settle();
+    expect([await shownBy(1), await shownBy(2)]).toEqual([
+      [1, 2, 3],
+      [1, 2, 3],
+    ]);
+    comeBack();
+    await rig.settle();
+    rig.cut(1, rig.world.etcd);
+    await rig.settle();
+    expect(await shownBy(1)).toEqual([2, 3]);
+    expect(await rig.stateOf("t", 1)).toMatchObject({ error: Errors.LEADER_NOT_AVAILABLE, leaderId: -1 });
   }));
 
 test.each([
