@@ -24,7 +24,8 @@ await Promise.all([
     ...common,
     entryPoints: {
       cli: "src/cli/main.ts",
-      "server-commands": "src/cli/server-commands.ts", "client-commands": "src/cli/client/commands.ts",
+      "server-commands": "src/cli/server-commands.ts",
+      "client-commands": "src/cli/client/commands.ts",
       index: "src/index.ts",
       client: "src/client.ts",
     },
