@@ -51,7 +51,8 @@ export class Tally {
   }
 }
 
-function electionOf({ isr, elr, lastLeader }: PartitionImage, leader: number, { doubted, lost }: Wish): Event {
+function electionOf(before: PartitionImage, leader: number, { isr = before.isr, doubted, lost }: Wish): Event {
+  const { elr, lastLeader } = before;
   if (leader === NO_LEADER) return "leaderless";
   if (isr.includes(leader) || elr.includes(leader)) return "elected";
   const isAnyEligible = elr.some((id) => id !== doubted && id !== lost);
