@@ -45,6 +45,7 @@ test("a leader that is alone in sync stops without its lease, as an eligible rep
 test("an isolated broker leaves itself out of its metadata, but not one that has only lost the store", () =>
   inCluster({}, 3, async (rig) => {
     await rig.createTopic("t");
+    await rig.write(1, "t", ["a"]);
     const shownBy = async (nodeId: number) =>
       (await rig.at(nodeId).call(Metadata, 12, { topics: [] })).brokers.map((broker) => broker.nodeId);
     const comeBack = rig.world.etcd.goOut();
