@@ -30,10 +30,11 @@ function callers(job: ProduceJob, send: (count: number) => Promise<unknown>, clo
   async function run(seconds: number): Promise<number> {
     const least = isWarm ? (job.atLeastRecords ?? 0) : 0;
     let records = 0;
-    let isDue = false;
-    setTimeout(() => (isDue = true), seconds * 1000);
+    // One comparison serves throughout, so that V8 keeps what it compiled in the warm-up.
+    let limit = 1e9;
+    setTimeout(() => (limit = least), seconds * 1000);
     const call = async (): Promise<void> => {
-      for (; !isDue || records < least; records += count) await send(count);
+      for (; records < limit; records += count) await send(count);
     };
     await Promise.all(arrayOf(job.callers, call));
     isWarm = true;

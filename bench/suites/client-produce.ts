@@ -28,6 +28,8 @@ const OURS_AT_LENGTH = {
 };
 
 const SINGLE: Shape = { recordsPerCall: 0, callers: 5000 };
+const ARRAY: Shape = { recordsPerCall: 1000, callers: 5 };
+const LONG = { atLeastRecords: 50_000_000 };
 
 export const clientProduce: Suite = {
   name: "client-produce",
@@ -42,13 +44,7 @@ export const clientProduce: Suite = {
       [OURS, ...PEERS, STREAM],
       [...againstPeers(OURS, [...PEERS, STREAM]), { metric: "perSecond", of: OURS, to: KAFKAJS, atLeast: 20 }],
     ),
-    load(
-      "array",
-      "1,000 records a send, 5 callers",
-      { recordsPerCall: 1000, callers: 5 },
-      [OURS, ...PEERS],
-      againstPeers(OURS, PEERS),
-    ),
+    load("array", "1,000 records a send, 5 callers", ARRAY, [OURS, ...PEERS], againstPeers(OURS, PEERS)),
     load(
       "serial",
       "One record a send, 1 caller",
@@ -56,7 +52,8 @@ export const clientProduce: Suite = {
       [OURS, ...PEERS],
       PEERS.map((to) => ({ metric: "perSecond", of: OURS, to })),
     ),
-    load("long", "50 million single sends", { ...SINGLE, atLeastRecords: 50_000_000 }, [OURS_AT_LENGTH], []),
+    load("long-single", "50 million records, one a send", { ...SINGLE, ...LONG }, [OURS_AT_LENGTH], []),
+    load("long-array", "50 million records, 1,000 a send", { ...ARRAY, ...LONG }, [OURS_AT_LENGTH], []),
   ],
 };
 
