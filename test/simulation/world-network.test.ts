@@ -23,7 +23,7 @@ async function pair(world: World) {
   const connect = async (port = 1, signal = new AbortController().signal) => {
     let socket;
     await network.connect(server.address, port, signal, (it) => ((socket = it), receiver([])));
-    return { say: (text: string) => socket.write(Buffer.from(text)), close: () => socket.close() };
+    return { say: (text: string) => socket.write(Buffer.from(text)), close: () => socket.close(), socket };
   };
   const heardAfter = (delayMs: number) => world.scheduler.sleep(delayMs).then(() => heard.join(""));
   return { server, client, host, connect, heardAfter, route: world.network.route(client.address, server.address) };
@@ -50,6 +50,17 @@ test("after a cut, an old connection delivers later than a new one", () =>
     route.cuts--;
     (await connect()).say("b");
     expect(await heardAfter(4000)).toBe("ba");
+  }));
+
+test("a stranded connection closes for its sender, and still delivers", () =>
+  simulate(1, async (world) => {
+    const { connect, heardAfter } = await pair(world);
+    const { say, socket } = await connect();
+    socket.holdUntil(1000);
+    say("a");
+    socket.strand();
+    expect([await heardAfter(500), socket.isClosed]).toEqual(["", true]);
+    expect(await heardAfter(600)).toBe("a.");
   }));
 
 test("a connect is refused by a closed port, and hangs while either way is cut", () =>

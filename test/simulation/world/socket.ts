@@ -119,6 +119,17 @@ export class SimulatedSocket implements Socket {
     this.#noteEnd();
   }
 
+  /** What this end sends from now on arrives no earlier than that, while other connections flow. */
+  holdUntil(atMs: number): void {
+    this.#wire.holdUntil(atMs);
+  }
+
+  /** This end is told that the connection is over, and yet what it has sent goes on its way, as through a proxy. */
+  strand(): void {
+    this.peer.#wire.sever();
+    this.#noteEnd();
+  }
+
   get #unreadBytes(): number {
     return this.#bytesOnWire + this.peer.#inboxBytes;
   }

@@ -22,6 +22,7 @@ export class Wire {
   readonly #random: Random;
   #packets: { dueMs: number; arrive: () => void }[] = [];
   #isSevered = false;
+  #heldUntilMs = 0;
 
   constructor(route: Route, scheduler: Scheduler, random: Random) {
     this.#route = route;
@@ -32,9 +33,15 @@ export class Wire {
   carry(arrive: () => void): void {
     if (this.#isSevered) return;
     const { cuts, delayMs } = this.#route;
-    if (cuts === 0 && delayMs === 0 && this.#packets.length === 0) return arrive();
-    const dueMs = this.#scheduler.nowMs + delayMs * this.#random.fraction();
+    const { nowMs } = this.#scheduler;
+    if (cuts === 0 && delayMs === 0 && nowMs >= this.#heldUntilMs && this.#packets.length === 0) return arrive();
+    const dueMs = Math.max(nowMs + delayMs * this.#random.fraction(), this.#heldUntilMs);
     if (this.#packets.push({ dueMs, arrive }) === 1) this.#tryAt(dueMs, FIRST_RETRY_MS);
+  }
+
+  /** What is sent from now on arrives no earlier than that. */
+  holdUntil(atMs: number): void {
+    this.#heldUntilMs = atMs;
   }
 
   /** Loses what is under way. */

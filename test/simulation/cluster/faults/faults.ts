@@ -61,6 +61,24 @@ export const FAULTS = {
       if (how === "reset" && it.random.chance(0.7)) socket.peer.reset();
     }
   },
+  /** Senders give up and try again, and their first requests arrive after all. */
+  async lateRequests(it) {
+    const { stage, random, fleet } = it;
+    const senders = [...fleet.nodes.map(({ machine }) => machine), ...fleet.clientSites].filter(() =>
+      random.chance(0.5),
+    );
+    const sockets = senders
+      .flatMap(({ address }) => stage.world.network.socketsAt(address))
+      .filter(() => random.chance(0.5));
+    const heldMs = it.durationMs();
+    it.note(`${sockets.length} connections are held up for ${heldMs} ms, and their senders give up on them`);
+    for (const socket of sockets) socket.holdUntil(stage.nowMs + heldMs);
+    const held = stage.sleep(heldMs);
+    await it.stir();
+    for (const socket of sockets) socket.strand();
+    await it.stir();
+    await held;
+  },
 
   storeOutage,
   storeCutOff: (it) => it.endure(cutRoutes(it, partyOf(it.victim()), [storeParty(it)], it.random.pick(DIRECTIONS))),
