@@ -8,7 +8,7 @@ import type { ClusterMetadata } from "../metadata/cluster-metadata.ts";
 import type { MetadataDelta, MetadataImage } from "../metadata/image.ts";
 import { PartitionChanges } from "../metadata/partition-changes.ts";
 import type { BrokerImage, Decision } from "../metadata/records.ts";
-import { isUp } from "../metadata/standing.ts";
+import { lapsedBrokers } from "../metadata/standing.ts";
 import { StoreError } from "../metadata/store.ts";
 import type { Tally } from "../metadata/tally.ts";
 
@@ -102,7 +102,8 @@ export class Controller {
   }
 
   #decide(image: MetadataImage, agenda: Agenda): Decision<{ tally: Tally; fenced: readonly BrokerImage[] }> {
-    const fenced = this.#isInOffice ? this.#lapsed(image) : [];
+    const { holders, mayFence } = this.#world.metadata.leases;
+    const fenced = this.#isInOffice && mayFence ? lapsedBrokers(image, holders) : [];
     const { records, result: tally } =
       fenced.length > 0 ? moveBrokers(image, this.#world.config, fenced, "fenced") : this.#tend(image, agenda);
     return { records, result: { tally, fenced } };
@@ -116,17 +117,9 @@ export class Controller {
     const topics = [...ids].flatMap((id) => image.topicsById.get(id) ?? []);
     return changes.sweep(topics, ({ replicas }) => (preferredLeaders ? { leader: replicas[0]! } : {})).decision();
   }
-
-  /** The brokers that are up with no lease for their epoch. One that is starting takes its lease only later. */
-  #lapsed({ brokers }: MetadataImage): BrokerImage[] {
-    const { holders, mayFence } = this.#world.metadata.leases;
-    if (!mayFence) return [];
-    const epochs = new Map(holders.map(({ nodeId, brokerEpoch }) => [nodeId, brokerEpoch]));
-    return [...brokers.values()].filter((broker) => isUp(broker) && epochs.get(broker.nodeId) !== broker.epoch);
-  }
 }
 
-function describeFencing(brokers: readonly BrokerImage[]): string {
+export function describeFencing(brokers: readonly BrokerImage[]): string {
   const ids = brokers.map(({ nodeId }) => nodeId).join(", ");
   return brokers.length === 1
     ? `Broker ${ids} is fenced, as its lease has ended.`

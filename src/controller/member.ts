@@ -1,18 +1,21 @@
 import { messageOf, StartError } from "../base/errors.ts";
 import { moveBrokers } from "../metadata/broker-states.ts";
 import type { MetadataImage } from "../metadata/image.ts";
-import type { BrokerState, Decision } from "../metadata/records.ts";
+import type { BrokerImage, BrokerState, Decision } from "../metadata/records.ts";
 import { registerBroker, type Registration } from "../metadata/registration.ts";
+import { isUp, lapsedBrokers } from "../metadata/standing.ts";
 import { StoreError } from "../metadata/store.ts";
 import type { Tally } from "../metadata/tally.ts";
 import { Errors, Refusal } from "../protocol/errors.ts";
 import { Conditions } from "./conditions.ts";
-import { Controller, type ControllerWorld } from "./controller.ts";
+import { Controller, type ControllerWorld, describeFencing } from "./controller.ts";
 
 /** How long each step of a stop waits for a shared store. */
 const STOP_STEP_MS = 3000;
 /** etcd ends a lease a little after its time, and then has to tell us. */
 const LEASE_SLACK_MS = 1500;
+
+type Admission = { brokerEpoch: number; tally: Tally; fenced: readonly BrokerImage[] } | Refusal;
 
 type Step = Exclude<BrokerState, "starting" | "fenced">;
 
@@ -53,12 +56,17 @@ export class Member {
   async register(registration: Registration): Promise<void> {
     const { host, config, metadata, nodeId } = this.#world;
     const isLeased = (): boolean => metadata.leases.holders.some((holder) => holder.nodeId === nodeId);
-    const decide = (image: MetadataImage): ReturnType<typeof registerBroker> =>
-      registerBroker(image, config, registration, isLeased());
+    const leaseMs = config.broker["broker.session.timeout.ms"] + LEASE_SLACK_MS;
+    const decide = (image: MetadataImage): Decision<Admission> => {
+      const fenced = metadata.leases.mayFence ? this.#fellowCasualties() : [];
+      const { records, result } = registerBroker(image, config, registration, isLeased(), fenced);
+      return { records, result: result instanceof Refusal ? result : { ...result, fenced } };
+    };
+    await this.until(() => this.#fellowCasualties().length === 0 || metadata.leases.mayFence, leaseMs);
     let result = await metadata.change(decide);
     if (result instanceof Refusal && result.error === Errors.DUPLICATE_BROKER_REGISTRATION) {
       host.logger.info(`Another broker has a lease for node.id ${nodeId}; waiting to see if it ends.`);
-      await this.until(() => !isLeased(), config.broker["broker.session.timeout.ms"] + LEASE_SLACK_MS);
+      await this.until(() => !isLeased(), leaseMs);
       result = await metadata.change(decide);
     }
     if (result instanceof Refusal) {
@@ -66,7 +74,8 @@ export class Member {
       throw new StartError(isTaken ? "INVALID_CONFIG" : "DATA_DIR_UNUSABLE", result.errorMessage!);
     }
     this.#brokerEpoch = result.brokerEpoch;
-    this.#report(result.tally, "Joined the cluster.");
+    const fencing = result.fenced.length > 0 ? ` ${describeFencing(result.fenced)}` : "";
+    this.#report(result.tally, `Joined the cluster.${fencing}`);
     this.#review();
   }
 
@@ -105,6 +114,16 @@ export class Member {
   /** Resolves once the metadata or the leases meet the condition, the time has passed, or the broker stops. */
   until(condition: () => boolean, timeoutMs: number): Promise<void> {
     return this.#conditions.until(condition, timeoutMs);
+  }
+
+  /**
+   * The others that went down with this broker's last start, when nobody was left to fence them. Were it to leave the ISRs
+   * before they do, it would not be eligible, although it has every committed record.
+   */
+  #fellowCasualties(): BrokerImage[] {
+    const { metadata, nodeId } = this.#world;
+    if (!isUp(metadata.image.brokers.get(nodeId))) return [];
+    return lapsedBrokers(metadata.image, metadata.leases.holders).filter((broker) => broker.nodeId !== nodeId);
   }
 
   #review(): void {

@@ -17,13 +17,14 @@ export interface Registration {
 /**
  * Admits a broker that starts. The first one names the cluster. It leads nothing until it serves, and then in new
  * leader epochs, since it may come back without the tail that it wrote under the old ones (KIP-101). `isLeased` says
- * whether some broker holds a lease under its node id.
+ * whether some broker holds a lease under its node id. The `lapsed` ones are fenced in the same step.
  */
 export function registerBroker(
   image: MetadataImage,
   rules: ElectionRules,
   registration: Registration,
   isLeased: boolean,
+  lapsed: readonly BrokerImage[] = [],
 ): Decision<{ brokerEpoch: number; tally: Tally } | Refusal> {
   const refusal = checkIdentity(image, registration, isLeased);
   if (refusal !== undefined) return { records: [], result: refusal };
@@ -34,6 +35,7 @@ export function registerBroker(
   const directories = [...registration.directories, ...leftBehind(image, before, registration)];
   const changes = new PartitionChanges(image, rules, [
     { nodeId, epoch, state: "starting", directories, rack, endpoints },
+    ...lapsed.map((broker): BrokerImage => ({ ...broker, state: "fenced" })),
   ]);
   if (registration.isOutdated === true) {
     changes.sweep(image.topicsById.values(), ({ replicas }) => (replicas.includes(nodeId) ? { lost: nodeId } : {}));
@@ -42,6 +44,8 @@ export function registerBroker(
     changes.sweep(image.topicsById.values(), (_, { settings }) =>
       settings.durability === "page-cache" ? { doubted: nodeId } : {},
     );
+  } else if (lapsed.length > 0) {
+    changes.sweep(image.topicsById.values());
   }
   const { records, result: tally } = changes.decision();
   return {

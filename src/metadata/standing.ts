@@ -29,3 +29,9 @@ export function isElectable(image: MetadataImage, nodeId: number, topicId: Uuid,
 export function isCurrent(image: MetadataImage, { nodeId, brokerEpoch }: LeaseHolder): boolean {
   return image.brokers.get(nodeId)?.epoch === brokerEpoch;
 }
+
+/** The brokers that are up with no lease for their epoch. One that is starting takes its lease only later. */
+export function lapsedBrokers({ brokers }: MetadataImage, holders: readonly LeaseHolder[]): BrokerImage[] {
+  const epochs = new Map(holders.map(({ nodeId, brokerEpoch }) => [nodeId, brokerEpoch]));
+  return [...brokers.values()].filter((broker) => isUp(broker) && epochs.get(broker.nodeId) !== broker.epoch);
+}

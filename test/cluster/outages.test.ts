@@ -4,6 +4,7 @@ import { AlterPartitionReassignments } from "../../src/protocol/messages/alter-p
 import { Fetch } from "../../src/protocol/messages/fetch.ts";
 import { FindCoordinator } from "../../src/protocol/messages/find-coordinator.ts";
 import { Metadata } from "../../src/protocol/messages/metadata.ts";
+import { alterTopic } from "../simulation/workload/requests.ts";
 import { Producer } from "../transactions/producer.ts";
 import { inCluster, type SimulatedRig } from "./simulated-rig.ts";
 
@@ -60,6 +61,35 @@ test("an isolated broker leaves itself out of its metadata, but not one that has
     await rig.settle();
     expect(await shownBy(1)).toEqual([2, 3]);
     expect(await rig.stateOf("t", 1)).toMatchObject({ error: Errors.LEADER_NOT_AVAILABLE, leaderId: -1 });
+  }));
+
+test("after a power cut on all brokers, the first to return leads", () =>
+  inCluster({}, 3, async (rig) => {
+    await rig.createTopic("t");
+    await rig.write(1, "t", ["a"]);
+    for (const nodeId of [1, 2, 3]) rig.machine(nodeId).crash("power-cut");
+    await rig.settle();
+    await rig.start(3);
+    expect(await rig.stateOf("t", 3)).toMatchObject({ leaderId: 3 });
+    await alterTopic(rig.at(3), "t", { "min.insync.replicas": 1 });
+    await rig.settle();
+    expect(await rig.fetch(3, "t")).toMatchObject({ values: ["a"] });
+  }));
+
+test("a broker that starts as an outage of the store ends fences none that only lost its lease", () =>
+  inCluster({}, 3, async (rig) => {
+    await rig.createTopic("t");
+    await rig.write(1, "t", ["a"]);
+    const { network, etcd } = rig.world;
+    const routes = [1, 2].map((nodeId) => network.route(rig.machine(nodeId).address, etcd.address));
+    for (const route of routes) route.cuts++;
+    await rig.kill(3);
+    const starting = rig.start(3);
+    await rig.settle(500);
+    for (const route of routes) route.cuts--;
+    await starting;
+    await rig.settle();
+    expect(await rig.stateOf("t", 1)).toMatchObject({ leaderId: 1, leaderEpoch: 0 });
   }));
 
 test.each([

@@ -70,7 +70,7 @@ test.each([
     const [first, second] = await threeMembers(rig, { "auto.leader.rebalance.enable": isOn });
     await join(rig, 1, first.machine, { "auto.leader.rebalance.enable": isOn });
     await rig.sleep(100);
-    expect(await proposeIsr(second, [2, 3, 1])).toEqual([true]);
+    expect(await proposeIsr(second, [2, 3, 1])).toMatchObject({ accepted: [true] });
     expect(second.partition().leader).toBe(2);
     await rig.sleep(61_000);
     expect(second.partition().leader).toBe(leader);
