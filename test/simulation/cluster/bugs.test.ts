@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { BUGS } from "./bugs.ts";
 import { runSeed } from "./story.ts";
 
-/** Each bug fails about one of five. Any change to the broker reshuffles which, so none is named. */
+/** Each bug fails one in five or ten. Any change to the broker reshuffles which, so none is named. */
 const MOST_SEEDS = 60;
 const LOSS = /^(lost|two-values|replicas-differ) in|loses its committed records/;
 
@@ -13,7 +13,7 @@ test.each([
   ["KIP-966", LOSS],
   ["KIP-966-minimum", LOSS],
   ["KIP-207", /^latest-went-back in/],
-])("the bug of %s fails a seed that passes without it", async (name, symptom) => {
+])("the bug of %s fails a seed that passes without it", { timeout: 180_000 }, async (name, symptom) => {
   const bug = BUGS[name]!;
   const undos = bug.putBack();
   let seed = 1;

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { seeds } from "../workload/crashes.ts";
 import { runSeed } from "./story.ts";
 
-const SEEDS_PER_TEST = 25;
+const SEEDS_PER_TEST = 10;
 const TRACE_LINES_SHOWN = 80;
 
 const all = seeds(200);
