@@ -69,6 +69,8 @@ export class Connection {
   #socket: Socket | undefined;
   #nextCorrelationId = 0;
   #isOpen = false;
+  /** What was posted counts as sent once the kernel has it, so it must be left to arrive. */
+  #hasPosted = false;
   #failure: TailraceError | undefined;
 
   static async open(wires: Wires, address: Address, options: ConnectionOptions): Promise<Connection> {
@@ -151,6 +153,7 @@ export class Connection {
   post<Q extends Shape>(api: Api<Q>, body: Written<Q>, options: CallOptions): Promise<void> {
     return new Promise((resolve, reject) => {
       this.#write(api, options.version ?? this.requireVersion(api), body);
+      this.#hasPosted = true;
       if (this.#socket!.congested) this.#unsent.push({ resolve, reject, timer: this.#limit(api, options.timeoutMs) });
       else resolve(this.#releaseIfIdle());
     });
@@ -271,7 +274,9 @@ export class Connection {
   #fail(failure: TailraceError): void {
     if (this.#failure) return;
     this.#failure = failure;
-    this.#socket?.close();
+    // A request that is given up must not arrive after its retry: a late marker or EndTxn would end the next transaction.
+    if (this.#calls.length > 0 && !this.#hasPosted && this.#socket?.reset !== undefined) this.#socket.reset();
+    else this.#socket?.close();
     const calls = this.#unsent.splice(0);
     while (this.#calls.length > 0) calls.push(this.#calls.shift()!);
     for (const { timer, reject } of calls) {

@@ -99,6 +99,11 @@ export class TcpSocket implements Socket {
     else this.#stream.destroy();
   }
 
+  reset(): void {
+    if (this.#receiver === undefined || this.#stream.destroyed) this.close();
+    else this.#stream.resetAndDestroy();
+  }
+
   /** Whatever went wrong, be it only a full buffer, the stream's own write then meets it and deals with it. */
   #writeNow(bytes: Uint8Array): number {
     try {

@@ -227,6 +227,7 @@ export class LogStore {
       await this.#journal.close();
       for (const log of this.#logs) await log.retire();
       await this.removals.close();
+      await this.storage.descriptors.drained();
       this.#bulkSync.close();
     }
   }

@@ -71,3 +71,10 @@ test("a server that is no broker, an old broker and a silent one are each named 
   await expect(open(silent, { connectTimeoutMs: 50 })).rejects.toMatchObject({ code: "CONNECTION_FAILED" });
   await expect(open(silent, { signal: AbortSignal.timeout(20) })).rejects.toMatchObject({ code: "ABORTED" });
 });
+
+test("a request that is given up is dropped by the kernel, so that it cannot arrive after its retry", async () => {
+  let ending!: Promise<unknown[]>;
+  const address = await impostor((socket) => (ending = once(socket, "error")));
+  await expect(open(address, { connectTimeoutMs: 1000 })).rejects.toMatchObject({ code: "CONNECTION_FAILED" });
+  expect(await ending).toMatchObject([{ code: "ECONNRESET" }]);
+});

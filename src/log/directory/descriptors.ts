@@ -1,4 +1,5 @@
 import type { Disk, Fd } from "../../base/disk.ts";
+import { entryOf } from "../../base/maps.ts";
 
 /** The file belonged to a log that has been deleted or closed. */
 export class FileGoneError extends Error {
@@ -22,6 +23,10 @@ export class CachedFile {
 
   get isOpen(): boolean {
     return this.#fd !== undefined;
+  }
+
+  get isRetired(): boolean {
+    return this.#retired;
   }
 
   /** Valid only until the next use of any cached file. Across an `await`, use `pinned`. */
@@ -64,6 +69,7 @@ export class DescriptorCache {
   readonly #capacity: number;
   /** Oldest first. */
   readonly #open = new Set<CachedFile>();
+  readonly #awaited = new Map<CachedFile, { closing: Promise<void>; closed: () => void }>();
 
   constructor(disk: Disk, capacity: number) {
     this.#disk = disk;
@@ -79,7 +85,20 @@ export class DescriptorCache {
 
   close(file: CachedFile, fd: Fd): void {
     this.#open.delete(file);
+    this.#awaited.get(file)?.closed();
+    this.#awaited.delete(file);
     this.#disk.close(fd);
+  }
+
+  /** Resolves once the files that are retired, and still pinned by a read or a sync, have closed. */
+  async drained(): Promise<void> {
+    for (const file of [...this.#open].filter((it) => it.isRetired)) {
+      if (!file.isOpen) continue;
+      await entryOf(this.#awaited, file, () => {
+        let closed!: () => void;
+        return { closing: new Promise<void>((resolve) => (closed = resolve)), closed };
+      }).closing;
+    }
   }
 
   /** A file that was used since the last look gets a second chance, at the back. */

@@ -29,7 +29,7 @@ export function setAside(storage: Storage, name: string, why: "delete" | "stray"
 /** Keeps a directory that holds no partition of ours out of the way. Nothing of it is deleted. */
 export function setStrayAside(storage: Storage, name: string): void {
   const aside = setAside(storage, name, "stray");
-  storage.host.logger.warn(`${name} belongs to no current topic, and is kept as ${aside}.`);
+  storage.host.logger.warn(`${name} is not known to belong to a current topic, and is kept as ${aside}.`);
 }
 
 function ownerText(topicId: Uuid): string {
@@ -197,4 +197,10 @@ export class PartitionDirectory {
     // A deleted topic of this name may have failed to give up its directory.
     if (this.#storage.host.disk.sizeOf(this.path) !== undefined) setStrayAside(this.#storage, this.name);
   }
+}
+
+/** Whether it is what a power cut leaves of a new partition's folder: our own files, with no byte in any. */
+export function isHollow(disk: Disk, directory: string): boolean {
+  if (disk.sizeOf(directory + sep + OWNER_FILE) === undefined) return false;
+  return disk.list(directory).every((name) => disk.sizeOf(directory + sep + name) === 0);
 }

@@ -7,7 +7,7 @@ import type { Uuid } from "../../base/uuid.ts";
 import { logKey } from "../checkpoint/checkpoint-file.ts";
 import type { Log } from "../log.ts";
 import { isPartitionDirectoryName, splitPartitionDirectoryName } from "../names.ts";
-import { readOwner, setAside, setStrayAside, uniquePath } from "./partition-directory.ts";
+import { isHollow, readOwner, setAside, setStrayAside, uniquePath } from "./partition-directory.ts";
 import type { Storage } from "../storage.ts";
 
 const NOTE_ENDING = ".release";
@@ -108,8 +108,11 @@ export class Removals {
     if (!isPartitionDirectoryName(name)) return;
     const topicId = readOwner(storage.host.disk, path);
     const { partition } = splitPartitionDirectoryName(name);
-    if (topicId !== undefined && (this.#released.has(logKey({ topicId, partition })) || isGone(topicId, partition)))
-      this.remove(setAside(storage, name, "delete"));
+    const isUnwanted =
+      topicId === undefined
+        ? isHollow(storage.host.disk, path)
+        : this.#released.has(logKey({ topicId, partition })) || isGone(topicId, partition);
+    if (isUnwanted) this.remove(setAside(storage, name, "delete"));
     else setStrayAside(storage, name);
   }
 
