@@ -80,7 +80,8 @@ function serialize(serializer: Serializer<never>, value: unknown, part: string):
     const message = `A record's ${part} cannot be serialized: ${messageOf(cause)}`;
     throw new TailraceError("SERIALIZATION_FAILED", message, { cause });
   }
-  if (isBytesOrText(payload)) return payload;
+  // A serializer may write each result over its last, and all of a call's records are serialized before any is taken.
+  if (isBytesOrText(payload)) return payload === value ? payload : copyOf(payload);
   const message = `A record's ${part} must come to bytes or text, not ${typeof payload}. Give the producer a ${part} serializer, such as json().`;
   throw new TailraceError("SERIALIZATION_FAILED", message);
 }
