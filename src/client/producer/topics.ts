@@ -55,7 +55,9 @@ export class Topics {
     const sinceMs = host.clock.elapsedMs() - this.#answeredAtMs;
     if (sinceMs > QUIET_MS) this.#streak = 0;
     const gapMs = this.#streak === 0 ? 0 : backoffMs(host, Math.min(this.#streak, MAX_GAP_FAILURES)) - sinceMs;
-    this.#timer = host.clock.after(Math.max(0, gapMs), () => void this.#ask());
+    // One that is due takes no timer: a quick acknowledgement would cancel it, each time, and the layout stay old.
+    if (gapMs <= 0) void this.#ask();
+    else this.#timer = host.clock.after(gapMs, () => void this.#ask());
   }
 
   /** With nothing to send, a look-up must not keep the process alive. */
@@ -67,10 +69,13 @@ export class Topics {
 
   async #ask(): Promise<void> {
     const { clock } = this.#cluster.host;
-    const topics = [...this.#wanted];
-    const askedAtMs = clock.elapsedMs();
     this.#timer = undefined;
     this.#isAsking = true;
+    const first = [...this.#wanted];
+    // The sender's round goes on, and names more.
+    await Promise.resolve();
+    const topics = [...new Set([...first, ...this.#wanted])];
+    const askedAtMs = clock.elapsedMs();
     let isRepeat = false;
     try {
       await this.#cluster.refresh(
