@@ -1,6 +1,6 @@
 // Bundles src/ into dist/ and writes the type declarations. Run it through `npm run build`.
 import { execFileSync } from "node:child_process";
-import { rmSync } from "node:fs";
+import { rmSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
 
 const common = {
@@ -37,3 +37,5 @@ await Promise.all([
 execFileSync(process.execPath, ["node_modules/typescript/bin/tsc", "--emitDeclarationOnly", "--noCheck"], {
   stdio: "inherit",
 });
+// TypeScript lets both kinds of module import CommonJS declarations, but under `node16` only one kind those of ESM.
+writeFileSync("dist/types/package.json", '{ "type": "commonjs" }\n');

@@ -94,6 +94,12 @@ export const codeOf = (error: unknown) => (error instanceof StartError ? error.c
 // @ts-expect-error: a port is a number
 startBroker({ port: "9092" });`;
 
+const TYPED_CLIENT = `
+import { Client, json } from "tailrace/client";
+const producer = new Client({ bootstrap: "localhost:9092" }).producer({ value: json<{ total: number }>() });
+// @ts-expect-error: a total is a number
+producer.send({ topic: "orders", value: { total: "12" } });`;
+
 describe.each(Object.entries(SOURCES))("installed from %s", (_, source) => {
   let project: string;
 
@@ -116,15 +122,26 @@ describe.each(Object.entries(SOURCES))("installed from %s", (_, source) => {
     await expectToServeUntilSigterm(project, process.execPath, file);
   });
 
+  test.each(["nodenext", "node16"])("the client's types check from both kinds of module, under %s", async (module) => {
+    const files = ["client.mts", "client.cts"];
+    for (const file of files) writeFileSync(join(project, file), TYPED_CLIENT);
+    const typeRoots = [join(REPO_ROOT, "node_modules/@types")];
+    await expectToCheck(files, { module, typeRoots, types: ["node"] });
+  });
+
   test("a TypeScript project without Node's types checks", async () => {
     const files = ["use.mts", "use.cts"];
     for (const file of files) writeFileSync(join(project, file), TYPED_USE);
-    const compilerOptions = { strict: true, module: "nodenext", lib: ["es2022"], types: [], noEmit: true };
+    await expectToCheck(files, { module: "nodenext", types: [] });
+  });
+
+  async function expectToCheck(files: string[], options: object): Promise<void> {
+    const compilerOptions = { strict: true, lib: ["es2022"], noEmit: true, ...options };
     writeFileSync(join(project, "tsconfig.json"), JSON.stringify({ compilerOptions, files }));
     const tsc = join(REPO_ROOT, "node_modules/typescript/bin/tsc");
     expect(await run(process.execPath, [tsc], { cwd: project, env, allowFailure: true })).toMatchObject({
       code: 0,
       stdout: "",
     });
-  });
+  }
 });
