@@ -103,7 +103,7 @@ export class Accumulator {
       const message = `Topic ${topic.name} has ${count} partitions, and so no partition ${entry.partition}.`;
       return new TailraceError("UNKNOWN_TOPIC_OR_PARTITION", message, { retriable: false });
     }
-    if (waitedMs >= deliveryTimeoutMs) return deliveryTimedOut(topic.name, deliveryTimeoutMs, false, lookupError);
+    if (waitedMs >= deliveryTimeoutMs) return deliveryTimedOut(topic.name, deliveryTimeoutMs, lookupError);
     this.#topics.want(topic.name);
     return undefined;
   }
@@ -140,13 +140,7 @@ export class Accumulator {
   }
 }
 
-export function deliveryTimedOut(
-  place: string,
-  timeoutMs: number,
-  isInDoubt: boolean,
-  cause: TailraceError | undefined,
-): TailraceError {
-  const fate = isInDoubt ? "It may have been stored." : "It was not stored.";
-  const message = `A record for ${place} was not acknowledged in ${timeoutMs} ms. ${fate} ${cause?.message ?? ""}`;
-  return new TailraceError("DELIVERY_TIMED_OUT", message.trimEnd(), { cause, retriable: !isInDoubt });
+export function deliveryTimedOut(place: string, timeoutMs: number, cause: TailraceError | undefined): TailraceError {
+  const message = `A record for ${place} was not acknowledged in ${timeoutMs} ms. ${cause?.message ?? ""}`;
+  return new TailraceError("DELIVERY_TIMED_OUT", message.trimEnd(), { cause, retriable: true });
 }

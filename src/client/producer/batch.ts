@@ -28,6 +28,8 @@ export class Batch {
   isInFlight = false;
   /** An attempt ended with no word of whether the broker stored it. */
   isInDoubt = false;
+  /** It was cut from a batch that was in doubt. */
+  isPartOfDoubt = false;
   isDone = false;
   /** -1 until it is first sent, and again when its partition starts a new epoch. */
   baseSequence = -1;
@@ -104,6 +106,7 @@ export class Batch {
         const at = part.#begin(end - cursor.at, this.#stubs[index]!, send);
         this.#bytes.copy(part.#bytes, at, cursor.at, end);
         part.isSealed = true;
+        part.isInDoubt = part.isPartOfDoubt = this.isInDoubt;
       } else {
         send.done(fate);
       }

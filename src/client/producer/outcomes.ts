@@ -36,7 +36,8 @@ export class Outcomes {
     this.#publish(lane, batch, undefined);
   }
 
-  fail(lane: Lane, batch: Batch, error: TailraceError): void {
+  fail(lane: Lane, batch: Batch, reason: TailraceError): void {
+    const error = withFate(batch, reason);
     lane.noteFailure();
     lane.replace(batch);
     batch.fail(error);
@@ -73,7 +74,8 @@ export class Outcomes {
   #outOfStep(lane: Lane, batch: Batch, error: TailraceError, nowMs: number): void {
     // Behind a batch that failed, this is only to be expected.
     if (batch !== lane.batches[0]) return lane.noteFailure();
-    if (this.#isTransactional) return this.fail(lane, batch, error);
+    // A part is out of order too if the whole was stored, and a new epoch would then store it twice.
+    if (this.#isTransactional || batch.isPartOfDoubt) return this.fail(lane, batch, error);
     if (error.code === "INVALID_PRODUCER_EPOCH") this.#identity.discard(lane.origin!);
     lane.needsNewEpoch = true;
     this.#retryLater(lane, batch, error, nowMs);
@@ -83,6 +85,7 @@ export class Outcomes {
   #refused(lane: Lane, batch: Batch, reply: PartitionReply, error: TailraceError): void {
     const { count, sizeBytes } = batch;
     lane.noteFailure();
+    batch.isInDoubt ||= hasCode(error, "UNKNOWN_SERVER_ERROR");
     if (count > 1 && hasCode(error, "MESSAGE_TOO_LARGE", "RECORD_LIST_TOO_LARGE")) {
       lane.topic.batchBytes = Math.min(lane.topic.batchBytes, sizeBytes >> 1);
       const halves = batch.divide((index) => (index < count >> 1 ? 0 : 1));
@@ -93,7 +96,7 @@ export class Outcomes {
     if (!isNamed || this.#isTransactional) return this.fail(lane, batch, error);
     const failed = `Partition ${lane.name} refused a record`;
     const rest = batch.divide((index) =>
-      culprits.has(index) ? brokerError(reply.error, failed, culprits.get(index)) : 0,
+      culprits.has(index) ? withFate(batch, brokerError(reply.error, failed, culprits.get(index))) : 0,
     );
     lane.replace(batch, rest);
   }
@@ -122,4 +125,11 @@ export class Outcomes {
       error,
     });
   }
+}
+
+/** Whatever ends a batch, an earlier attempt may have stored it. */
+function withFate(batch: Batch, error: TailraceError): TailraceError {
+  if (!batch.isInDoubt && !batch.isInFlight) return error;
+  const { code, message, cause } = error;
+  return new TailraceError(code, `${message} The record may have been stored.`, { cause, retriable: false });
 }

@@ -238,9 +238,7 @@ export class Sender {
     for (const lane of this.accumulator.lanes) {
       const { batches, topic } = lane;
       while (batches.length > 0 && nowMs - batches[0]!.createdAtMs >= deliveryTimeoutMs) {
-        const batch = batches[0]!;
-        const isInDoubt = batch.isInDoubt || batch.isInFlight;
-        this.#outcomes.fail(lane, batch, deliveryTimedOut(lane.name, deliveryTimeoutMs, isInDoubt, lane.lastError));
+        this.#outcomes.fail(lane, batches[0]!, deliveryTimedOut(lane.name, deliveryTimeoutMs, lane.lastError));
       }
       // Records share their batch's deadline, so an old batch takes no more.
       const last = batches.at(-1);

@@ -71,6 +71,36 @@ test("a record that finds no room fails in time, or when its signal aborts, and 
   expect(await valuesOf(site, topic)).toEqual(["first", "x".repeat(1900)]);
 });
 
+test("a batch that was stored unheard, and is then too large, is not stored again in parts", async () => {
+  const topic = await site.createTopic();
+  const { state, producer } = troubled();
+  await producer.send({ topic, value: "before" });
+  state.fault = "lose-reply";
+  const values = range(4).map((n) => String(n).repeat(300));
+  const results = Promise.allSettled(values.map((value) => producer.send({ topic, value })));
+  await eventually(async () => expect(await valuesOf(site, topic)).toHaveLength(5));
+  state.fault = "drop";
+  await clientOf(site).admin.alterConfigs([{ type: "topic", name: topic, set: { "max.message.bytes": 1000 } }]);
+  const probe = clientOf(site).producer();
+  await eventually(() => expect(probe.send({ topic, value: "p".repeat(1000) })).rejects.toThrow("TOO_LARGE"));
+  state.fault = undefined;
+  for (const { reason } of await results) if (reason) expect(reason.message).toContain("may have been stored");
+  await producer.send({ topic, value: "after" });
+  const stored = (await valuesOf(site, topic)).filter((value) => !value.startsWith("p"));
+  expect(stored).toEqual(["before", ...values, "after"]);
+});
+
+test("a close that is aborted says which records may be stored", async () => {
+  const topic = await site.createTopic();
+  const { state, producer } = troubled();
+  await producer.send({ topic, value: "a" });
+  state.fault = "lose-reply";
+  const failure = { code: "CLOSED", message: expect.stringContaining("may have been stored") };
+  const sent = expect(producer.send({ topic, value: "b" })).rejects.toMatchObject(failure);
+  await eventually(async () => expect(await valuesOf(site, topic)).toEqual(["a", "b"]));
+  await Promise.all([sent, expect(producer.close({ signal: AbortSignal.abort() })).rejects.toThrow()]);
+});
+
 test("a close that is aborted fails what is left", async () => {
   const topic = await site.createTopic();
   const { state, producer } = troubled();

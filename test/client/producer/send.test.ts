@@ -77,6 +77,41 @@ test("bytes are copied before send returns, and close stores what is left", asyn
   expect(() => client.producer()).toThrow("closed");
 });
 
+test("a serializer may write each result over its last", async () => {
+  const topic = await site.createTopic();
+  const scratch = Buffer.alloc(1);
+  const letter = { serialize: (text: string) => scratch.fill(text) };
+  await clientOf(site)
+    .producer({ key: letter, value: letter })
+    .send([
+      { topic, key: "a", value: "b" },
+      { topic, key: "c", value: "d" },
+    ]);
+  expect((await recordsOf(site, topic)).map(({ key, value }) => `${key}${value}`)).toEqual(["ab", "cd"]);
+});
+
+test("an array that is stored in part is not retriable", async () => {
+  const topic = await site.createTopic();
+  const producer = clientOf(site).producer({ createTopics: false, deliveryTimeoutMs: 2000 });
+  const [stored, lost] = [topic, unique("never")].map((topic) => ({ topic, value: "a" }));
+  await Promise.all([
+    expect(producer.send([stored, lost])).rejects.toMatchObject({ code: "DELIVERY_TIMED_OUT", retriable: false }),
+    expect(producer.send([lost, lost])).rejects.toMatchObject({ code: "DELIVERY_TIMED_OUT", retriable: true }),
+  ]);
+});
+
+test("a failure fails the flushes that wait for it, and no later one that overlaps them", async () => {
+  const [topic, late] = [await site.createTopic({ configs: { "max.message.bytes": "100" } }), unique("late")];
+  const producer = clientOf(site).producer({ createTopics: false });
+  const refused = producer.send({ topic, value: "x".repeat(200) });
+  const first = producer.flush();
+  void producer.send({ topic: late, value: "a" });
+  const second = producer.flush();
+  await Promise.all([refused, first].map((each) => expect(each).rejects.toThrow("MESSAGE_TOO_LARGE")));
+  const third = producer.flush();
+  await Promise.all([expect(second).rejects.toThrow("MESSAGE_TOO_LARGE"), third, site.createTopic({ name: late })]);
+});
+
 test("records without a key stay on one partition for a while, and reach them all", async () => {
   const topic = await site.createTopic({ partitions: 4 });
   const receipts = await clientOf(site)
@@ -169,6 +204,15 @@ test("partitions that were added are found", async () => {
   });
   await expect.poll(() => site.partitionsOf(topic)).toHaveLength(2);
   expect(await producer.send({ topic, value: "", partition: 1 })).toMatchObject({ partition: 1, offset: 0 });
+});
+
+test("an old layout is renewed, however soon each send is done", async () => {
+  const topic = await site.createTopic();
+  const producer = clientOf(site, { metadataMaxAgeMs: 1 }).producer({ acks: 0, batchBytes: 1 });
+  await producer.send({ topic, value: "" });
+  const topics = [{ name: topic, count: 2, assignments: null }];
+  await site.call(CreatePartitions, 3, { topics, timeoutMs: 30_000, validateOnly: false });
+  await expect.poll(() => producer.send({ topic, value: "" }), { timeout: 10_000 }).toMatchObject({ partition: 1 });
 });
 
 test("a bad record is refused by name, and none of its array is sent", async () => {
