@@ -17,7 +17,10 @@ interface Run {
 }
 
 const MIN_WINDOW_BYTES = MIB;
-const MAX_WINDOW_BYTES = 8 * MIB;
+/** Records beyond what the requests in flight can hold would only wait, and be copied by each garbage collection. */
+const MAX_WINDOW_BYTES = 4 * MIB;
+/** A partition has five batches in flight, so their size sets its pace. This is half of what a broker takes by default. */
+const BATCH_BYTES = 512 * KIB;
 /** What a record under way takes in memory beside its bytes, so that short lines fill the window too. */
 const RECORD_WEIGHT_BYTES = 64;
 
@@ -40,7 +43,7 @@ export class Upload {
   #longestBytes = 4 * KIB;
 
   constructor(session: Session, options: ProducerOptions) {
-    this.#producer = session.client.producer({ ...options, bufferBytes: 2 * MAX_LINE_BYTES });
+    this.#producer = session.client.producer({ ...options, batchBytes: BATCH_BYTES, bufferBytes: 2 * MAX_LINE_BYTES });
     onAbort(session.signal, () => {
       if (session.signalled !== undefined) return;
       this.#failure.abort(session.signal.reason);
