@@ -102,8 +102,9 @@ export const FAULTS: Fault[] = [
         [victim.place],
         PLACES.filter((place) => place !== CLIENTS_PLACE),
       );
-      expect((await scene.observer.write(victim, led)).error).not.toBe(Errors.NONE);
+      const early = await scene.observer.write(victim, led);
       await Promise.all([scene.untilReplaced(victim), scene.untilWriteGets(Errors.NOT_LEADER_OR_FOLLOWER, led)]);
+      expect(early.error).not.toBe(Errors.NONE);
       await scene.untilTrafficMoves();
     },
   },
