@@ -44,7 +44,13 @@ export const fetch: Handler<typeof Fetch> = {
       finish: (reads) => exchange.respond(respond(session.id, reads, isFollower, services, exchange)),
     });
     exchange.onAbandon = fetching.hurry;
-    if (isFollower) exchange.onFollowUp = fetching.hurry;
+    if (follower !== undefined) {
+      exchange.onFollowUp = fetching.hurry;
+      exchange.onAbandon = () => {
+        follower.hungUp();
+        fetching.hurry();
+      };
+    }
     fetching.look();
   },
 };

@@ -82,6 +82,10 @@ export class FollowerAudience implements Audience {
     return this.#nodeId !== nodeId && metadata.image.brokers.get(this.#nodeId)?.epoch === this.#brokerEpoch;
   }
 
+  hungUp(): void {
+    if (this.isPeer) this.#replicas.isrKeeper.hungUp(this.#nodeId);
+  }
+
   /** A fetch counts towards the high watermark, so it must prove its leader epoch and be from the broker's latest start. */
   check({ fetched: { wanted } }: PartitionRead, partition: Partition): ErrorCode {
     if (!partition.isLeader || wanted.currentLeaderEpoch < 0) return Errors.NOT_LEADER_OR_FOLLOWER;

@@ -43,6 +43,16 @@ test("a leader that is alone in sync stops without its lease, as an eligible rep
     expect(await rig.produce(1, "t", ["b"], { acks: 1 })).toMatchObject({ error: Errors.NOT_LEADER_OR_FOLLOWER });
   }));
 
+test("a leader that has lost only the store stops as soon as its followers turn to another", () =>
+  inCluster({}, 3, async (rig) => {
+    await rig.createTopic("t");
+    await rig.write(1, "t", ["a"]);
+    rig.cut(1, rig.world.etcd);
+    while ((await rig.stateOf("t", 2)).leaderId === 1) await rig.settle(50);
+    await rig.settle(1000);
+    expect(await rig.produce(1, "t", ["b"], { acks: 1 })).toMatchObject({ error: Errors.NOT_LEADER_OR_FOLLOWER });
+  }));
+
 test("an isolated broker leaves itself out of its metadata, but not one that has only lost the store", () =>
   inCluster({}, 3, async (rig) => {
     await rig.createTopic("t");

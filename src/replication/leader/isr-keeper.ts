@@ -33,6 +33,11 @@ export class IsrKeeper {
     this.#heardAtMs.set(nodeId, nowMs);
   }
 
+  /** A follower hangs up when it hears of another leader. */
+  hungUp(nodeId: number): void {
+    this.#heardAtMs.delete(nodeId);
+  }
+
   /**
    * Whether every replica that could be elected still fetches from here. They would stop on hearing of another leader,
    * so this stands in for a lease that cannot be renewed.
