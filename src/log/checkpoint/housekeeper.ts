@@ -83,11 +83,14 @@ export class Housekeeper {
     return this.#sweeps.run();
   }
 
-  /** Freeing a large file is slow. It takes a sync's slot, so that the journal's thread stays free. */
+  /**
+   * Freeing a large file at once is slow, so it takes a sync's slot and the journal's thread stays free. Done gently it
+   * is many short calls over seconds, for which a few disks would hold every slot.
+   */
   async remove(path: string, pace?: "gently"): Promise<void> {
     const { host, syncSlots } = this.#storage;
     try {
-      await syncSlots.run(() => host.disk.remove(path, pace));
+      await (pace === "gently" ? host.disk.remove(path, pace) : syncSlots.run(() => host.disk.remove(path)));
     } catch (error) {
       this.warn(`${path} was not removed (${messageOf(error)}).`);
     }
