@@ -177,8 +177,10 @@ export class LogStore {
   }
 
   /** Resolves once a restart would find the log as it is now. */
-  persist(log: Log): Promise<void> {
-    return this.#checkpointer.persist(log, []);
+  async persist(log: Log): Promise<void> {
+    // Entries from an earlier stay here may have a later generation, since a replica that is made anew counts from 0.
+    if (this.#checkpointer.hasTracesOf(log)) await this.#checkpointer.eraseDeparted();
+    await this.#checkpointer.persist(log, []);
   }
 
   /** Saves every log, after which nothing is left of those that are no longer here. */
