@@ -63,6 +63,8 @@ export class Log {
   isBeingCut = false;
   /** Set from when a cut is decided until the files show it. */
   hasUncutFiles: boolean;
+  /** Set if it reads as sound, and yet may differ from the other replicas: after a repair, or a replay with no checkpoint. */
+  isInDoubt: boolean;
   /** Set when the log is deleted or its directory closed. */
   retired = false;
 
@@ -100,6 +102,7 @@ export class Log {
       this.producers.history = new ProducerHistory(saved.endOffset, saved.producerHistory);
     }
     this.hasUncutFiles = saved?.hasUncutFiles ?? false;
+    this.isInDoubt = saved?.isInDoubt ?? false;
     this.epochs = new Epochs(saved?.epochs ?? []);
     this.generation = saved?.generation ?? 0;
     this.active = this.segments.at(-1)!;

@@ -65,7 +65,12 @@ export class Hosting {
     const { image, partitions } = this.#topics.byId.get(log.id.topicId)!;
     const state = image.partitions[log.id.partition]!;
     const partition = (partitions[log.id.partition] = new Partition(log, state, before));
-    if (log.hasLostRecords) this.mender.damaged(partition);
+    // An only replica is right by definition, and those added later copy it.
+    if (log.isInDoubt && state.replicas.length === 1) {
+      log.isInDoubt = false;
+      log.markChanged();
+    }
+    if (log.hasLostRecords || log.isInDoubt) this.mender.damaged(partition);
     log.onDamage = () => {
       this.mender.damaged(partition);
       this.mender.wake();

@@ -176,3 +176,48 @@ test("a log that a start left out, and that is then made again, gets nothing fro
     await shelf.restart("power-cut");
     expect(await batchesOf(shelf.log)).toEqual(run(0, 1, { leaderEpoch: 1 }));
   }));
+
+test("with no checkpoint, the journal may bring back what was cut, so the log is in doubt from then on", () =>
+  withShelf({ settings: { "segment.bytes": 500 } }, async (shelf) => {
+    const loseCheckpoint = (files) => files.link(`${PATH}/checkpoint`, undefined);
+    await shelf.fill(run(0, 1));
+    await shelf.restart("stop", loseCheckpoint);
+    expect(shelf.log.isInDoubt).toBe(false);
+    await shelf.fill(run(1, 9));
+    await shelf.log.truncate(2);
+    await shelf.restart("kill", loseCheckpoint);
+    expect([shelf.log.endOffset, shelf.log.isInDoubt]).toEqual([9, true]);
+    await shelf.restart("power-cut");
+    expect(shelf.log.isInDoubt).toBe(true);
+  }));
+
+test("a log that moves in gets nothing from the journal entries of an earlier stay with a later generation", () =>
+  withShelf({}, async (shelf) => {
+    const { store, log } = shelf;
+    const empty = structuredClone(log.save());
+    await shelf.fill(run(0, 2));
+    await log.truncate(1);
+    await shelf.fill(run(1, 4));
+    store.delete([log]);
+    await store.persist(store.create(log, empty));
+    await shelf.restart("power-cut");
+    expect([shelf.log.endOffset, shelf.log.hasLostRecords]).toEqual([0, false]);
+  }));
+
+test("removing files gently holds up no sync, however many disks do it", () =>
+  withShelf({ tuning: { ownSyncBytes: 1 } }, async (shelf) => {
+    const { housekeeper, storage } = shelf.store;
+    const { disk } = storage.host;
+    const remove = disk.remove.bind(disk);
+    let removedCount = 0;
+    disk.remove = async (path, pace) => {
+      if (pace !== "gently") return remove(path);
+      await shelf.sleep(5000);
+      removedCount++;
+    };
+    const removals = [1, 2, 3].map((name) => housekeeper.remove(`${PATH}/${name}.deleted`, "gently"));
+    await shelf.fill(run(0, 1));
+    expect(removedCount).toBe(0);
+    await Promise.all(removals);
+    expect(removedCount).toBe(3);
+  }));

@@ -22,5 +22,6 @@ export function stateOf(log: Log, segments: SavedSegment[]): SavedLog {
     endingTransactions: producers.transactions?.ending() ?? [],
     producerHistory: producers.history?.upTo(Infinity) ?? [],
     hasUncutFiles: log.hasUncutFiles,
+    isInDoubt: log.isInDoubt,
   };
 }

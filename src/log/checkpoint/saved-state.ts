@@ -79,6 +79,7 @@ const log = {
   producerHistory: array(stretch).tagged(3),
   /** Whether the files may still hold what was cut: all from the last segment on, and the tail of the one before. */
   hasUncutFiles: bool.tagged(4),
+  isInDoubt: bool.tagged(5),
 };
 
 export const savedLogCodec = new Codec(log, 0);

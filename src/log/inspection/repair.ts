@@ -128,6 +128,7 @@ async function restoreIndexes(log: Log): Promise<undefined> {
 /** Puts rewritten segments into the log. Returns what is left to do once a checkpoint has them. */
 async function prepare(log: Log, observer: RepairObserver): Promise<() => Promise<void>> {
   const holes = await findHoles(log);
+  log.isInDoubt ||= holes.some((hole) => hole.fromOffset < hole.nextOffset);
   const asidePaths: (string | undefined)[] = [];
   for (const hole of holes) asidePaths.push(await setAside(log, hole));
   const holesOf = (segment: Segment): Hole[] => holes.filter((hole) => hole.segment === segment);

@@ -112,9 +112,10 @@ function gather(runs: Map<Log, Run[]>, log: Log, { offset, position, bytes }: En
 
 /**
  * Takes all of a log's runs. Only a checkpoint says which closed segments have since been compacted or deleted, so
- * without one the files themselves must show that a run belongs in them.
+ * without one the files themselves must show that a run belongs in them. They cannot show that a cut has voided it.
  */
 async function putBackWhatFits(log: Log, runs: Run[]): Promise<void> {
+  log.isInDoubt = true;
   const lastBaseOffset = segmentBaseOffsets(log.directory.list()).at(-1) ?? 0;
   for (const run of runs.sort((a, b) => a.position - b.position)) {
     if (run.baseOffset >= lastBaseOffset || (await fitsItsFile(log, run))) putBack(log, run);
