@@ -23,7 +23,7 @@ export interface Socket {
   /** Closes at once. The receiver's `closed` follows later. */
   close(): void;
   /** As `close`, but the kernel drops what it has not delivered, which it would otherwise go on sending for minutes. */
-  reset?(): void;
+  abort?(): void;
 }
 
 /** Whoever reads a socket. It lends the memory that the kernel fills. */

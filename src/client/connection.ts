@@ -275,7 +275,7 @@ export class Connection {
     if (this.#failure) return;
     this.#failure = failure;
     // A request that is given up must not arrive after its retry: a late marker or EndTxn would end the next transaction.
-    if (this.#calls.length > 0 && !this.#hasPosted && this.#socket?.reset !== undefined) this.#socket.reset();
+    if (this.#calls.length > 0 && !this.#hasPosted && this.#socket?.abort !== undefined) this.#socket.abort();
     else this.#socket?.close();
     const calls = this.#unsent.splice(0);
     while (this.#calls.length > 0) calls.push(this.#calls.shift()!);

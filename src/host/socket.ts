@@ -99,7 +99,7 @@ export class TcpSocket implements Socket {
     else this.#stream.destroy();
   }
 
-  reset(): void {
+  abort(): void {
     if (this.#receiver === undefined || this.#stream.destroyed) this.close();
     else this.#stream.resetAndDestroy();
   }
