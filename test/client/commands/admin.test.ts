@@ -1,4 +1,7 @@
-import { describe, expect, it } from "vitest";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { describe, expect, it, onTestFinished } from "vitest";
 import { startBroker } from "../../../src/index.ts";
 import { eventually, isKafka, unique, useBroker } from "../rig/brokers.ts";
 import { cells, commandsFor, numbered } from "./tailrace.ts";
@@ -102,6 +105,22 @@ it("shows the data directories and the cluster", async () => {
   expect(cells(await ok(`log-dirs --topic ${topic}`))[1].slice(2)).toEqual([topic, "0", "5.1 kB", "current"]);
   expect(await json("cluster status")).toMatchObject({ isHealthy: true, brokers: [{ nodeId: 1, state: "up" }] });
   expect(await json("cluster rebalance")).toMatchObject({ state: "done", moves: [] });
+});
+
+it.skipIf(isKafka)("moves replicas to another data directory", async () => {
+  const folder = mkdtempSync(join(tmpdir(), "tailrace-dirs-"));
+  const paths = [join(folder, "a"), join(folder, "b")];
+  const broker = await startBroker({ config: { "log.dirs": paths.join() } });
+  onTestFinished(() => broker.stop().then(() => rmSync(folder, { recursive: true })));
+  const { ok, json } = commandsFor(broker);
+  await ok("topics create t --partitions 3");
+  await ok("produce t --partition 1", numbered(0, 1000));
+  const held = async () => (await json("log-dirs --topic t")).map(({ replicas }) => replicas.map((it) => it.partition));
+  await ok(["log-dirs", "move", "t", "--broker", "1", "--to", paths[0]!]);
+  await eventually(async () => expect(await held()).toEqual([[0, 1, 2], []]));
+  await ok(["log-dirs", "move", "t", "--broker", "1", "--to", paths[1]!, "--partition", "1"]);
+  await eventually(async () => expect(await held()).toEqual([[0, 2], [1]]));
+  expect(await ok("consume t --to-end")).toBe(numbered(0, 1000));
 });
 
 it.each([
