@@ -31,6 +31,7 @@ describe("topics", () => {
     await admin.growTopics([{ name, partitions: 3 }]);
     const partitions = [0, 1, 2].map((partition) => ({ topic: name, partition, leader: 1, replicas: [1], isr: [1] }));
     expect(await admin.describeTopics([name])).toMatchObject([{ name, isInternal: false, partitions }]);
+    await expect(admin.deleteTopics([name], { validateOnly: true } as never)).rejects.toThrow("no option validateOnly");
     expect(await admin.deleteTopics([name])).toEqual([name]);
     await expect(admin.describeTopics([name])).rejects.toMatchObject({
       code: "UNKNOWN_TOPIC_OR_PARTITION",

@@ -147,6 +147,8 @@ export async function deleteTopics(
   names: readonly string[],
   options: CallOptions & { readonly ifExists?: boolean },
 ): Promise<string[]> {
+  // A `validateOnly`, which other changes take, must not be passed over here.
+  refuseUnknownOptions("deleteTopics", options, { ifExists: 0, signal: 0 });
   const outcomes = await askEach(cluster, names, options, {
     keyOf: (name) => name,
     async ask(target, topicNames) {
