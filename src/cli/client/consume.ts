@@ -1,6 +1,7 @@
 import { type Command, Option } from "commander";
 import type { ConsumerOptions } from "../../client.ts";
 import { keyOf, type TopicPartition } from "../../client/admin/partitions.ts";
+import { OUT_OF_RANGE_ADVICE } from "../../client/consumer/errors.ts";
 import { hasCode } from "../../client/errors.ts";
 import { abortable } from "../../client/waiting.ts";
 import { partitionList, positiveCount, separator, signedOffset, timestampMs } from "./arguments.ts";
@@ -85,8 +86,12 @@ async function consume(session: Session, topics: string[], flags: ConsumeFlags):
     // With no end of its own, a signal is the way that it ends.
     const isEndless = !flags.toEnd && flags.maxMessages === undefined;
     if (isEndless && session.signalled !== undefined && hasCode(error, "ABORTED")) return;
-    if (!hasCode(error, "OFFSET_OUT_OF_RANGE") || flags.group === undefined) throw error;
-    throw new CommandError(`${error.message} \`tailrace groups reset\` moves the group to records that exist.`);
+    if (!hasCode(error, "OFFSET_OUT_OF_RANGE", "LOG_TRUNCATED")) throw error;
+    const advice =
+      flags.group === undefined
+        ? "`tailrace topics describe` shows the offsets that exist."
+        : "`tailrace groups reset` moves the group to records that exist.";
+    throw new CommandError(error.message.replace(OUT_OF_RANGE_ADVICE, advice));
   }
 }
 

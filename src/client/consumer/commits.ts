@@ -1,6 +1,6 @@
 import { every, type Timer } from "../../base/clock.ts";
 import { Slots } from "../../base/concurrency.ts";
-import { ZERO_UUID } from "../../base/uuid.ts";
+import { type Uuid, ZERO_UUID } from "../../base/uuid.ts";
 import { Errors } from "../../protocol/errors.ts";
 import { OffsetCommit } from "../../protocol/messages/offset-commit.ts";
 import { OffsetFetch } from "../../protocol/messages/offset-fetch.ts";
@@ -21,10 +21,12 @@ const LAST_VERSION_BY_NAME = 9;
 /** An offset to go on from. */
 export interface Commit extends Required<RecordPlace> {
   readonly track: Track;
+  /** The track's when the offset was taken. It means nothing in a later topic of that name. */
+  readonly topicId: Uuid;
 }
 
 export function commitAt(track: Track, { offset, leaderEpoch }: { offset: number; leaderEpoch: number }): Commit {
-  return { track, topic: track.topic, partition: track.partition, offset, leaderEpoch };
+  return { track, topicId: track.topicId, topic: track.topic, partition: track.partition, offset, leaderEpoch };
 }
 
 /** A group's offsets. Commits go one at a time, so that an earlier one never lands on a later one. */
@@ -66,10 +68,13 @@ export class Commits {
     return this.#retry(() => this.#send(this.#finished(), true), timeoutMs);
   }
 
-  /** Throws NOT_ASSIGNED if a partition is given up first. */
+  /** Throws NOT_ASSIGNED if a partition is given up first, or its topic is made anew. */
   commit(commits: readonly Commit[]): Promise<void> {
     return this.#retry(() => {
-      const gone = commits.find(({ track }) => !this.#context.assignment.has(track));
+      const gone = commits.find(
+        ({ track, topicId }) =>
+          !this.#context.assignment.has(track) || (topicId !== ZERO_UUID && topicId !== track.topicId),
+      );
       return gone ? Promise.reject(notAssigned(gone)) : this.#send(commits, false);
     });
   }
@@ -126,7 +131,7 @@ export class Commits {
     const member = { memberId: identity.memberId, generationIdOrMemberEpoch: identity.generation };
     const topics = byTopic(commits).map((ofTopic) => ({
       name: ofTopic[0].topic,
-      topicId: ofTopic[0].track.topicId,
+      topicId: ofTopic[0].topicId,
       partitions: ofTopic.map(({ partition, offset, leaderEpoch }) => ({
         partitionIndex: partition,
         committedOffset: offset,

@@ -138,7 +138,10 @@ export class Consumer<Key = Buffer, Value = Buffer> implements AsyncIterable<Con
     }));
   }
 
-  /** Ends the loop, commits what is finished under `autoCommit`, and leaves the group. It can be called more than once. */
+  /**
+   * Ends the loop, commits what is finished under `autoCommit`, and leaves the group. It can be called more than
+   * once. If the consumer has failed and nothing has thrown that yet, this does.
+   */
   close(): Promise<void> {
     return this.#engine.close();
   }
@@ -166,6 +169,8 @@ export class Consumer<Key = Buffer, Value = Buffer> implements AsyncIterable<Con
     const last = new Map<Track, RecordPlace>();
     for (const record of checkPlaces([records].flat())) {
       const track = this.#trackOf(record);
+      // It must be of the deleted topic. Committed for the new one, it would skip records there.
+      if (record.offset >= track.recordsEnd) throw notAssigned(record);
       if (record.offset > (last.get(track)?.offset ?? UNKNOWN)) last.set(track, record);
     }
     return Array.from(last, ([track, { offset, leaderEpoch = UNKNOWN }]) =>

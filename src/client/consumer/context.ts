@@ -1,12 +1,17 @@
 import { ZERO_UUID } from "../../base/uuid.ts";
+import { Errors } from "../../protocol/errors.ts";
 import { READ_COMMITTED } from "../../protocol/messages/fetch.ts";
 import type { Cluster } from "../cluster.ts";
 import { hasCode, isRetriable, TailraceError } from "../errors.ts";
 import type { Leader } from "../metadata.ts";
 import { backoffMs, sleep } from "../waiting.ts";
 import { Assignment } from "./assignment.ts";
+import { nameOf } from "./errors.ts";
 import type { ConsumerSettings } from "./options.ts";
 import { type Track, UNKNOWN } from "./track.ts";
+
+/** A broker may be behind the others. With the pauses between them, these take over a second. */
+const LOOKUPS_UNTIL_GONE = 6;
 
 /** Wakes those who wait for something to change. They look for themselves at what did. */
 export class Bell {
@@ -107,10 +112,23 @@ export class Context {
     const run = async (): Promise<void> => {
       const refreshed = this.cluster.refresh(tracks.map(({ topic }) => topic));
       await Promise.all([this.backOff(error, failures), refreshed.catch((cause) => this.backOff(cause, failures))]);
+      if (this.settings.stopAtEnd) for (const track of tracks) this.#refuseIfGone(track);
       for (const track of tracks) track.isResting = false;
       this.changes.ring();
     };
     if (tracks.length > 0) this.spawn(run());
+  }
+
+  /** Its end would never be reached. */
+  #refuseIfGone(track: Track): void {
+    const layout = this.cluster.metadata.topic(track.topic);
+    const isAbsent =
+      layout?.error === Errors.UNKNOWN_TOPIC_OR_PARTITION ||
+      (layout?.error === Errors.NONE && track.partition >= layout.leaders.length);
+    track.absences = isAbsent ? track.absences + 1 : 0;
+    if (track.absences < LOOKUPS_UNTIL_GONE) return;
+    const message = `${nameOf(track)} was deleted before it had been read to its end.`;
+    throw new TailraceError("UNKNOWN_TOPIC_OR_PARTITION", message, { retriable: false });
   }
 
   /** Undefined if none is known. A track whose topic turns out to have been made anew is sent to its beginning. */
@@ -120,6 +138,7 @@ export class Context {
       if (track.topicId !== ZERO_UUID) {
         track.seek((track.start = "beginning"));
         track.committedOffset = UNKNOWN;
+        track.recordsEnd = 0;
         if (this.settings.stopAtEnd) track.stopOffset = UNKNOWN;
         this.changes.ring();
       }

@@ -32,7 +32,8 @@ export class Delivery {
   readonly releases = new Bell();
   /** Whether the first partitions have been assigned. */
   isAssigned = false;
-  failure: { readonly error: unknown } | undefined;
+  /** Set once the consumer has failed. */
+  throwFailure: (() => never) | undefined;
   readonly #context: Context;
   readonly #prefetched: Prefetched;
   readonly #clock: Clock;
@@ -117,7 +118,7 @@ export class Delivery {
       try {
         for (;;) {
           if (isOver()) return DONE;
-          if (this.failure) throw this.failure.error;
+          this.throwFailure?.();
           if (signal?.aborted) throw abortError(signal);
           const found = this.#isStopped || this.#context.isClosing ? undefined : this.#advance();
           if (found === undefined) return (end(), DONE);
@@ -190,6 +191,7 @@ export class Delivery {
   #handOut(track: Track, last: AnyRecord): AnyRecord {
     this.held = track;
     track.delivered.set(last.offset + 1, last.leaderEpoch);
+    if (last.offset >= track.recordsEnd) track.recordsEnd = last.offset + 1;
     return last;
   }
 

@@ -26,6 +26,7 @@ export class Engine {
   #fetcher: Fetcher | undefined;
   #member: Member | undefined;
   #closing: Promise<void> | undefined;
+  #hasUntoldFailure = false;
 
   constructor(cluster: Cluster, settings: ConsumerSettings) {
     const context = (this.context = new Context(cluster, settings, (error) => this.#fail(error)));
@@ -40,7 +41,8 @@ export class Engine {
   /** Throws if the consumer has ended, or is about to. */
   start(): void {
     const { context } = this;
-    if (context.isClosing) throw this.delivery.failure ? this.delivery.failure.error : closedError();
+    this.delivery.throwFailure?.();
+    if (context.isClosing) throw closedError();
     if (this.#fetcher !== undefined) return;
     this.#fetcher = new Fetcher(context, this.#prefetched);
     const locator = new Locator(context, this.commits);
@@ -52,8 +54,9 @@ export class Engine {
     context.spawn(this.#run());
   }
 
-  close(): Promise<void> {
-    return (this.#closing ??= this.#close());
+  async close(): Promise<void> {
+    await (this.#closing ??= this.#close()).finally(this.#withdraw);
+    if (this.#hasUntoldFailure) this.delivery.throwFailure!();
   }
 
   async #run(): Promise<void> {
@@ -96,10 +99,15 @@ export class Engine {
     return (this.#member = new ClassicMember(context, this.#ownership, this.#subscription)).run();
   }
 
-  /** It gives its partitions up at once, so that other members get them. The loop throws the error. */
+  /** It gives its partitions up at once, so that other members get them. The loop throws the error, or else a close. */
   #fail(error: unknown): void {
-    this.delivery.failure = { error };
-    this.#closing = this.#close().catch(() => {});
+    const closing = (this.#closing = this.#close().catch(() => {}));
+    this.#hasUntoldFailure = true;
+    this.delivery.throwFailure = () => {
+      this.#hasUntoldFailure = false;
+      void closing.then(this.#withdraw);
+      throw error;
+    };
   }
 
   async #close(): Promise<void> {
@@ -118,7 +126,6 @@ export class Engine {
       this.#ownership.drop([...context.assignment]);
       this.#prefetched.clear();
       await this.#member?.leave();
-      this.#withdraw();
     }
   }
 }

@@ -1,6 +1,8 @@
 import { TailraceError, type TailraceErrorCode } from "../errors.ts";
 import type { RecordPlace, TopicPartition } from "./types.ts";
 
+export const OUT_OF_RANGE_ADVICE = "Seek, or set outOfRange.";
+
 export function nameOf({ topic, partition }: TopicPartition): string {
   return `${topic}-${partition}`;
 }

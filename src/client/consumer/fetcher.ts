@@ -6,7 +6,7 @@ import { diagnostic } from "../diagnostics.ts";
 import { brokerError, check, type TailraceError } from "../errors.ts";
 import type { ConnectionPool } from "../pool.ts";
 import type { Context } from "./context.ts";
-import { asRetriable, leaderless, nameOf, PartitionError } from "./errors.ts";
+import { asRetriable, leaderless, nameOf, OUT_OF_RANGE_ADVICE, PartitionError } from "./errors.ts";
 import { FetchSession, type Wanted } from "./fetch-session.ts";
 import { Piece } from "./piece.ts";
 import { Fault, type Prefetched } from "./prefetched.ts";
@@ -142,7 +142,7 @@ export class Fetcher {
       track.follower = { nodeId: answer.preferredReadReplica, untilMs };
       return;
     }
-    track.failures = 0;
+    track.failures = track.absences = 0;
     track.isAtBeginning = false;
     track.highWatermark = answer.highWatermark;
     if (answer.records === null || answer.records.length === 0) return;
@@ -183,8 +183,7 @@ export class Fetcher {
       return "later";
     }
     if (error === Errors.OFFSET_OUT_OF_RANGE) {
-      const why =
-        "the log has no such offset. Retention may have deleted records that were not read. Seek, or set outOfRange.";
+      const why = `the log has no such offset. Retention may have deleted records that were not read. ${OUT_OF_RANGE_ADVICE}`;
       return this.#fault(new Fault(track, new PartitionError("OFFSET_OUT_OF_RANGE", track, fetchOffset, why)));
     }
     if (track.delivered.offset < fetchOffset) {
@@ -192,7 +191,7 @@ export class Fetcher {
       track.dropFetched();
       return "now";
     }
-    const why = `the log was cut back to offset ${divergingEpoch.endOffset} or before, so records that were read are gone. Seek, or set outOfRange.`;
+    const why = `the log was cut back to offset ${divergingEpoch.endOffset} or before, so records that were read are gone. ${OUT_OF_RANGE_ADVICE}`;
     return this.#fault(new Fault(track, new PartitionError("LOG_TRUNCATED", track, fetchOffset, why), divergingEpoch));
   }
 

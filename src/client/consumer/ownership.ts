@@ -107,7 +107,10 @@ export class Ownership {
     const { settings, assignment } = this.#context;
     const start = share.from ?? settings.from;
     // All that is in a partition which was made after the consumer started has come after the end that it asked for.
-    const track = new Track(share, start === "end" && this.#subscription.isNew(share) ? "beginning" : start);
+    const isRemade = this.#subscription.isRemade(share.topic);
+    const isAllNew = isRemade || (start === "end" && this.#subscription.isNew(share));
+    const track = new Track(share, isAllNew ? "beginning" : start);
+    if (isRemade) track.recordsEnd = 0;
     if (share.topicId !== undefined) track.topicId = share.topicId;
     if (settings.group !== undefined) track.target = "committed";
     if (settings.stopAtEnd) track.stopOffset = UNKNOWN;

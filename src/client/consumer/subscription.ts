@@ -1,3 +1,5 @@
+import { entryOf } from "../../base/maps.ts";
+import { type Uuid, ZERO_UUID } from "../../base/uuid.ts";
 import { Errors } from "../../protocol/errors.ts";
 import { brokerError, TailraceError } from "../errors.ts";
 import { sleep } from "../waiting.ts";
@@ -21,6 +23,7 @@ export class Subscription {
   /** For each topic that has matched the pattern, how many answers have lacked it since. */
   readonly #absences = new Map<string, number>();
   #firstCounts = new Map<string, number>();
+  readonly #firstIds = new Map<string, Uuid>();
 
   constructor(context: Context) {
     this.#context = context;
@@ -44,6 +47,12 @@ export class Subscription {
     return partition >= (this.#firstCounts.get(topic) ?? 0);
   }
 
+  /** Whether the name now belongs to another topic than when it was first asked about. */
+  isRemade(topic: string): boolean {
+    const id = this.#context.cluster.metadata.topic(topic)?.id ?? ZERO_UUID;
+    return id !== ZERO_UUID && id !== entryOf(this.#firstIds, topic, () => id);
+  }
+
   async load(): Promise<void> {
     const { cluster, signal } = this.#context;
     await cluster.retry(() => this.refresh(), { signal });
@@ -53,6 +62,7 @@ export class Subscription {
     };
     await cluster.retry(insist, { signal, timeoutMs: ARRIVAL_MS });
     this.#firstCounts = new Map(this.topics.map((topic) => [topic, this.countOf(topic)]));
+    for (const topic of this.topics) this.isRemade(topic);
   }
 
   /** Calls `onRefresh` after each look, until the consumer ends. */

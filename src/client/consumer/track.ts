@@ -39,6 +39,10 @@ export class Track implements TopicPartition {
   stopOffset = Infinity;
   highWatermark = UNKNOWN;
   topicId: Uuid = ZERO_UUID;
+  /** Once its topic has been deleted and made again: the end of what was handed out of the new one. */
+  recordsEnd = Infinity;
+  /** Look-ups in a row that have not found its partition. */
+  absences = 0;
   /** Whether it stands wherever the log begins, so that it may follow that place when retention moves it. */
   isAtBeginning = false;
   /** False while it stands at an offset that was asked for and may not exist. That is never committed. */

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Kafka, logLevel } from "kafkajs";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { json, string } from "../../../src/client.ts";
+import { Client, json, string } from "../../../src/client.ts";
 import { startBroker } from "../../../src/index.ts";
 import { CreatePartitions } from "../../../src/protocol/messages/create-partitions.ts";
 import { DeleteTopics } from "../../../src/protocol/messages/delete-topics.ts";
@@ -279,6 +279,26 @@ describe.each(PROTOCOLS)("under the %s protocol", (protocol) => {
     ).rejects.toThrow("no");
     await eventually(async () => expect(await listed(group)).toMatchObject({ groupState: "Empty" }));
   });
+
+  test.each(["consumer", "client"])(
+    "a failure that no loop has thrown comes from the %s's close, once",
+    async (whose) => {
+      const { topic, group } = await setUp(1, 1);
+      const owner = new Client({ bootstrap: site.bootstrap });
+      onTestFinished(() => owner.close().catch(() => {}));
+      const onRevoked = () => Promise.reject(new Error("no"));
+      const first = owner.consumer({ group, topics: [topic], ...quick(protocol), onRevoked });
+      await take(first, 1);
+      await site.call(LeaveGroup, 5, {
+        groupId: group,
+        members: [{ memberId: (await owner.admin.describeGroup(group)).members[0]!.memberId }],
+      });
+      await eventually(() => expect(first.positions()).toEqual([]));
+      await sleep(50);
+      await expect((whose === "client" ? owner : first).close()).rejects.toThrow("no");
+      await first.close();
+    },
+  );
 
   test("a static member's partitions wait for it", async () => {
     const { topic, group } = await setUp(2, 0);
