@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import type { ConfigEdits, ConfigResource } from "../../client/admin/configs.ts";
+import type { ConfigEdits, ConfigEntry, ConfigResource } from "../../client/admin/configs.ts";
 import { nodeId, type Pair, pair, repeated } from "./arguments.ts";
 import { command, group } from "./command.ts";
 import { table } from "./format.ts";
@@ -53,10 +53,23 @@ function resourceOf({ topic, broker, cluster, group }: ResourceFlags): ConfigRes
   return given[0]!;
 }
 
+function refuseUnknown(entries: readonly ConfigEntry[], names: readonly string[]): void {
+  const unknown = names.find((name) => !entries.some((entry) => entry.name === name));
+  if (unknown === undefined) return;
+  throw new CommandError(`There is no setting ${unknown} here; \`tailrace configs describe --all\` lists them.`);
+}
+
+/** A broker takes the unsetting of any name for done, a misspelt one too. The cluster lists only what is set. */
+export async function applyEdits(session: Session, resource: ConfigResource, edits: ConfigEdits): Promise<void> {
+  if (edits.unset?.length && resource.type !== "cluster") {
+    refuseUnknown((await session.admin.describeConfigs([resource], session))[0]!, edits.unset);
+  }
+  await session.admin.alterConfigs([{ ...resource, ...edits }], session);
+}
+
 async function describe(session: Session, names: string[], flags: ResourceFlags & { all?: boolean }): Promise<void> {
   const [entries] = await session.admin.describeConfigs([resourceOf(flags)], session);
-  const unknown = names.find((name) => !entries!.some((entry) => entry.name === name));
-  if (unknown !== undefined) throw new CommandError(`There is no setting ${unknown} here; --all lists them.`);
+  refuseUnknown(entries!, names);
   const rows = entries!.filter(({ name, source }) =>
     names.length > 0 ? names.includes(name) : flags.all || source !== "default",
   );
@@ -74,7 +87,7 @@ async function alter(session: Session, flags: ResourceFlags & EditFlags): Promis
   const resource = resourceOf(flags);
   const edits = editsOf(flags);
   if (edits === undefined) throw misuse("Say what to change: --set name=value, or --unset name.");
-  await session.admin.alterConfigs([{ ...resource, ...edits }], session);
+  await applyEdits(session, resource, edits);
   // Values are not repeated, as one may be a password.
   const [set, unset] = [Object.keys(edits.set ?? {}), edits.unset ?? []];
   await session.print({ ...resource, set, unset }, () => [

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { integer, type Pair, pair, repeated } from "./arguments.ts";
 import { command, group } from "./command.ts";
-import { addEditFlags, type EditFlags, editsOf } from "./configs.ts";
+import { addEditFlags, applyEdits, type EditFlags, editsOf } from "./configs.ts";
 import { plural, sumOf, table } from "./format.ts";
 import type { Session } from "./session.ts";
 import { misuse } from "./status.ts";
@@ -105,7 +105,7 @@ async function alter(session: Session, name: string, flags: EditFlags & { partit
     throw misuse("Say what to change: --partitions, --set or --unset.");
   // Checked first, so that a refusal leaves the settings alone too.
   if (partitions && edits) await admin.growTopics([{ name, partitions }], { validateOnly: true, signal });
-  if (edits) await admin.alterConfigs([{ type: "topic", name, ...edits }], session);
+  if (edits) await applyEdits(session, { type: "topic", name }, edits);
   if (partitions) await admin.growTopics([{ name, partitions }], session);
   await session.print({ name, partitions, ...edits }, () => [`Altered topic ${name}.`]);
 }

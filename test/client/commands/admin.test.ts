@@ -128,6 +128,7 @@ it.each([
   ["topics alter t", 2, "Say what to change"],
   ["topics describe no-such-topic", 1, "tailrace topics list"],
   ["configs describe", 2, "exactly one of"],
+  ["configs alter --broker 1 --unset log.retention.mss", 1, "no setting log.retention.mss"],
   ["configs describe --broker 9", 1, "no broker 9"],
   ["groups reset g --to-time 2027-02-30T00:00Z", 2, "with its zone"],
   ["groups reset g --to-time 1700000000", 2, "milliseconds"],
