@@ -13,7 +13,6 @@ test.each(PROTOCOLS)(
   async (protocol) => {
     const name = await site.createTopic();
     const [revoking, written] = [gate(), gate()];
-    let assignments = 0;
     const reader = consumer({
       group: unique("group"),
       topics: [name],
@@ -22,10 +21,9 @@ test.each(PROTOCOLS)(
       ...quick(protocol),
       // Keeps the member from taking the new topic on before it has records.
       onRevoked: () => (revoking.open(), written.opened),
-      onAssigned: () => void assignments++,
     });
     const { seen } = drain(reader);
-    await eventually(() => expect([assignments, reader.positions()[0]?.offset]).toEqual([1, 0]));
+    await eventually(() => expect(reader.positions()).toMatchObject([{ offset: 0, highWatermark: 0 }]));
     await remove(name);
     if (protocol === "consumer") await revoking.opened;
     await site.createTopic({ name });

@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from "node:timers/promises";
+import { setImmediate, setTimeout as sleep } from "node:timers/promises";
 import { Kafka, logLevel } from "kafkajs";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { Client, json, string } from "../../../src/client.ts";
@@ -270,6 +270,20 @@ describe.each(PROTOCOLS)("under the %s protocol", (protocol) => {
     expect(await takeValues(reader, 2)).toEqual(["5", "6"]);
     await reader.close();
     expect(await committed(group, topic)).toEqual([7]);
+  });
+
+  test("a close at any moment of the join leaves no member behind", async () => {
+    const { topic } = await setUp(1, 0);
+    for (let turns = 0, isAssigned = false; !isAssigned; turns = Math.ceil(turns * 1.2) + 1) {
+      const group = unique("group");
+      const joiner = member(group, [topic]);
+      drain(joiner);
+      for (let turn = 0; turn < turns; turn++) await setImmediate();
+      isAssigned = joiner.positions().length > 0;
+      await joiner.close();
+      await sleep(20);
+      await eventually(async () => expect((await listed(group))?.groupState ?? "Empty").toBe("Empty"), 3000);
+    }
   });
 
   test("a callback that throws ends the consumer, which leaves", async () => {

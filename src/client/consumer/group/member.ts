@@ -21,6 +21,8 @@ export abstract class Member {
   protected readonly pool: ConnectionPool;
   readonly #nudges = new Bell();
   #layout = "";
+  /** A request that is still unanswered may have made it a member. */
+  #hasAsked = false;
 
   constructor(context: Context, ownership: Ownership, subscription: Subscription) {
     this.context = context;
@@ -72,10 +74,10 @@ export abstract class Member {
 
   /** For after the consumer has ended. */
   async leave(): Promise<void> {
-    const { cluster, identity, hasGotThrough } = this.context;
+    const { cluster, identity } = this.context;
     const patience = new AbortController();
     const timer = cluster.host.clock.after(LEAVE_TIMEOUT_MS, () => patience.abort());
-    if (hasGotThrough && identity.memberId !== "")
+    if (this.#hasAsked && identity.memberId !== "")
       await cluster.retry(() => this.sayGoodbye(), { signal: patience.signal }).catch(() => {});
     timer.cancel();
     this.pool.close();
@@ -96,6 +98,7 @@ export abstract class Member {
       "group",
       this.groupId,
       async (connection) => {
+        this.#hasAsked = true;
         const response = await connection.call(api, body, { timeoutMs });
         const { error, errorMessage } = response as unknown as { error: ErrorCode; errorMessage?: string | null };
         this.context.hasGotThrough = true;
