@@ -20,7 +20,7 @@ test("a consumer notices that an unclean election took records that it had read"
   await eventually(() => expect(lenient.seen).toHaveLength(3));
   for (const each of [strict, behind]) expect(each.positions()).toMatchObject([{ highWatermark: 3 }]);
 
-  // Paused, they meet the new leader only once its log is longer than what they read.
+  // Paused, it meets the new leader only once that has a longer log than it read.
   strict.pause();
   await rig.cluster.kill(1);
   await rig.cluster.restart(2);
@@ -32,6 +32,7 @@ test("a consumer notices that an unclean election took records that it had read"
 
   await expect(take(strict, 1)).rejects.toMatchObject({ code: "LOG_TRUNCATED", offset: 3 });
   await eventually(() => expect(lenient.seen).toEqual(["a", "lost", "lost too", "b", "c", "d"].map((it) => `0:${it}`)));
-  // It had fetched the lost records, and handed none of them out.
+  // It had fetched the lost records, and handed none of them out by the time that it met the new leader.
+  await eventually(() => expect(behind.positions()).toMatchObject([{ offset: 1, highWatermark: 4 }]));
   expect((await take(behind, 3)).map(({ value }) => value)).toEqual(["b", "c", "d"]);
 });
