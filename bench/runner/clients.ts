@@ -60,12 +60,15 @@ async function installPeers(): Promise<void> {
   console.error(`${CONFLUENT} is left out. To take it in, build it first:\n  ${build}`);
 }
 
-/** Runs the set-up's worker from `bench/clients/<program>`. `extras` are added to its job. */
+/**
+ * Runs the set-up's worker from `bench/clients/<program>`. `extras` are added to its job.
+ * `seconds` is for a run that ends at a count: about how long that takes.
+ */
 export async function runClient(
   trial: Trial,
   topic: Topic,
   program: string,
-  { extras = {}, writesBytes = 0 }: { extras?: object; writesBytes?: number } = {},
+  { extras = {}, writesBytes = 0, seconds }: { extras?: object; writesBytes?: number; seconds?: number } = {},
 ): Promise<{ outcome: Outcome; figures: Figures }> {
   await (installed ??= installPeers());
   const job: Job = {
@@ -80,10 +83,11 @@ export async function runClient(
   const child = new Child(NODE, [...flags, join(PROGRAMS_DIR, program), JSON.stringify(job)]);
   await child.printed(/^ready$/m);
   await trial.settle(writesBytes);
-  const [[, text], usage] = await trial.measure(topic, () => {
+  const go = (): Promise<RegExpExecArray> => {
     child.process.stdin.write("go\n");
     return child.printed(/^outcome (.*)\n/m);
-  });
+  };
+  const [[, text], usage] = await trial.measure(topic, go, seconds);
   const exit = await child.exited;
   if (exit.code !== 0) throw child.failure(exit);
   const outcome: Outcome = JSON.parse(text!);

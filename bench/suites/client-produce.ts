@@ -10,6 +10,8 @@ import { checkRecordCount } from "../runner/topic.ts";
 type Shape = Pick<ProduceJob, "recordsPerCall" | "callers" | "atLeastRecords">;
 
 const PARTITIONS = 8;
+/** Sets how long a run to a count may take before it is thought to hang. */
+const USUAL_RECORDS_PER_SECOND = 1_000_000;
 /** Keeps the longest run's files small. */
 const SHORT_RETENTION = { "retention.bytes": String(64 * MIB), "segment.bytes": String(64 * MIB) };
 
@@ -60,7 +62,9 @@ export const clientProduce: Suite = {
 function load(name: string, title: string, shape: Shape, setups: Setup[], comparisons: Comparison[]): Load {
   const run: Load["run"] = (trial) =>
     trial.withTopic(PARTITIONS, async (topic) => {
-      const { outcome, figures } = await runClient(trial, topic, "produce.ts", { extras: shape, writesBytes: GIB });
+      const seconds = trial.seconds + (shape.atLeastRecords ?? 0) / USUAL_RECORDS_PER_SECOND;
+      const options = { extras: shape, writesBytes: GIB, seconds };
+      const { outcome, figures } = await runClient(trial, topic, "produce.ts", options);
       await checkRecordCount(topic, outcome.warmupRecords + outcome.records);
       return shape.atLeastRecords ? { ...figures, growthBytes: growthOf(outcome.residentBytes) } : figures;
     });
