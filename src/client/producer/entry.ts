@@ -7,6 +7,7 @@ import type { ProducerSettings } from "./options.ts";
 import { fieldBytes, lengthOf, varintBytes } from "./payloads.ts";
 import type { ProducerHeaders, ProducerRecord } from "./types.ts";
 
+const MAX_TOPIC_LENGTH = 249;
 const NO_HEADERS: readonly Payload[] = [];
 
 /** A record that is checked, serialized and measured. */
@@ -28,6 +29,10 @@ export interface Entry {
 export function entryFor(record: ProducerRecord<unknown, unknown>, settings: ProducerSettings, nowMs: number): Entry {
   const topic = record?.topic;
   if (typeof topic !== "string" || topic === "") throw invalidArgument("A record needs a topic.");
+  // Topics share a look-up, and a name that cannot be encoded would fail it for all.
+  if (topic.length > MAX_TOPIC_LENGTH) {
+    throw new TailraceError("INVALID_TOPIC_EXCEPTION", `A topic's name has at most ${MAX_TOPIC_LENGTH} characters.`);
+  }
   const { partition, timestampMs } = record;
   if (partition !== undefined && (partition < 0 || (partition | 0) !== partition))
     throw notWhole("partition", partition);

@@ -4,6 +4,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { json, string } from "../../../src/client.ts";
 import { murmur2 } from "../../../src/client/producer/murmur2.ts";
+import { realClientHost } from "../../../src/host/client-host.ts";
 import { COMPRESSIONS } from "../../../src/protocol/compression/names.ts";
 import { CreatePartitions } from "../../../src/protocol/messages/create-partitions.ts";
 import { unique, useBroker } from "../rig/brokers.ts";
@@ -208,7 +209,9 @@ test("partitions that were added are found", async () => {
 
 test("an old layout is renewed, however soon each send is done", async () => {
   const topic = await site.createTopic();
-  const producer = clientOf(site, { metadataMaxAgeMs: 1 }).producer({ acks: 0, batchBytes: 1 });
+  const { clock } = realClientHost;
+  const lateTimers = { ...realClientHost, clock: { ...clock, after: (ms, task) => clock.after(ms + 500, task) } };
+  const producer = clientOf(site, { metadataMaxAgeMs: 1 }, lateTimers).producer({ acks: 0, batchBytes: 1 });
   await producer.send({ topic, value: "" });
   const topics = [{ name: topic, count: 2, assignments: null }];
   await site.call(CreatePartitions, 3, { topics, timeoutMs: 30_000, validateOnly: false });
@@ -225,6 +228,7 @@ test("a bad record is refused by name, and none of its array is sent", async () 
     [{ topic, value: "a", timestampMs: 1.5 }, "INVALID_ARGUMENT"],
     [{ topic, value: "a", headers: { n: 1 } }, "INVALID_ARGUMENT"],
     [{ topic, value: "a", headers: new Map([["a", "b"]]) }, "INVALID_ARGUMENT"],
+    [{ topic: "x".repeat(40_000), value: "a" }, "INVALID_TOPIC_EXCEPTION"],
     [{ topic, value: { a: 1 } }, "SERIALIZATION_FAILED"],
     [{ topic, value: "a".repeat(10_001) }, "MESSAGE_TOO_LARGE"],
   ];
