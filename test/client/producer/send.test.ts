@@ -88,7 +88,10 @@ test("a serializer may write each result over its last", async () => {
       { topic, key: "a", value: "b" },
       { topic, key: "c", value: "d" },
     ]);
-  expect((await recordsOf(site, topic)).map(({ key, value }) => `${key}${value}`)).toEqual(["ab", "cd"]);
+  expect((await recordsOf(site, topic)).map(({ key, value }) => `${String(key)}${String(value)}`)).toEqual([
+    "ab",
+    "cd",
+  ]);
 });
 
 test("an array that is stored in part is not retriable", async () => {
