@@ -197,6 +197,17 @@ export class LogStore {
     this.removals.delete(logs, delayMs);
   }
 
+  /**
+   * As `delete`, for replicas that may be given to this broker again. The files outlast all mention of them, or a crash
+   * could leave the next replica with a record of their offsets and none of their bytes.
+   */
+  giveUp(logs: readonly Log[]): void {
+    if (this.#closing !== undefined || logs.length === 0) return;
+    for (const log of logs) this.#forget(log);
+    const erase = async (): Promise<void> => this.#checkpointer.eraseDeparted();
+    this.removals.delete(logs, 0, erase());
+  }
+
   /** As `delete`, but the files are kept under another name. It throws, having changed nothing, if they cannot be. */
   setAside(log: Log): void {
     if (this.#closing !== undefined || log.retired) return;

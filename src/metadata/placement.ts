@@ -2,6 +2,7 @@
 import { entryOf } from "../base/maps.ts";
 import { Errors, Refusal } from "../protocol/errors.ts";
 import type { MetadataImage } from "./image.ts";
+import { minInSync } from "./min-in-sync.ts";
 import { type BrokerImage, NO_LEADER, NO_NODES, type PartitionImage } from "./records.ts";
 
 /**
@@ -96,10 +97,12 @@ function invalid(fault: string): Refusal {
 
 function newPartition(image: MetadataImage, replicas: readonly number[]): PartitionImage {
   const isr = replicas.filter((nodeId) => image.brokers.get(nodeId)!.state === "serving");
+  // Those that are down have all that is committed, which is nothing, for as long as too few are up to commit.
+  const isShort = isr.length < minInSync({ "min.insync.replicas": null }, { replicas, adding: NO_NODES });
   return {
     replicas,
     isr,
-    elr: NO_NODES,
+    elr: isShort ? replicas.filter((nodeId) => !isr.includes(nodeId)) : NO_NODES,
     adding: NO_NODES,
     removing: NO_NODES,
     leader: isr[0] ?? NO_LEADER,

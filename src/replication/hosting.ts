@@ -175,7 +175,7 @@ export class Hosting {
   }
 
   /** For the replicas of a deleted topic, and those that a reassignment has taken away. */
-  remove(removed: readonly Partition[]): void {
+  remove(removed: readonly Partition[], cause: "deleted" | "reassigned"): void {
     if (removed.length === 0) return;
     for (const partition of removed) {
       this.#withdraw(partition);
@@ -183,7 +183,9 @@ export class Hosting {
       partition.isLeader = false;
     }
     for (const store of this.#world.stores.online()) {
-      store.delete(removed.map(({ log }) => log).filter(({ storage }) => storage === store.storage));
+      const logs = removed.map(({ log }) => log).filter(({ storage }) => storage === store.storage);
+      if (cause === "deleted") store.delete(logs);
+      else store.giveUp(logs);
     }
     for (const partition of removed) partition.interrupt(Errors.NOT_LEADER_OR_FOLLOWER);
   }

@@ -45,6 +45,7 @@ export class Reconciler {
     for (const { image } of deleted) this.#hosting.mender.unplaced.delete(image.id);
     this.#hosting.remove(
       deleted.flatMap(({ partitions }) => partitions.filter((partition) => partition !== undefined)),
+      "deleted",
     );
     for (const id of hasNewSettings ? topicsById.keys() : ids) {
       const image = topicsById.get(id);
@@ -79,7 +80,7 @@ export class Reconciler {
         this.#hosting.assume(partition, state);
       }
     });
-    this.#hosting.remove(leaving);
+    this.#hosting.remove(leaving, "reassigned");
   }
 
   #mayMakeLog(): boolean {

@@ -69,6 +69,11 @@ export class TransactionMachine implements Machine<StateRecord> {
     return { records: [step.next], result: step };
   }
 
+  /** A record that changes nothing. */
+  restate(transactionalId: string): StateRecord {
+    return this.#states.get(transactionalId) ?? { transactionalId, status: "Expired" };
+  }
+
   markersWritten(transactionalId: string, unwritten: PartitionSet): Decision<StateRecord> {
     const state = this.#states.get(transactionalId)!;
     if (unwritten.size > 0) return { result: this.#retryMarkers(state, unwritten) };

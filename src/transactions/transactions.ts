@@ -4,6 +4,7 @@ import { Coordinator, type CoordinatorWorld } from "../coordination/coordinator.
 import type { CoordinatorKind } from "../coordination/machine.ts";
 import type { ProducerIds } from "../metadata/producer-ids.ts";
 import { type ErrorCode, Errors } from "../protocol/errors.ts";
+import type { Partition } from "../replication/partition.ts";
 import { Gate } from "./gate.ts";
 import { type Ending, type MachineWorld, TransactionMachine, type Transition } from "./machine.ts";
 import { sendMarkers } from "./marker-sending.ts";
@@ -26,6 +27,12 @@ import { Waiting } from "./waiting.ts";
 const MAX_WAIT_MS = 1000;
 /** Unset, the topic's minimum follows its replicas, so that one of two brokers can go on alone. */
 const MIN_ISR = "transaction.state.log.min.isr";
+
+const FINAL_ERRORS = new Set<ErrorCode>([
+  Errors.INVALID_PRODUCER_ID_MAPPING,
+  Errors.PRODUCER_FENCED,
+  Errors.INVALID_TXN_STATE,
+]);
 
 export interface TransactionWorld extends CoordinatorWorld {
   readonly nodeId: number;
@@ -127,6 +134,9 @@ export class Transactions {
         shard.run(
           (machine) => {
             const decision = machine.decide(transactionalId, transition, unusedProducerId);
+            if (decision.records === undefined && this.#needsProof(shard.partition, decision.result)) {
+              return { records: [machine.restate(transactionalId)], result: decision.result };
+            }
             if (decision.result.error !== Errors.CONCURRENT_TRANSACTIONS) return decision;
             const leftMs = deadlineMs - host.clock.elapsedMs();
             isWaiting = leftMs >= 1;
@@ -144,6 +154,15 @@ export class Transactions {
       if (transactionalId === "") resolve({ error: Errors.INVALID_REQUEST });
       else attempt();
     });
+  }
+
+  /**
+   * A coordinator that has been replaced, and does not know yet, would answer from an old state. It can commit nothing,
+   * so a write goes with each answer that ends a producer, and with every answer while there is no lease.
+   */
+  #needsProof({ followers }: Partition, { error }: Step): boolean {
+    if (followers === undefined) return false;
+    return FINAL_ERRORS.has(error) || (error === Errors.NONE && !this.#world.metadata.leases.isHeld);
   }
 
   async #sendMarkers(ending: Ending, sender: TransactionMachine): Promise<void> {

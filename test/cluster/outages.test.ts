@@ -53,6 +53,26 @@ test("a leader that has lost only the store stops as soon as its followers turn 
     expect(await rig.produce(1, "t", ["b"], { acks: 1 })).toMatchObject({ error: Errors.NOT_LEADER_OR_FOLLOWER });
   }));
 
+test("a coordinator that may have been replaced gives no answer that ends a producer", () =>
+  inCluster({}, 3, async (rig) => {
+    const first = await coordinatorOf(rig, 1);
+    const producer = await Producer.start(rig.at(first), "key", 2);
+    producer.producerId++;
+    expect(await producer.end(true)).toBe(Errors.INVALID_PRODUCER_ID_MAPPING);
+    rig.cut(first, rig.world.etcd, ...[1, 2, 3].filter((id) => id !== first).map((id) => rig.machine(id)));
+    expect(await producer.end(true)).toBe(Errors.NOT_COORDINATOR);
+  }));
+
+test("a topic that was made while too few brokers were up to commit outlives the one that was", () =>
+  inCluster({}, 3, async (rig) => {
+    for (const nodeId of [2, 3]) await rig.kill(nodeId);
+    await rig.createTopic("t");
+    await rig.kill(1);
+    for (const nodeId of [2, 3]) await rig.start(nodeId);
+    await rig.settle();
+    expect(await rig.isrOf("t", 2)).toEqual([2, 3]);
+  }));
+
 test("an isolated broker leaves itself out of its metadata, but not one that has only lost the store", () =>
   inCluster({}, 3, async (rig) => {
     await rig.createTopic("t");

@@ -64,14 +64,14 @@ export class Removals {
     if (!this.#storage.health.offline) this.#track(Promise.all(this.#deletions).then(() => this.remove(path)));
   }
 
-  /** For logs that are marked as retired. Replies under way can read them for `delayMs`. */
-  delete(logs: readonly Log[], delayMs: number): void {
+  /** For logs that are marked as retired. Replies under way can read them until `after` settles, and for `delayMs`. */
+  delete(logs: readonly Log[], delayMs: number, after?: Promise<unknown>): void {
     for (const log of logs) {
       if (!log.directory.exists) continue;
       const key = log.directory.name.toLowerCase();
       this.#occupants.set(key, (this.#occupants.get(key) ?? new Set<Log>()).add(log));
     }
-    this.#track(this.#delete(logs, delayMs));
+    this.#track(this.#delete(logs, delayMs, after));
   }
 
   /** Has the log let go of its files, which later removals and `close` wait for. */
@@ -127,10 +127,11 @@ export class Removals {
     this.#deletions.add(tracked);
   }
 
-  async #delete(logs: readonly Log[], delayMs: number): Promise<void> {
+  async #delete(logs: readonly Log[], delayMs: number, after: Promise<unknown> | undefined): Promise<void> {
     const onDisk = logs.filter(({ directory }) => directory.exists);
     // Without a note, a crash leaves the directories as strays. That is no reason to keep them now.
     const note = onDisk.length === 0 ? undefined : this.note(onDisk).catch(() => undefined);
+    if (after !== undefined) await Promise.allSettled([after]);
     if (delayMs > 0) await this.#delay(delayMs);
     this.#due = this.#due.concat(logs);
     await this.#renames.run();
