@@ -36,6 +36,10 @@ export function entryFor(record: ProducerRecord<unknown, unknown>, settings: Pro
   const { partition, timestampMs } = record;
   if (partition !== undefined && (partition < 0 || (partition | 0) !== partition))
     throw notWhole("partition", partition);
+  // Other fields may come with a consumed record, but this one would lose its meaning unseen.
+  if ((record as { timestamp?: unknown }).timestamp !== undefined) {
+    throw invalidArgument("A record's time goes in timestampMs, as a number, and not in timestamp.");
+  }
   if (timestampMs !== undefined && !(Number.isSafeInteger(timestampMs) && timestampMs >= 0)) {
     throw notWhole("timestampMs", timestampMs);
   }

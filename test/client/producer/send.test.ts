@@ -229,6 +229,7 @@ test("a bad record is refused by name, and none of its array is sent", async () 
     [{ topic }, "INVALID_ARGUMENT"],
     [{ topic, value: "a", partition: -1 }, "INVALID_ARGUMENT"],
     [{ topic, value: "a", timestampMs: 1.5 }, "INVALID_ARGUMENT"],
+    [{ topic, value: "a", timestamp: "1700000000000" }, "INVALID_ARGUMENT"],
     [{ topic, value: "a", headers: { n: 1 } }, "INVALID_ARGUMENT"],
     [{ topic, value: "a", headers: new Map([["a", "b"]]) }, "INVALID_ARGUMENT"],
     [{ topic: "x".repeat(40_000), value: "a" }, "INVALID_TOPIC_EXCEPTION"],
