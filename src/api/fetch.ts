@@ -70,9 +70,9 @@ function respond(
     if (topic === last) responses[responses.length - 1]!.partitions.push(read);
     else responses.push({ topic: topic.name, topicId: topic.id, partitions: [read] });
     last = topic;
-    if (read.error === Errors.NONE || isFollower || caller.version < FIRST_VERSION_WITH_LEADER_HINTS) continue;
+    if (read.error === Errors.NONE || caller.version < FIRST_VERSION_WITH_LEADER_HINTS) continue;
     read.currentLeader = leaderHint(read.error, image.topicsById.get(topic.id), read.partitionIndex);
-    hasHints = true;
+    hasHints = !isFollower;
   }
   return { sessionId, responses, nodeEndpoints: hasHints ? leadersNamed(reads, image, caller.origin) : undefined };
 }

@@ -49,8 +49,9 @@ it("works on through a broker's death, and cancels a move to it", async () => {
   await site.inSync();
   await site.kill(3);
   expect(await admin.listOffsets([partition], "latest")).toMatchObject([{ offset: 0 }]);
-  expect((await admin.listGroups()).map((it) => it.group)).toContain(group);
   await eventually(async () => {
+    // No broker lists a group while it passes from one coordinator to the next.
+    expect((await admin.listGroups()).map((it) => it.group)).toContain(group);
     const { brokers } = await admin.describeCluster();
     expect(brokers.map(({ isFenced }) => isFenced)).toEqual([false, false, true]);
   });

@@ -77,9 +77,13 @@ function theirDefault(field: any, isStruct: boolean): unknown {
   return field.type === "string" ? text : field.type === "bool" ? text === "true" : Number(text);
 }
 
+/** Tagged, and sent to our own brokers alone. */
+const OWN_FIELDS = ["replicatedOffset"];
+
 function ourFields(shape: Shape, version: number): unknown[] {
   return Object.entries(shape)
     .filter(([, { spec }]) => spec.firstVersion <= version && version <= spec.lastVersion)
+    .filter(([name]) => !OWN_FIELDS.includes(name))
     .map(([name, { spec }]) => ({
       name,
       type: ourType(spec, version),
