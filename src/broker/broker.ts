@@ -9,6 +9,7 @@ import { LiveConfig } from "../config/live-config.ts";
 import type { StaticConfig } from "../config/static-config.ts";
 import { Member } from "../controller/member.ts";
 import { startGroups } from "../groups/groups.ts";
+import type { Inside } from "../http/status.ts";
 import { asStartError, type DataDirectory } from "../log/directory/data-directory.ts";
 import { RecoveryProgress } from "../log/recovery/recovery-progress.ts";
 import { drawingOn, Reserve } from "../log/directory/reserve.ts";
@@ -36,8 +37,8 @@ export class Broker {
   readonly bootstrap: string;
   /** Resolves if the broker can no longer serve. */
   readonly failure: Promise<Error>;
+  readonly inside: Inside;
   readonly #isServing: () => boolean;
-  readonly #metadata: ClusterMetadata;
   readonly #shutdown: Shutdown;
 
   /** Resolves once it serves. Throws `StartError`, with nothing left open. `giveUp` ends a wait for etcd, and must not come later. */
@@ -93,11 +94,12 @@ export class Broker {
       await replicas.start(progress, directories, isRejoining).finally(() => reports.cancel());
       const failure = Promise.race([stores.failure, member.failure, storeFailure(metadata, stores, home)]);
       await member.serve();
-      server.serve(routesFor(startServices({ ...world, member, replicas }, shutdown)));
+      const services = startServices({ ...world, member, replicas }, shutdown);
+      server.serve(routesFor(services));
       shutdown.add(() => member.handOver());
       const isServing = (): boolean =>
         metadata.image.brokers.get(nodeId)?.state === "serving" && stores.online().length > 0;
-      return new Broker(listeners, failure, isServing, metadata, shutdown);
+      return new Broker(listeners, failure, isServing, { services, attach: server.attach }, shutdown);
     } catch (error) {
       await Promise.allSettled([shutdown.run()]);
       throw asStartError(given.dataDirs.join(", "), error);
@@ -108,14 +110,14 @@ export class Broker {
     endpoints: readonly NamedAddress[],
     failure: Promise<Error>,
     isServing: () => boolean,
-    metadata: ClusterMetadata,
+    inside: Inside,
     shutdown: Shutdown,
   ) {
     this.endpoints = endpoints;
     this.bootstrap = localAddress(endpoints[0]!);
     this.failure = failure;
     this.#isServing = isServing;
-    this.#metadata = metadata;
+    this.inside = inside;
     this.#shutdown = shutdown;
   }
 
@@ -125,7 +127,7 @@ export class Broker {
 
   /** Resolves once it knows of every change that any broker had made to the metadata, or gives up on the store. */
   async catchUp(): Promise<void> {
-    await this.#metadata.catchUp();
+    await this.inside.services.metadata.catchUp();
   }
 
   /** Answers what is under way, syncs and closes. It can be called more than once. */

@@ -7,8 +7,8 @@ import { formatAddress } from "../config/listener-syntax.ts";
 import { type ConfigSources, loadConfig } from "../config/load.ts";
 import type { StaticConfig } from "../config/static-config.ts";
 import { realHost } from "../host/host.ts";
-import type { Status } from "../http/app.ts";
 import { type HttpServer, serveHttp } from "../http/server.ts";
+import type { Status } from "../http/status.ts";
 import { RecoveryProgress } from "../log/recovery/recovery-progress.ts";
 import { TUNING } from "../log/tuning.ts";
 import { createLogger } from "./logger.ts";
@@ -32,6 +32,7 @@ export async function start(options: StartOptions, stopRequested: AbortSignal): 
   const status: Status = {
     isReady: () => broker?.ready === true && !stopRequested.aborted,
     recovery: () => (broker === undefined ? progress.describe() : undefined),
+    inside: () => broker?.inside,
   };
   const http = await startHttp(config, options.port === 0, status, logger);
   try {

@@ -9,25 +9,26 @@ import { type ClientHost, type ClientOptions, clientSettings } from "./settings.
 /** A client on any host. The entry point gives it the real one. */
 export class HostedClient {
   readonly admin: Admin;
-  readonly #cluster: Cluster;
+  /** @internal */
+  readonly cluster: Cluster;
 
   constructor(host: ClientHost, options: ClientOptions) {
-    this.#cluster = new Cluster(host, clientSettings(options));
-    this.admin = new Admin(this.#cluster);
+    this.cluster = new Cluster(host, clientSettings(options));
+    this.admin = new Admin(this.cluster);
   }
 
   consumer<Key = Buffer, Value = Buffer>(options: ConsumerOptions<Key, Value>): Consumer<Key, Value> {
-    return new Consumer(this.#cluster, options);
+    return new Consumer(this.cluster, options);
   }
 
   producer<Key = Uint8Array | string, Value = Uint8Array | string>(
     options: ProducerOptions<Key, Value> = {},
   ): Producer<Key, Value> {
-    return new Producer(this.#cluster, options);
+    return new Producer(this.cluster, options);
   }
 
   /** Closes its producers and consumers, and then its connections. It can be called more than once. */
   close(): Promise<void> {
-    return this.#cluster.close();
+    return this.cluster.close();
   }
 }

@@ -162,7 +162,7 @@ export class ConnectionPool {
     };
     try {
       const options = { ...this.#options, clientId, connectTimeoutMs, signal, onClose, releasesProcess: true };
-      const connection = await Connection.open(this.#host, address, options);
+      const connection = await (this.#host.open?.(address, options) ?? Connection.open(this.#host, address, options));
       if (signal.aborted) {
         connection.close();
         throw abortError(signal);

@@ -1,11 +1,14 @@
 import { INT32_MAX } from "../base/bytes.ts";
 import type { Host } from "../base/host.ts";
 import { type Address, parseAddresses } from "./address.ts";
-import type { Wires } from "./connection.ts";
+import type { Connection, ConnectionOptions, Wires } from "./connection.ts";
 import { invalidArgument } from "./errors.ts";
 
 /** All that a client knows of the world. */
-export type ClientHost = Wires & Pick<Host, "randomBytes">;
+export interface ClientHost extends Wires, Pick<Host, "randomBytes"> {
+  /** Takes the place of `Connection.open`. */
+  readonly open?: (address: Address, options: ConnectionOptions) => Promise<Connection>;
+}
 
 export interface ClientOptions {
   /** Brokers to ask for the rest, as `"host:port"`: one, an array, or several with commas between them. */

@@ -182,6 +182,7 @@ export const BROKER_TABLE = {
   ...ETCD_TABLE,
   "http.host": honoured(hostName, "127.0.0.1", "The address of the HTTP server; empty is every interface."),
   "http.port": honoured(int(-1, 65_535), 8092, "The port of the HTTP server; 0 is a free port, and -1 none."),
+  "http.allowed.hosts": honoured(names, null, "More names by which the HTTP server is reached, such as a proxy's."),
   "logger.level": honoured(oneOf("debug", "info", "warn", "error", "silent"), "info", "The least that is logged."),
 } satisfies Record<string, BrokerSetting>;
 

@@ -1,24 +1,91 @@
 import { getRequestListener } from "@hono/node-server";
 import { Hono } from "hono";
+import { secureHeaders } from "hono/secure-headers";
 import type { RequestListener } from "node:http";
+import { Clients } from "./clients.ts";
+import { failure, type HttpEnv } from "./context.ts";
+import { refuseForeigners } from "./hosts.ts";
+import type { Inside, Status } from "./status.ts";
 
-/** What the HTTP routes may ask of the process. */
-export interface Status {
-  /** Whether Kafka clients are being served. */
-  isReady(): boolean;
-  /** How far recovery has come, while it runs. */
-  recovery(): string | undefined;
+export interface HttpApp {
+  readonly listener: RequestListener;
+  close(): Promise<void>;
 }
 
-export function requestListener(status: Status): RequestListener {
-  const app = new Hono()
+const NONE = ["'none'"];
+const HEADERS = secureHeaders({
+  contentSecurityPolicy: {
+    defaultSrc: ["'self'"],
+    imgSrc: ["'self'", "data:"],
+    baseUri: NONE,
+    objectSrc: NONE,
+    frameAncestors: NONE,
+    formAction: ["'self'"],
+  },
+  xFrameOptions: "DENY",
+  // It would bind every other port of this host name.
+  strictTransportSecurity: false,
+  // With "no-referrer", a browser hides the Origin of the page's own requests.
+  referrerPolicy: "same-origin",
+});
+
+/** Health is answered from the start, to anybody. The rest waits for the broker. */
+export function httpApp(status: Status): HttpApp {
+  let running: { app: Hono<HttpEnv>; clients: Clients } | undefined;
+  const app = new Hono<HttpEnv>()
     .get("/healthz", (context) => context.text("ok\n"))
     .get("/readyz", (context) => {
       if (status.isReady()) return context.text("ready\n");
       const recovery = status.recovery();
       return context.text(recovery === undefined ? "not ready\n" : `recovering: ${recovery}\n`, 503);
+    })
+    .all("*", (context) => {
+      const inside = status.inside();
+      if (inside === undefined) return failure(context, 503, "STARTING", "The broker is starting. See /readyz.");
+      if (running === undefined) {
+        const clients = new Clients(inside);
+        running = { app: brokerApp(inside, clients), clients };
+      }
+      return running.app.fetch(context.req.raw, context.env);
     });
   // The adapter's stand-in for the global Response fails on HEAD requests.
   const listener = getRequestListener(app.fetch, { overrideGlobalObjects: false });
-  return (request, response) => void listener(request, response);
+  return {
+    listener: (request, response) => void listener(request, response),
+    close: async () => running?.clients.close(),
+  };
+}
+
+function brokerApp({ services }: Inside, clients: Clients): Hono<HttpEnv> {
+  const app = new Hono<HttpEnv>();
+  app.use((context, next) => {
+    context.set("services", services);
+    context.set("asker", { principal: "User:ANONYMOUS", remoteHost: "127.0.0.1" });
+    return next();
+  });
+  app.use(HEADERS, refuseForeigners);
+
+  // The metrics go here.
+
+  app.get("/api/session", (context) => context.json({ principal: null, login: "none" }));
+  app.use("/api/*", (context, next) => {
+    const { client, giveBack } = clients.borrow(context.var.asker);
+    const { outgoing } = context.env;
+    // A reply that streams outlasts its handler.
+    if (outgoing.closed) giveBack();
+    else outgoing.once("close", giveBack);
+    context.set("client", client);
+    return next();
+  });
+
+  // The API goes here.
+
+  // The page goes here.
+
+  app.notFound((context) => failure(context, 404, "NOT_FOUND", "There is nothing at this path."));
+  app.onError((error, context) => {
+    services.host.logger.error(`An HTTP request failed: ${String(error.stack)}`);
+    return failure(context, 500, "INTERNAL_ERROR", "The request failed. The broker's log says why.");
+  });
+  return app;
 }

@@ -4,7 +4,8 @@ import { type AddressInfo, createServer, type Socket } from "node:net";
 import { messageOf, StartError, systemCode } from "../base/errors.ts";
 import type { Logger } from "../base/logger.ts";
 import { type Address, formatAddress } from "../config/listener-syntax.ts";
-import type { Status } from "./app.ts";
+import type { HttpApp } from "./app.ts";
+import type { Status } from "./status.ts";
 
 export interface HttpServer {
   readonly address: Address;
@@ -22,12 +23,12 @@ const IDLE_TIMEOUT_MS = 30_000;
  */
 export async function serveHttp({ host, port }: Address, status: Status, logger: Logger): Promise<HttpServer> {
   const sockets = new Set<Socket>();
-  let protocol: Promise<Server> | undefined;
+  let protocol: Promise<Protocol> | undefined;
   const server = createServer({ allowHalfOpen: true, noDelay: true }, (socket) => {
     sockets.add(socket);
     socket.on("error", () => socket.destroy()).on("close", () => sockets.delete(socket));
     (protocol ??= loadProtocol(status)).then(
-      (http) => socket.destroyed || http.emit("connection", socket),
+      ({ http }) => socket.destroyed || http.emit("connection", socket),
       (error: unknown) => {
         logger.error(`HTTP cannot be served: ${messageOf(error)}`);
         socket.destroy();
@@ -52,14 +53,21 @@ export async function serveHttp({ host, port }: Address, status: Status, logger:
     async close() {
       for (const socket of sockets) socket.destroy();
       await once(server.close(), "close");
+      await protocol?.then(({ app }) => app.close()).catch(() => {});
     },
   };
 }
 
-async function loadProtocol(status: Status): Promise<Server> {
-  const [http, { requestListener }] = await Promise.all([import("node:http"), import("./app.ts")]);
-  const server = http.createServer(requestListener(status)).setTimeout(IDLE_TIMEOUT_MS);
+interface Protocol {
+  readonly http: Server;
+  readonly app: HttpApp;
+}
+
+async function loadProtocol(status: Status): Promise<Protocol> {
+  const [http, { httpApp }] = await Promise.all([import("node:http"), import("./app.ts")]);
+  const app = httpApp(status);
+  const server = http.createServer(app.listener).setTimeout(IDLE_TIMEOUT_MS);
   // This server is handed its sockets and never listens. Node enforces its request deadlines only after this event.
   server.emit("listening");
-  return server;
+  return { http: server, app };
 }

@@ -60,6 +60,10 @@ export class Server implements ConnectionHost {
     return listener.port;
   }
 
+  /** Serves a socket that is within this process, as that principal's. */
+  readonly attach = (socket: Socket, listenerName: string, _principal: string): Connection =>
+    this.#accept(socket, listenerName);
+
   serve(routes: Routes): void {
     this.routes = routes;
     for (const connection of this.#connections.keys()) connection.proceed();

@@ -6,7 +6,11 @@ import { silentLogger } from "../../src/base/logger.ts";
 import { serveHttp } from "../../src/http/server.ts";
 
 async function serve(isReady: () => boolean) {
-  const server = await serveHttp({ host: "127.0.0.1", port: 0 }, { isReady, recovery: () => undefined }, silentLogger);
+  const server = await serveHttp(
+    { host: "127.0.0.1", port: 0 },
+    { isReady, recovery: () => undefined, inside: () => undefined },
+    silentLogger,
+  );
   onTestFinished(() => server.close());
   const statusOf = async (path: string, method = "GET") =>
     (await fetch(`http://127.0.0.1:${server.address.port}${path}`, { method })).status;
@@ -16,7 +20,7 @@ async function serve(isReady: () => boolean) {
 test("health answers always, and readiness follows the broker", async () => {
   let ready = false;
   const { statusOf } = await serve(() => ready);
-  expect(await Promise.all([statusOf("/healthz"), statusOf("/readyz"), statusOf("/other")])).toEqual([200, 503, 404]);
+  expect(await Promise.all([statusOf("/healthz"), statusOf("/readyz"), statusOf("/other")])).toEqual([200, 503, 503]);
   ready = true;
   expect([await statusOf("/readyz"), await statusOf("/readyz", "HEAD")]).toEqual([200, 200]);
 });
