@@ -4,6 +4,8 @@ import type { Jobs } from "./jobs.ts";
 import type { EtcdAccess, KeyValueStore } from "./key-value.ts";
 import type { Logger } from "./logger.ts";
 import type { Network } from "./network.ts";
+import type { ObjectStore } from "./object-store.ts";
+import type { StoreLocation } from "./object-store-url.ts";
 
 /** All that a broker knows of the world. The entry points pass the real one; simulations pass their own. */
 export interface Host {
@@ -14,5 +16,7 @@ export interface Host {
   readonly logger: Logger;
   /** Makes no call yet. Throws `StartError` if a certificate or key cannot be read. */
   openKeyValues(access: EtcdAccess): Promise<KeyValueStore>;
+  /** Makes no call yet. Throws `StartError` if there are no credentials, or the AWS settings cannot be used. */
+  openObjectStore(location: StoreLocation): Promise<ObjectStore>;
   randomBytes(sizeBytes: number): Buffer;
 }

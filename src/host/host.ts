@@ -15,5 +15,6 @@ export function realHost(logger: Logger): Host {
     logger,
     randomBytes,
     openKeyValues: async (access) => (await import("./etcd/etcd.ts")).openEtcd(access),
+    openObjectStore: async (location) => (await import("./objects/open.ts")).openObjectStore(location),
   };
 }

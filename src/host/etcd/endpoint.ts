@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import type { Agent, IncomingMessage, request } from "node:http";
 import { messageOf, StartError, systemCode } from "../../base/errors.ts";
 import { AccessError, type EtcdAccess, KeyValueError } from "../../base/key-value.ts";
+import { TLS_FAULT } from "../tls-fault.ts";
 
 /** gRPC's status codes, which the gateway passes on. */
 export const Code = { NOT_FOUND: 5, FAILED_PRECONDITION: 9, OUT_OF_RANGE: 11 };
@@ -22,9 +23,6 @@ interface Reply {
   readonly message?: string;
   readonly error?: string | { readonly grpc_code?: number; readonly code?: number; readonly message?: string };
 }
-
-/** OpenSSL's and Node's names for a handshake that trying again will not mend. */
-const TLS_FAULT = /CERT|^ERR_SSL_|^ERR_TLS_|^UNABLE_TO_|^EPROTO$|^INVALID_(CA|PURPOSE)$/;
 
 export interface Transport {
   readonly request: typeof request;
