@@ -4,28 +4,40 @@ import { type ErrorCode, Errors } from "../protocol/errors.ts";
 import { AlterReplicaLogDirs } from "../protocol/messages/alter-replica-log-dirs.ts";
 import type { Replicas } from "../replication/replicas.ts";
 import { serve } from "./handler.ts";
+import { onCluster } from "./permission.ts";
 
 /** Answers once the moves have begun. Of several paths for one partition, the last counts. */
-export const alterReplicaLogDirs = serve(AlterReplicaLogDirs, async (request, { host, replicas }) => {
-  const wanted = new Map<string, Map<number, string>>();
-  for (const { path, topics } of request.dirs) {
-    for (const { name, partitions } of topics) {
-      for (const index of partitions)
-        wanted.set(name, (wanted.get(name) ?? new Map<number, string>()).set(index, path));
+export const alterReplicaLogDirs = serve(
+  AlterReplicaLogDirs,
+  onCluster("alter", ({ error }, { dirs }) => ({
+    results: dirs
+      .flatMap(({ topics }) => topics)
+      .map(({ name, partitions }) => ({
+        topicName: name,
+        partitions: partitions.map((partitionIndex) => ({ partitionIndex, error })),
+      })),
+  })),
+  async (request, { host, replicas }) => {
+    const wanted = new Map<string, Map<number, string>>();
+    for (const { path, topics } of request.dirs) {
+      for (const { name, partitions } of topics) {
+        for (const index of partitions)
+          wanted.set(name, (wanted.get(name) ?? new Map<number, string>()).set(index, path));
+      }
     }
-  }
-  const pace = pacer(host.clock);
-  const results = [];
-  for (const [topicName, paths] of wanted) {
-    const partitions = [];
-    for (const [partitionIndex, path] of paths) {
-      partitions.push({ partitionIndex, error: await move(replicas, topicName, partitionIndex, path) });
-      await pace();
+    const pace = pacer(host.clock);
+    const results = [];
+    for (const [topicName, paths] of wanted) {
+      const partitions = [];
+      for (const [partitionIndex, path] of paths) {
+        partitions.push({ partitionIndex, error: await move(replicas, topicName, partitionIndex, path) });
+        await pace();
+      }
+      results.push({ topicName, partitions });
     }
-    results.push({ topicName, partitions });
-  }
-  return { results };
-});
+    return { results };
+  },
+);
 
 async function move(replicas: Replicas, topic: string, index: number, path: string): Promise<ErrorCode> {
   let partition = replicas.replica(replicas.topic(topic), index);

@@ -3,6 +3,7 @@ import { type ErrorCode, Errors } from "../protocol/errors.ts";
 import { ApiVersions } from "../protocol/messages/api-versions.ts";
 import { Produce } from "../protocol/messages/produce.ts";
 import { type Handler, serve } from "./handler.ts";
+import { ANYONE } from "./permission.ts";
 import type { Services } from "./services.ts";
 
 const SOFTWARE_TEXT = /^[a-z\d](?:[a-z\d.-]*[a-z\d])?$/i;
@@ -14,7 +15,7 @@ const FEATURE_LEVELS = Object.entries({ "group.version": 1, "transaction.version
 export function apiVersions(others: readonly Api[]): Handler<typeof ApiVersions> {
   const apiKeys = [...others, ApiVersions].map(rangeOf).sort((a, b) => a.apiKey - b.apiKey);
   return {
-    ...serve(ApiVersions, (request, services, { version }) => {
+    ...serve(ApiVersions, ANYONE, (request, services, { version }) => {
       const error = check(request, services, version);
       return error === Errors.NONE ? { apiKeys, ...features(version) } : { error, apiKeys: [] };
     }),

@@ -3,7 +3,12 @@ import { MAX_PARTITIONS_PER_REQUEST } from "../metadata/partition-limits.ts";
 import { decideCreation, UNSET } from "../metadata/topic-creation.ts";
 import { checkTopicName, isInternalTopic } from "../metadata/topic-names.ts";
 import { Refusal } from "../protocol/errors.ts";
+import { type Access, check } from "../security/acl/access.ts";
 import type { Services } from "./services.ts";
+
+export function checkCreation(access: Access<"create cluster" | "create topic">, name: string): Refusal | undefined {
+  return access.holds("create cluster") ? undefined : check(access, "create topic", name);
+}
 
 /**
  * Creates those of the topics that are missing, with the broker's defaults, or returns undefined if there is nothing
@@ -11,7 +16,6 @@ import type { Services } from "./services.ts";
  * sees a failure only as a topic that is still unknown.
  */
 export function autoCreate(names: readonly string[], { metadata, config, host }: Services): Promise<void> | undefined {
-  if (!config.broker["auto.create.topics.enable"]) return undefined;
   const topics = names
     .filter((name) => !metadata.image.topicsByName.has(name) && !isInternalTopic(name) && !checkTopicName(name))
     // The rest are created when the client asks again.

@@ -5,6 +5,7 @@ import { type BrokerImage, NO_LEADER, NO_NODES } from "../metadata/records.ts";
 import { hasOfflineDirectory, isOffline, isUp } from "../metadata/standing.ts";
 import { checkTopicName, isInternalTopic } from "../metadata/topic-names.ts";
 import { type ErrorCode, Errors } from "../protocol/errors.ts";
+import { OPERATIONS_OMITTED } from "../protocol/operations.ts";
 import type { Origin } from "../transport/exchange.ts";
 import type { Services } from "./services.ts";
 
@@ -117,4 +118,13 @@ export function missingTopicEntry(name: string, operations: number): TopicEntry<
   const error = checkTopicName(name)?.error ?? Errors.UNKNOWN_TOPIC_OR_PARTITION;
   const isInternal = isInternalTopic(name);
   return { error, name, topicId: ZERO_UUID, isInternal, partitions: [], topicAuthorizedOperations: operations };
+}
+
+/** The same whether or not the topic exists. */
+export function deniedTopicEntry(name: string): TopicEntry<never> {
+  return {
+    ...missingTopicEntry(name, OPERATIONS_OMITTED),
+    error: Errors.TOPIC_AUTHORIZATION_FAILED,
+    isInternal: false,
+  };
 }

@@ -13,6 +13,8 @@ import type { ResponseOf } from "../protocol/api.ts";
 import { ResourceType } from "../protocol/config-codes.ts";
 import { Errors, Refusal } from "../protocol/errors.ts";
 import type { AlterConfigs } from "../protocol/messages/alter-configs.ts";
+import type { Access } from "../security/acl/access.ts";
+import { checkConfigRight, type ConfigRight } from "./config-rights.ts";
 import type { Services } from "./services.ts";
 
 interface Alteration {
@@ -34,22 +36,24 @@ export async function changeConfigs(
   { resources, validateOnly }: { resources: readonly Alteration[]; validateOnly: boolean },
   mode: Mode,
   services: Services,
+  access: Access<ConfigRight<"alter-configs">>,
 ): Promise<ResponseOf<typeof AlterConfigs>> {
   const keys = resources.map((resource) => keyOf(resource, services.nodeId));
   const counts = new Map<string, number>();
   for (const key of keys) counts.set(key, (counts.get(key) ?? 0) + 1);
+  const refusals = resources.map((resource, index) =>
+    counts.get(keys[index]!)! > 1 ? NAMED_TWICE : checkConfigRight(access, "alter-configs", resource),
+  );
 
   const result = await services.metadata.tryChange((image) => {
-    const outcomes = resources.map((resource, index) =>
-      counts.get(keys[index]!)! > 1 ? NAMED_TWICE : decide(resource, mode, image, services),
-    );
+    const outcomes = resources.map((resource, index) => refusals[index] ?? decide(resource, mode, image, services));
     const records = validateOnly
       ? []
       : outcomes.flatMap((o) => (o instanceof Refusal || o.changes.length === 0 ? [] : o));
     return { records, result: outcomes };
   });
 
-  const outcomes = result instanceof Refusal ? resources.map(() => result) : result;
+  const outcomes = result instanceof Refusal ? refusals.map((refusal) => refusal ?? result) : result;
   if (!validateOnly) for (const outcome of outcomes) warnIfIdle(outcome, services);
   return {
     responses: resources.map(({ resourceType, resourceName }, index) => {

@@ -5,6 +5,7 @@ import { DeleteRecords, UP_TO_HIGH_WATERMARK } from "../protocol/messages/delete
 import { whenFollowersTrim } from "../replication/leader/low-watermark.ts";
 import { caughtUp } from "../replication/offset-lookup.ts";
 import type { Partition } from "../replication/partition.ts";
+import { check } from "../security/acl/access.ts";
 import { isCompacted, isDeleting } from "../upkeep/policy.ts";
 import { trim } from "../upkeep/retention.ts";
 import { serve } from "./handler.ts";
@@ -15,38 +16,43 @@ interface Answer {
   readonly error: ErrorCode;
 }
 
-export const deleteRecords = serve(DeleteRecords, async (request, { replicas, host, metadata }) => {
-  // Of several mentions of a partition, the last counts.
-  const wanted = new Map<string, Map<number, number>>();
-  for (const { name, partitions } of request.topics) {
-    for (const { partitionIndex, offset } of partitions) {
-      wanted.set(name, (wanted.get(name) ?? new Map<number, number>()).set(partitionIndex, offset));
+export const deleteRecords = serve(
+  DeleteRecords,
+  { judges: ["delete topic"] },
+  async (request, { replicas, host, metadata }, _, access) => {
+    // Of several mentions of a partition, the last counts.
+    const wanted = new Map<string, Map<number, number>>();
+    for (const { name, partitions } of request.topics) {
+      for (const { partitionIndex, offset } of partitions) {
+        wanted.set(name, (wanted.get(name) ?? new Map<number, number>()).set(partitionIndex, offset));
+      }
     }
-  }
 
-  const deadlineMs = host.clock.elapsedMs() + request.timeoutMs;
-  const answer = async (name: string, partitionIndex: number, offset: number): Promise<Answer> => {
-    const partition = replicas.leader(replicas.topic(name), partitionIndex);
-    if (typeof partition === "number") return { partitionIndex, lowWatermark: -1, error: partition };
-    const error =
-      (await deleteBefore(partition, offset)) ||
-      (await whenFollowersTrim(partition, metadata.image, host.clock, deadlineMs));
-    return { partitionIndex, lowWatermark: error === Errors.NONE ? partition.log.startOffset : -1, error };
-  };
+    const deadlineMs = host.clock.elapsedMs() + request.timeoutMs;
+    const answer = async (name: string, partitionIndex: number, offset: number): Promise<Answer> => {
+      const partition =
+        check(access, "delete topic", name)?.error ?? replicas.leader(replicas.topic(name), partitionIndex);
+      if (typeof partition === "number") return { partitionIndex, lowWatermark: -1, error: partition };
+      const error =
+        (await deleteBefore(partition, offset)) ||
+        (await whenFollowersTrim(partition, metadata.image, host.clock, deadlineMs));
+      return { partitionIndex, lowWatermark: error === Errors.NONE ? partition.log.startOffset : -1, error };
+    };
 
-  // All begin before any is waited for, so that they share checkpoints.
-  const pace = pacer(host.clock);
-  const topics = [];
-  for (const [name, offsets] of wanted) {
-    const answers = [];
-    for (const [partitionIndex, offset] of offsets) {
-      answers.push(answer(name, partitionIndex, offset));
-      await pace();
+    // All begin before any is waited for, so that they share checkpoints.
+    const pace = pacer(host.clock);
+    const topics = [];
+    for (const [name, offsets] of wanted) {
+      const answers = [];
+      for (const [partitionIndex, offset] of offsets) {
+        answers.push(answer(name, partitionIndex, offset));
+        await pace();
+      }
+      topics.push(Promise.all(answers).then((partitions) => ({ name, partitions })));
     }
-    topics.push(Promise.all(answers).then((partitions) => ({ name, partitions })));
-  }
-  return { topics: await Promise.all(topics) };
-});
+    return { topics: await Promise.all(topics) };
+  },
+);
 
 async function deleteBefore(partition: Partition, asked: number): Promise<ErrorCode> {
   const { log } = partition;

@@ -5,35 +5,40 @@ import { DescribeLogDirs } from "../protocol/messages/describe-log-dirs.ts";
 import type { Partition } from "../replication/partition.ts";
 import type { Replicas } from "../replication/replicas.ts";
 import { serve } from "./handler.ts";
+import { onCluster } from "./permission.ts";
 
 type Result = ResponseOf<typeof DescribeLogDirs>["results"][number];
 type Entry = Result["topics"][number]["partitions"][number];
 
-export const describeLogDirs = serve(DescribeLogDirs, (request, { replicas }) => {
-  const asked = new Map<string, Set<number>>();
-  for (const { topic, partitions } of request.topics ?? []) {
-    const indexes = asked.get(topic) ?? new Set();
-    asked.set(topic, indexes);
-    for (const index of partitions) indexes.add(index);
-  }
-  const results = replicas.stores.online().flatMap((store): Result[] => {
-    const space = store.health.space();
-    if (space === undefined) return [];
-    const topics = Array.from(replicas.topics(), ({ image: { name }, partitions }) => ({
-      name,
-      partitions: partitions.flatMap((partition, index) =>
-        partition !== undefined && (request.topics === null || asked.get(name)?.has(index) === true)
-          ? entriesIn(store, partition, replicas)
-          : [],
-      ),
-    })).filter(({ partitions }) => partitions.length > 0);
-    return [{ logDir: store.path, topics, totalBytes: space.totalBytes, usableBytes: space.freeBytes }];
-  });
-  for (const logDir of replicas.stores.offlinePaths()) {
-    results.push({ error: Errors.KAFKA_STORAGE_ERROR, logDir, topics: [] });
-  }
-  return { results };
-});
+export const describeLogDirs = serve(
+  DescribeLogDirs,
+  { ...onCluster("describe", ({ error }) => ({ error, results: [] })), judges: ["describe topic"] },
+  (request, { replicas }, _, access) => {
+    const asked = new Map<string, Set<number>>();
+    for (const { topic, partitions } of request.topics ?? []) {
+      const indexes = asked.get(topic) ?? new Set();
+      asked.set(topic, indexes);
+      for (const index of partitions) indexes.add(index);
+    }
+    const results = replicas.stores.online().flatMap((store): Result[] => {
+      const space = store.health.space();
+      if (space === undefined) return [];
+      const topics = Array.from(replicas.topics(), ({ image: { name }, partitions }) => ({
+        name,
+        partitions: partitions.flatMap((partition, index) =>
+          partition !== undefined && (request.topics === null || asked.get(name)?.has(index) === true)
+            ? entriesIn(store, partition, replicas)
+            : [],
+        ),
+      })).filter(({ name, partitions }) => partitions.length > 0 && access.holds("describe topic", name));
+      return [{ logDir: store.path, topics, totalBytes: space.totalBytes, usableBytes: space.freeBytes }];
+    });
+    for (const logDir of replicas.stores.offlinePaths()) {
+      results.push({ error: Errors.KAFKA_STORAGE_ERROR, logDir, topics: [] });
+    }
+    return { results };
+  },
+);
 
 /** The replica if the store has it, or its future replica if it is on its way there. */
 function entriesIn(store: LogStore, partition: Partition, { moves }: Replicas): Entry[] {

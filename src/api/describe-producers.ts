@@ -4,6 +4,7 @@ import { checkTopicName } from "../metadata/topic-names.ts";
 import type { ResponseOf } from "../protocol/api.ts";
 import { Errors, Refusal } from "../protocol/errors.ts";
 import { DescribeProducers } from "../protocol/messages/describe-producers.ts";
+import { check } from "../security/acl/access.ts";
 import { listTopics, partitionSetOf } from "../transactions/partition-set.ts";
 import { serve } from "./handler.ts";
 
@@ -11,27 +12,31 @@ type Described = ResponseOf<typeof DescribeProducers>["topics"][number]["partiti
 
 const UNKNOWN = new Refusal(Errors.UNKNOWN_TOPIC_OR_PARTITION, "There is no such partition.");
 
-export const describeProducers = serve(DescribeProducers, async (request, { replicas, host }) => {
-  const pace = pacer(host.clock);
-  // Each partition is described once, however often it is named: its answer can be long.
-  const asked = partitionSetOf(
-    request.topics.map(({ name, partitionIndexes }) => ({ name, partitions: partitionIndexes })),
-  );
-  const topics = [];
-  for (const { name, partitions: indexes } of listTopics(asked)) {
-    const invalid = checkTopicName(name);
-    const partitions = indexes.map((partitionIndex): Described => ({ partitionIndex, activeProducers: [] }));
-    for (const described of partitions) {
-      const partition = invalid?.error ?? replicas.leader(replicas.topic(name), described.partitionIndex);
-      if (typeof partition === "number") described.error = partition;
-      else described.activeProducers = describe(partition.log.producers);
-      described.errorMessage = (described.error === UNKNOWN.error ? UNKNOWN : invalid)?.errorMessage;
-      await pace();
+export const describeProducers = serve(
+  DescribeProducers,
+  { judges: ["read topic"] },
+  async (request, { replicas, host }, _, access) => {
+    const pace = pacer(host.clock);
+    // Each partition is described once, however often it is named: its answer can be long.
+    const asked = partitionSetOf(
+      request.topics.map(({ name, partitionIndexes }) => ({ name, partitions: partitionIndexes })),
+    );
+    const topics = [];
+    for (const { name, partitions: indexes } of listTopics(asked)) {
+      const refusal = checkTopicName(name) ?? check(access, "read topic", name);
+      const partitions = indexes.map((partitionIndex): Described => ({ partitionIndex, activeProducers: [] }));
+      for (const described of partitions) {
+        const partition = refusal?.error ?? replicas.leader(replicas.topic(name), described.partitionIndex);
+        if (typeof partition === "number") described.error = partition;
+        else described.activeProducers = describe(partition.log.producers);
+        described.errorMessage = (described.error === UNKNOWN.error ? UNKNOWN : refusal)?.errorMessage;
+        await pace();
+      }
+      topics.push({ name, partitions });
     }
-    topics.push({ name, partitions });
-  }
-  return { topics };
-});
+    return { topics };
+  },
+);
 
 function describe(producers: Producers): Described["activeProducers"] {
   return producers.all().map(({ id, epoch, batches, lastTimestampMs, coordinatorEpoch }) => ({

@@ -2,18 +2,29 @@ import { mapPaced } from "../base/clock.ts";
 import type { ResponseOf } from "../protocol/api.ts";
 import { type ErrorCode, Errors, Refusal } from "../protocol/errors.ts";
 import { DescribeTransactions } from "../protocol/messages/describe-transactions.ts";
+import { type Access, check } from "../security/acl/access.ts";
 import { listTopics } from "../transactions/partition-set.ts";
 import type { Transactions } from "../transactions/transactions.ts";
 import { serve } from "./handler.ts";
 
 type Described = ResponseOf<typeof DescribeTransactions>["transactionStates"][number];
 
-export const describeTransactions = serve(DescribeTransactions, async (request, { transactions, host }) => {
-  const ids = new Set(request.transactionalIds);
-  return { transactionStates: await mapPaced(host.clock, ids, (id) => describe(id, transactions)) };
-});
+export const describeTransactions = serve(
+  DescribeTransactions,
+  { judges: ["describe transactional-id", "describe topic"] },
+  async (request, { transactions, host }, _, access) => {
+    const ids = new Set(request.transactionalIds);
+    return { transactionStates: await mapPaced(host.clock, ids, (id) => describe(id, transactions, access)) };
+  },
+);
 
-async function describe(transactionalId: string, { coordinator }: Transactions): Promise<Described> {
+async function describe(
+  transactionalId: string,
+  { coordinator }: Transactions,
+  access: Access<"describe transactional-id" | "describe topic">,
+): Promise<Described> {
+  const denied = check(access, "describe transactional-id", transactionalId);
+  if (denied !== undefined) return refused(transactionalId, denied.error);
   if (transactionalId === "") return refused(transactionalId, Errors.INVALID_REQUEST);
   const state = await coordinator.run(transactionalId, (machine) => ({ result: machine.get(transactionalId) }));
   if (state instanceof Refusal) return refused(transactionalId, state.error);
@@ -25,7 +36,9 @@ async function describe(transactionalId: string, { coordinator }: Transactions):
     transactionStartTimeMs: state.startedAtMs,
     producerId: state.producerId,
     producerEpoch: state.producerEpoch,
-    topics: listTopics(state.partitions).map(({ name, partitions }) => ({ topic: name, partitions })),
+    topics: listTopics(state.partitions)
+      .filter(({ name }) => access.holds("describe topic", name))
+      .map(({ name, partitions }) => ({ topic: name, partitions })),
   };
 }
 

@@ -16,21 +16,28 @@ type Response = ResponseOf<typeof Fetch>;
 const FIRST_VERSION_WITH_IDS = 13;
 const FIRST_VERSION_WITH_LEADER_HINTS = 16;
 
-export const fetch: Handler<typeof Fetch> = {
+export const fetch: Handler<typeof Fetch, "read topic" | "cluster-action cluster"> = {
   api: Fetch,
-  start(request, services, exchange) {
+  permission: { judges: ["read topic", "cluster-action cluster"] },
+  start(request, services, exchange, access) {
     const { replicas, fetchSessions, config, host, turn } = services;
     const usesTopicIds = exchange.version >= FIRST_VERSION_WITH_IDS;
-    const follower = followerIdOf(request) >= 0 ? new FollowerAudience(replicas, request) : undefined;
-    const session = fetchSessions.open(request, usesTopicIds, follower?.isPeer === true);
+    const claimsToFollow = followerIdOf(request) >= 0;
+    const follower =
+      claimsToFollow && access.may("cluster-action cluster") ? new FollowerAudience(replicas, request) : undefined;
+    const session = fetchSessions.open(request, usesTopicIds, follower?.isPeer === true, exchange.origin.principal);
     if (typeof session === "number") return exchange.respond({ error: session, responses: [] });
+    if (!access.isUnlimited) session.judgeUnder(services.metadata.image.acls.version);
 
     const isFollower = follower !== undefined;
     session.isEager = isFollower && readsByRack(replicas.world);
     const resolve = ({ topic: { name, id }, wanted }: FetchedPartition): Partition | ErrorCode => {
       if (!isIsolationLevel(request.isolationLevel)) return Errors.INVALID_REQUEST;
+      if (claimsToFollow && !isFollower) return Errors.TOPIC_AUTHORIZATION_FAILED;
       const topic = replicas.topic(name, id);
-      return topic === undefined && usesTopicIds ? Errors.UNKNOWN_TOPIC_ID : replicas.replica(topic, wanted.partition);
+      if (topic === undefined && usesTopicIds) return Errors.UNKNOWN_TOPIC_ID;
+      if (!isFollower && !access.may("read topic", topic?.image.name ?? name)) return Errors.TOPIC_AUTHORIZATION_FAILED;
+      return replicas.replica(topic, wanted.partition);
     };
     const maxBytes = Math.min(request.maxBytes, config.broker["fetch.max.bytes"]);
     const fetching = new Fetching(host.clock, turn, session, {

@@ -1,5 +1,6 @@
 import { join } from "../groups/members.ts";
-import { Errors } from "../protocol/errors.ts";
+import type { ResponseOf } from "../protocol/api.ts";
+import { type ErrorCode, Errors } from "../protocol/errors.ts";
 import { JoinGroup } from "../protocol/messages/join-group.ts";
 import { clientOf, onGroup, replyOnce } from "./group-calls.ts";
 import type { Handler } from "./handler.ts";
@@ -7,15 +8,15 @@ import type { Handler } from "./handler.ts";
 /** Clients offer a handful. Each costs memory for as long as the member stays. */
 const MAX_PROTOCOLS = 32;
 
-export const joinGroup: Handler<typeof JoinGroup> = {
+export const joinGroup: Handler<typeof JoinGroup, never> = {
   api: JoinGroup,
+  permission: { requires: { "read group": (request) => request.groupId }, refuse: ({ error }) => refuse(error, "") },
   async start(request, services, exchange) {
     const { groupId, memberId, sessionTimeoutMs } = request;
     const settings = services.config.broker;
-    const reply = replyOnce(exchange, (error) => {
-      const keptId = error === Errors.GROUP_MAX_SIZE_REACHED ? "" : memberId;
-      return { error, protocolName: null, leader: "", memberId: keptId, members: [] };
-    });
+    const reply = replyOnce(exchange, (error) =>
+      refuse(error, error === Errors.GROUP_MAX_SIZE_REACHED ? "" : memberId),
+    );
     if (groupId === "") return reply(Errors.INVALID_GROUP_ID);
     if (
       sessionTimeoutMs < settings["group.min.session.timeout.ms"] ||
@@ -30,3 +31,7 @@ export const joinGroup: Handler<typeof JoinGroup> = {
     if (outcome !== undefined) reply(outcome);
   },
 };
+
+function refuse(error: ErrorCode, memberId: string): ResponseOf<typeof JoinGroup> {
+  return { error, protocolName: null, leader: "", memberId, members: [] };
+}

@@ -1,14 +1,16 @@
 import { andThen } from "../base/maybe-promise.ts";
 import { type Uuid, ZERO_UUID } from "../base/uuid.ts";
-import type { TopicImage } from "../metadata/image.ts";
+import type { MetadataImage, TopicImage } from "../metadata/image.ts";
 import type { RequestOf, ResponseOf } from "../protocol/api.ts";
-import { type ErrorCode, Errors } from "../protocol/errors.ts";
+import { type ErrorCode, Errors, type Refusal } from "../protocol/errors.ts";
 import { Metadata } from "../protocol/messages/metadata.ts";
 import { OPERATIONS_OMITTED } from "../protocol/operations.ts";
-import { CLUSTER_OPERATIONS, TOPIC_OPERATIONS } from "./authorized-operations.ts";
-import { autoCreate } from "./auto-create.ts";
-import { ClusterView, missingTopicEntry, type PartitionEntry, topicEntry } from "./cluster-view.ts";
+import { type Access, check } from "../security/acl/access.ts";
+import { clusterOperations } from "./authorized-operations.ts";
+import { autoCreate, checkCreation } from "./auto-create.ts";
+import { ClusterView, deniedTopicEntry, missingTopicEntry, type PartitionEntry, topicEntry } from "./cluster-view.ts";
 import { serve } from "./handler.ts";
+import { screen } from "./screen.ts";
 
 type Response = ResponseOf<typeof Metadata>;
 type Topic = Response["topics"][number];
@@ -17,40 +19,57 @@ type Topic = Response["topics"][number];
 const FIRST_VERSION_WITH_IDS = 12;
 const FIRST_VERSION_WITH_LISTENER_ERROR = 6;
 
-export const metadata = serve(Metadata, (request, services, { version, origin }) => {
-  const { image } = services.metadata;
-  const operations = request.includeTopicAuthorizedOperations ? TOPIC_OPERATIONS : OPERATIONS_OMITTED;
-  /** Takes the topics that exist, and the entries of those that do not. */
-  const respond = (topics: readonly (TopicImage | Topic)[]): Response => {
-    const view = new ClusterView(services, origin);
-    return {
-      brokers: view.brokers,
-      clusterId: image.clusterId,
-      controllerId: view.controllerId,
-      topics: topics.map((topic) =>
-        "id" in topic ? topicEntry(topic, partitionsOf(topic, view, version), operations) : topic,
-      ),
-      clusterAuthorizedOperations: request.includeClusterAuthorizedOperations ? CLUSTER_OPERATIONS : OPERATIONS_OMITTED,
+export const metadata = serve(
+  Metadata,
+  { judges: ["describe topic", "create cluster", "create topic", "describe cluster"] },
+  (request, services, { version, origin }, access) => {
+    const { image } = services.metadata;
+    const operations = (name: string): number =>
+      request.includeTopicAuthorizedOperations ? access.operationsOn("topic", name) : OPERATIONS_OMITTED;
+    /** Takes the topics that exist, and the entries of those that do not. */
+    const respond = (topics: readonly (TopicImage | Topic)[]): Response => {
+      const view = new ClusterView(services, origin);
+      return {
+        brokers: view.brokers,
+        clusterId: image.clusterId,
+        controllerId: view.controllerId,
+        topics: topics.map((topic) =>
+          "id" in topic ? topicEntry(topic, partitionsOf(topic, view, version), operations(topic.name)) : topic,
+        ),
+        clusterAuthorizedOperations: clusterOperations(access, request.includeClusterAuthorizedOperations),
+      };
     };
-  };
 
-  const { topics } = request;
-  if (topics === null || (version === 0 && topics.length === 0)) return respond([...image.topicsByName.values()]);
-  const ids = new Set(topics.map(({ topicId }) => topicId).filter((id) => id !== ZERO_UUID));
-  const lacksName = topics.some(({ name }) => name === null);
-  if (version < FIRST_VERSION_WITH_IDS && (ids.size > 0 || lacksName)) return refuse(topics, Errors.INVALID_REQUEST);
-  // One id is enough for Kafka to ignore all the names.
-  if (ids.size > 0) return respond(Array.from(ids, (id) => image.topicsById.get(id) ?? unknownId(id)));
-  if (lacksName) return refuse(topics, Errors.UNKNOWN_SERVER_ERROR);
+    const { topics } = request;
+    if (topics === null || (version === 0 && topics.length === 0)) {
+      return respond([...image.topicsByName.values()].filter(({ name }) => access.holds("describe topic", name)));
+    }
+    const ids = new Set(topics.map(({ topicId }) => topicId).filter((id) => id !== ZERO_UUID));
+    const lacksName = topics.some(({ name }) => name === null);
+    if (version < FIRST_VERSION_WITH_IDS && (ids.size > 0 || lacksName)) return refuse(topics, Errors.INVALID_REQUEST);
+    // One id is enough for Kafka to ignore all the names.
+    if (ids.size > 0) return respond(Array.from(ids, (id) => byId(id, image, access)));
+    if (lacksName) return refuse(topics, Errors.UNKNOWN_SERVER_ERROR);
 
-  const names = [...new Set(topics.map(({ name }) => name!))];
-  return andThen(request.allowAutoTopicCreation ? autoCreate(names, services) : undefined, () =>
-    respond(names.map((name) => image.topicsByName.get(name) ?? missingTopicEntry(name, operations))),
-  );
-});
+    const creates = request.allowAutoTopicCreation && services.config.broker["auto.create.topics.enable"];
+    const checkName = (name: string): Refusal | undefined =>
+      check(access, "describe topic", name) ??
+      (creates && !image.topicsByName.has(name) ? checkCreation(access, name) : undefined);
+    const [names, denied] = screen(new Set(topics.map(({ name }) => name!)), checkName, deniedTopicEntry);
+    return andThen(creates ? autoCreate(names, services) : undefined, () =>
+      respond([
+        ...names.map((name) => image.topicsByName.get(name) ?? missingTopicEntry(name, operations(name))),
+        ...denied,
+      ]),
+    );
+  },
+);
 
-function unknownId(topicId: Uuid): Topic {
-  return { error: Errors.UNKNOWN_TOPIC_ID, name: null, topicId, partitions: [] };
+function byId(topicId: Uuid, { topicsById }: MetadataImage, access: Access<"describe topic">): TopicImage | Topic {
+  const topic = topicsById.get(topicId);
+  if (topic !== undefined && access.may("describe topic", topic.name)) return topic;
+  const error = topic === undefined ? Errors.UNKNOWN_TOPIC_ID : Errors.TOPIC_AUTHORIZATION_FAILED;
+  return { error, name: null, topicId, partitions: [] };
 }
 
 /** Old versions lack an error code, and the first may name no broker that the reply does not list. */

@@ -13,6 +13,7 @@ import {
   producerIdOf,
 } from "../protocol/records/batch.ts";
 import type { Partition } from "../replication/partition.ts";
+import type { Access } from "../security/acl/access.ts";
 import { NOT_IN_TRANSACTION } from "../transactions/pass.ts";
 import type { Claim } from "../transactions/state.ts";
 import type { Services } from "./services.ts";
@@ -29,21 +30,40 @@ const TWO_PRODUCERS = new Refusal(Errors.INVALID_PRODUCER_ID_MAPPING, "A request
 
 export const WITHOUT_TRANSACTION: TransactionCheck = () => NO_ID;
 
+export type ProduceRight = "write topic" | "write transactional-id";
+
+function isInTransaction(records: Uint8Array | null): records is Uint8Array {
+  return (
+    records !== null && records.length >= BATCH_HEADER_BYTES && magicOf(records) === MAGIC && isTransactional(records)
+  );
+}
+
+/** An id that no batch of the request uses needs no right. */
+export function mayTransact(
+  id: string,
+  { topicData }: RequestOf<typeof Produce>,
+  access: Access<ProduceRight>,
+): boolean {
+  const isUsed = topicData.some(({ partitionData }) => partitionData.some(({ records }) => isInTransaction(records)));
+  return !isUsed || access.may("write transactional-id", id);
+}
+
 /** Brings all the request's partitions into its transaction in one step. The batches are not yet known to be sound. */
 export function enterTransaction(
   transactionalId: string,
   { topicData }: RequestOf<typeof Produce>,
   { replicas, transactions }: Services,
   version: number,
+  access: Access<ProduceRight>,
 ): MaybePromise<TransactionCheck> {
   const sequences = new Map<Partition, number>();
   let claim: Claim | undefined;
   for (const { name, topicId, partitionData } of topicData) {
     const topic = replicas.topic(name, topicId);
-    if (topic === undefined || isInternalTopic(topic.image.name)) continue;
+    if (topic === undefined || isInternalTopic(topic.image.name) || !access.holds("write topic", topic.image.name))
+      continue;
     for (const { index, records } of partitionData) {
-      if (records === null || records.length < BATCH_HEADER_BYTES) continue;
-      if (magicOf(records) !== MAGIC || !isTransactional(records)) continue;
+      if (!isInTransaction(records)) continue;
       const partition = replicas.leader(topic, index);
       claim ??= { transactionalId, producerId: producerIdOf(records), producerEpoch: producerEpochOf(records) };
       if (typeof partition === "number" || sequences.has(partition) || !isBy(claim, records)) continue;

@@ -12,10 +12,17 @@ import type { Destination } from "../replication/first-batches.ts";
 import type { Partition, Receipt } from "../replication/partition.ts";
 import type { OffsetWaiter } from "../replication/waiters.ts";
 import type { HostedTopic } from "../replication/hosted-topics.ts";
+import type { Access } from "../security/acl/access.ts";
 import type { Exchange } from "../transport/exchange.ts";
 import { leaderHint, type LeaderHint, leadersNamed } from "./leader-hints.ts";
 import type { Handler } from "./handler.ts";
-import { enterTransaction, type TransactionCheck, WITHOUT_TRANSACTION } from "./produce-transaction.ts";
+import {
+  enterTransaction,
+  mayTransact,
+  type ProduceRight,
+  type TransactionCheck,
+  WITHOUT_TRANSACTION,
+} from "./produce-transaction.ts";
 import type { Services } from "./services.ts";
 
 type Request = RequestOf<typeof Produce>;
@@ -29,11 +36,12 @@ const MIN_TIMEOUT_MS = 30_000;
 const SLOW_BATCH_COUNT = 4096;
 const LOOK_AHEAD_COUNT = 16;
 
-export const produce: Handler<typeof Produce> = {
+export const produce: Handler<typeof Produce, ProduceRight> = {
   api: Produce,
+  permission: { judges: ["write topic", "write transactional-id"] },
   overlaps: true,
-  start: (request, services, exchange) => {
-    const producing = new Producing(request, services, exchange);
+  start: (request, services, exchange, access) => {
+    const producing = new Producing(request, services, exchange, access);
     const { transactionalId } = request;
     return transactionalId === null ? producing.appendFrom(0, 0) : producing.appendInTransaction(transactionalId);
   },
@@ -87,6 +95,7 @@ class Producing {
   readonly #request: Request;
   readonly #services: Services;
   readonly #exchange: Exchange<Response>;
+  readonly #access: Access<ProduceRight>;
   readonly #nowMs: number;
   readonly #responses: { name: string; topicId: string; partitionResponses: Outcome[] }[] = [];
   /** The outcomes still awaited, and one more until the last batch is appended. */
@@ -94,8 +103,11 @@ class Producing {
   #batchCount = 0;
   #lastError: ErrorCode = Errors.NONE;
   #checkTransaction: TransactionCheck = WITHOUT_TRANSACTION;
+  /** What every partition is answered, if the request is refused as a whole. */
+  #refusal: ErrorCode | undefined;
 
-  constructor(request: Request, services: Services, exchange: Exchange<Response>) {
+  constructor(request: Request, services: Services, exchange: Exchange<Response>, access: Access<ProduceRight>) {
+    this.#access = access;
     this.#request = request;
     this.#services = services;
     this.#exchange = exchange;
@@ -103,7 +115,17 @@ class Producing {
   }
 
   appendInTransaction(transactionalId: string): MaybePromise<void> {
-    const entering = enterTransaction(transactionalId, this.#request, this.#services, this.#exchange.version);
+    if (!mayTransact(transactionalId, this.#request, this.#access)) {
+      this.#refusal = Errors.TRANSACTIONAL_ID_AUTHORIZATION_FAILED;
+      return this.appendFrom(0, 0);
+    }
+    const entering = enterTransaction(
+      transactionalId,
+      this.#request,
+      this.#services,
+      this.#exchange.version,
+      this.#access,
+    );
     return andThen(entering, (check) => {
       this.#checkTransaction = check;
       return this.appendFrom(0, 0);
@@ -117,6 +139,7 @@ class Producing {
     for (let t = firstTopic; t < topicData.length; t++) {
       const { name, topicId, partitionData } = topicData[t]!;
       const topic = replicas.topic(name, topicId);
+      const refusal = this.#refusal ?? this.#checkTopic(topic, name);
       const response = (this.#responses[t] ??= { name, topicId, partitionResponses: [] });
       for (let p = t === firstTopic ? firstPartition : 0; p < partitionData.length; p++) {
         if (p % LOOK_AHEAD_COUNT === 0 && topic !== undefined && partitionData.length > 1)
@@ -126,8 +149,7 @@ class Producing {
         const outcome = new Outcome(this, response, index);
         response.partitionResponses.push(outcome);
         this.#openCount++;
-        const isUnknownId = topic === undefined && this.#exchange.version >= FIRST_VERSION_WITH_IDS;
-        const partition = isUnknownId ? Errors.UNKNOWN_TOPIC_ID : replicas.leader(topic, index);
+        const partition = refusal ?? replicas.leader(topic, index);
         const checking = this.#admit(partition, records, outcome) ?? this.#giveWay(records);
         if (checking !== undefined) return checking.then(() => this.appendFrom(t, p + 1));
       }
@@ -147,6 +169,11 @@ class Producing {
     } else if (this.#lastError === Errors.NONE) exchange.skipReply();
     // The only way to tell a producer that expects no reply to refresh its metadata.
     else exchange.hangUp(`its Produce request with acks=0 failed with error ${this.#lastError}`);
+  }
+
+  #checkTopic(topic: HostedTopic | undefined, name: string): ErrorCode | undefined {
+    if (topic === undefined && this.#exchange.version >= FIRST_VERSION_WITH_IDS) return Errors.UNKNOWN_TOPIC_ID;
+    return this.#access.may("write topic", topic?.image.name ?? name) ? undefined : Errors.TOPIC_AUTHORIZATION_FAILED;
   }
 
   #hintAtLeaders(): Response["nodeEndpoints"] {

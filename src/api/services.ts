@@ -7,6 +7,7 @@ import type { ClusterMetadata } from "../metadata/cluster-metadata.ts";
 import type { ProducerIds } from "../metadata/producer-ids.ts";
 import type { FetchSessions } from "../replication/fetch-sessions.ts";
 import type { Replicas } from "../replication/replicas.ts";
+import type { Authorizer } from "../security/acl/authorizer.ts";
 import type { Transactions } from "../transactions/transactions.ts";
 
 /** The parts of a running broker that handlers use. */
@@ -16,6 +17,7 @@ export interface Services {
   readonly turn: Turn;
   readonly config: LiveConfig;
   readonly metadata: ClusterMetadata;
+  readonly authorizer: Authorizer;
   readonly member: Member;
   readonly producerIds: ProducerIds;
   readonly replicas: Replicas;

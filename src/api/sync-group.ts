@@ -5,8 +5,12 @@ import { SyncGroup } from "../protocol/messages/sync-group.ts";
 import { onGroup, replyOnce } from "./group-calls.ts";
 import type { Handler } from "./handler.ts";
 
-export const syncGroup: Handler<typeof SyncGroup> = {
+export const syncGroup: Handler<typeof SyncGroup, never> = {
   api: SyncGroup,
+  permission: {
+    requires: { "read group": (request) => request.groupId },
+    refuse: ({ error }) => ({ error, assignment: NO_BYTES }),
+  },
   async start(request, services, exchange) {
     const reply = replyOnce(exchange, (error) => ({ error, assignment: NO_BYTES }));
     if (exchange.version >= 5 && (request.protocolType === null || request.protocolName === null)) {

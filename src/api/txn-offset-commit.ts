@@ -3,14 +3,22 @@ import { Errors, Refusal } from "../protocol/errors.ts";
 import { TxnOffsetCommit } from "../protocol/messages/txn-offset-commit.ts";
 import { NOT_IN_TRANSACTION } from "../transactions/pass.ts";
 import { serve } from "./handler.ts";
-import { OffsetCommits } from "./offset-commits.ts";
+import { OffsetCommits, refuseCommits } from "./offset-commits.ts";
 
 /** The offsets stay pending until the transaction's marker reaches the group's partition. */
 export const txnOffsetCommit = serve(
   TxnOffsetCommit,
-  async (request, { groups, transactions, metadata }, { version }) => {
+  {
+    requires: {
+      "write transactional-id": (request) => request.transactionalId,
+      "read group": (request) => request.groupId,
+    },
+    refuse: refuseCommits,
+    judges: ["read topic"],
+  },
+  async (request, { groups, transactions, metadata }, { version }, access) => {
     const { groupId, producerId, producerEpoch } = request;
-    const commits = new OffsetCommits(request.topics, version >= 6, metadata.image);
+    const commits = new OffsetCommits(request.topics, version >= 6, metadata.image, access);
     if (groupId === "") return commits.response(Errors.INVALID_GROUP_ID);
     const shard = groups.shardFor(groupId);
     if (shard === undefined || commits.known.length === 0) return commits.response(Errors.NOT_COORDINATOR);

@@ -20,6 +20,7 @@ import type { ClusterMetadata } from "../metadata/cluster-metadata.ts";
 import { ProducerIds } from "../metadata/producer-ids.ts";
 import { FetchSessions } from "../replication/fetch-sessions.ts";
 import { Replicas } from "../replication/replicas.ts";
+import { Authorizer } from "../security/acl/authorizer.ts";
 import { RemotePeers } from "../transactions/remote-peers.ts";
 import { Transactions } from "../transactions/transactions.ts";
 import { Server } from "../transport/server.ts";
@@ -94,7 +95,8 @@ export class Broker {
       await replicas.start(progress, directories, isRejoining).finally(() => reports.cancel());
       const failure = Promise.race([stores.failure, member.failure, storeFailure(metadata, stores, home)]);
       await member.serve();
-      const services = startServices({ ...world, member, replicas }, shutdown);
+      const authorizer = new Authorizer(host, config.broker, metadata.image.acls);
+      const services = startServices({ ...world, authorizer, member, replicas }, shutdown);
       server.serve(routesFor(services));
       shutdown.add(() => member.handOver());
       const isServing = (): boolean =>

@@ -1,4 +1,5 @@
 import { INT32_MAX, MIB } from "../base/bytes.ts";
+import { ACL_TABLE } from "./acl-settings.ts";
 import { ETCD_TABLE } from "./etcd-settings.ts";
 import { GROUP_BROKER_TABLE } from "./group-settings.ts";
 import { listenerList, protocolMap } from "./listener-syntax.ts";
@@ -180,6 +181,7 @@ export const BROKER_TABLE = {
     "The segment.bytes that __transaction_state is created with.",
   ),
   ...ETCD_TABLE,
+  ...ACL_TABLE,
   "http.host": honoured(hostName, "127.0.0.1", "The address of the HTTP server; empty is every interface."),
   "http.port": honoured(int(-1, 65_535), 8092, "The port of the HTTP server; 0 is a free port, and -1 none."),
   "http.allowed.hosts": honoured(names, null, "More names by which the HTTP server is reached, such as a proxy's."),

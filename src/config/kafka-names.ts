@@ -98,7 +98,7 @@ export const UNBUILT_NAMES = `
 
 /** They configure encryption, authentication, authorization and admission policies, which are not built yet. */
 export const SECURITY_NAMES = `
-  allow.everyone.if.no.acl.found alter.config.policy.class.name authorizer.class.name
+  alter.config.policy.class.name
   connection.failed.authentication.delay.ms connections.max.reauth.ms create.topic.policy.class.name
   delegation.token.expiry.check.interval.ms delegation.token.expiry.time.ms delegation.token.master.key
   delegation.token.max.lifetime.ms delegation.token.secret.key principal.builder.class
@@ -125,5 +125,5 @@ export const SECURITY_NAMES = `
   ssl.endpoint.identification.algorithm ssl.engine.factory.class ssl.key.password ssl.keymanager.algorithm
   ssl.keystore.certificate.chain ssl.keystore.key ssl.keystore.location ssl.keystore.password ssl.keystore.type
   ssl.principal.mapping.rules ssl.protocol ssl.provider ssl.secure.random.implementation ssl.trustmanager.algorithm
-  ssl.truststore.certificates ssl.truststore.location ssl.truststore.password ssl.truststore.type super.users
+  ssl.truststore.certificates ssl.truststore.location ssl.truststore.password ssl.truststore.type
 `;

@@ -11,7 +11,6 @@ import { TOPIC_SETTINGS } from "./topic-settings.ts";
  * act only through a TLS or SASL listener or an authorizer, and those stop the start themselves.
  */
 const DEMANDS = new Map<string, { harmless?: RegExp; lack: string }>([
-  ["authorizer.class.name", { lack: "authorization" }],
   ["principal.builder.class", { harmless: /\.DefaultKafkaPrincipalBuilder$/, lack: "authentication" }],
   ["security.inter.broker.protocol", { harmless: /^PLAINTEXT\s*(#|$)/i, lack: "TLS or SASL" }],
   ["create.topic.policy.class.name", { lack: "policy plug-ins" }],

@@ -1,6 +1,8 @@
 // The stored form of a list of records: a version, then each record's type number and fields, in the protocol's
 // flexible encoding. A new field is a tagged one; a type number is never reused.
+import { type Acl, aclFrom, numbered, type NumberedAcl } from "../protocol/acls.ts";
 import { Codec } from "../protocol/codec.ts";
+import { ACL_FIELDS } from "../protocol/messages/create-acls.ts";
 import { MalformedError, Reader } from "../protocol/reader.ts";
 import {
   array,
@@ -124,6 +126,14 @@ const writePartitions = storedWithRuns(12, { topicId: uuid }, ({ topicId }, runs
 }));
 const writeBrokerRemoved = stored(13, { nodeId: int32 }, (fields) => ({ type: "broker-removed", ...fields }));
 const writeBrokerEpochs = stored(14, { lastBrokerEpoch: int64 }, (fields) => ({ type: "broker-epochs", ...fields }));
+const writeAcl = stored(20, ACL_FIELDS, (fields) => ({ type: "acl", acl: storedAcl(fields) }));
+const writeAclDeleted = stored(21, ACL_FIELDS, (fields) => ({ type: "acl-deleted", acl: storedAcl(fields) }));
+
+function storedAcl(fields: NumberedAcl): Acl {
+  const acl = aclFrom(fields);
+  if (acl === undefined) throw new MalformedError("it holds an ACL of an unknown kind");
+  return acl;
+}
 
 function writeRecord(writer: Writer, record: MetadataRecord): void {
   switch (record.type) {
@@ -151,6 +161,10 @@ function writeRecord(writer: Writer, record: MetadataRecord): void {
         ? writeTopicConfigs(writer, { id: resource.id, settings })
         : writeBrokerConfigs(writer, { nodeId: resource.nodeId ?? ALL_BROKERS, settings });
     }
+    case "acl":
+      return writeAcl(writer, numbered(record.acl));
+    case "acl-deleted":
+      return writeAclDeleted(writer, numbered(record.acl));
     case "producer-ids":
       return writeProducerIds(writer, record);
   }

@@ -1,5 +1,6 @@
 import { assert } from "../base/errors.ts";
 import type { Uuid } from "../base/uuid.ts";
+import { AclSet, type ReadonlyAclSet } from "../security/acl/acl-set.ts";
 import type { BrokerImage, MetadataRecord, PartitionImage } from "./records.ts";
 import { ReplicaDirectories } from "./replica-directories.ts";
 import { runsOf, withRuns } from "./runs.ts";
@@ -29,6 +30,7 @@ export interface MetadataImage {
   /** Of all topics together. */
   readonly partitionCount: number;
   readonly nextProducerId: number;
+  readonly acls: ReadonlyAclSet;
   readonly directories: Pick<ReplicaDirectories, "of" | "counts">;
   /** The settings stored for one broker or, with null, for all. */
   brokerConfigs(nodeId: number | null): Configs;
@@ -58,6 +60,7 @@ export class WritableImage implements MetadataImage {
   readonly topicsById = new Map<Uuid, TopicImage>();
   partitionCount = 0;
   nextProducerId = 0;
+  readonly acls = new AclSet();
   readonly directories = new ReplicaDirectories();
   readonly #brokerConfigs = new Map<number | null, Configs>();
   readonly #groupConfigs = new Map<string, Configs>();
@@ -100,6 +103,7 @@ export class WritableImage implements MetadataImage {
     this.clusterId = "";
     this.lastBrokerEpoch = 0;
     this.nextProducerId = 0;
+    this.acls.clear();
     this.brokers.clear();
     this.#brokerConfigs.clear();
     this.#groupConfigs.clear();
@@ -111,6 +115,7 @@ export class WritableImage implements MetadataImage {
     yield { type: "cluster", clusterId: this.clusterId };
     yield { type: "producer-ids", nextProducerId: this.nextProducerId };
     yield { type: "broker-epochs", lastBrokerEpoch: this.lastBrokerEpoch };
+    for (const acl of this.acls.select({})) yield { type: "acl", acl };
     for (const broker of this.brokers.values()) yield { type: "broker", broker };
     for (const [nodeId, configs] of this.#brokerConfigs) {
       yield { type: "configs", resource: { kind: "broker", nodeId }, changes: [...configs] };
@@ -137,6 +142,12 @@ export class WritableImage implements MetadataImage {
         return undefined;
       case "broker-epochs":
         this.lastBrokerEpoch = record.lastBrokerEpoch;
+        return undefined;
+      case "acl":
+        this.acls.add(record.acl);
+        return undefined;
+      case "acl-deleted":
+        this.acls.delete(record.acl);
         return undefined;
       case "producer-ids":
         this.nextProducerId = record.nextProducerId;

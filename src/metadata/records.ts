@@ -1,4 +1,5 @@
 import type { Uuid } from "../base/uuid.ts";
+import type { Acl } from "../protocol/acls.ts";
 
 export interface Endpoint {
   /** The listener's name. */
@@ -92,7 +93,9 @@ export type MetadataRecord =
   /** A null value removes the setting. */
   | { type: "configs"; resource: ConfigResource; changes: [name: string, value: string | null][] }
   /** Every id below `nextProducerId` belongs to some broker's block. */
-  | { type: "producer-ids"; nextProducerId: number };
+  | { type: "producer-ids"; nextProducerId: number }
+  | { type: "acl"; acl: Acl }
+  | { type: "acl-deleted"; acl: Acl };
 
 /** What a pure function of the image wants stored, all or nothing, and what its caller is told once it is. */
 export interface Decision<T> {

@@ -31,12 +31,13 @@ export interface Creation {
   readonly outcome: TopicImage | Refusal;
 }
 
-/** Each topic succeeds or fails by itself, unless the request as a whole is too large. */
+/** Each topic succeeds or fails by itself, unless the request as a whole is too large. Messages name only topics that are shown. */
 export function decideCreation(
   image: MetadataImage,
   topics: readonly NewTopic[],
   rules: CreationRules,
   newId: () => Uuid,
+  isShown: (topic: string) => boolean = () => true,
 ): Decision<Creation[] | Refusal> {
   const { unique, repeated } = splitDuplicates(topics, (topic) => topic.name);
   const tooLarge = checkRequestTotal(unique.map((topic) => partitionCountOf(topic, rules)));
@@ -45,11 +46,12 @@ export function decideCreation(
   const created: TopicImage[] = [];
   const foldedNames = foldedNamesIn(image);
   let clusterTotal = image.partitionCount;
+  const mention: Mention = (name) => (isShown(name) ? `topic '${name}'` : "another topic");
   const create = (topic: NewTopic): TopicImage | Refusal => {
     const configs = new Map(topic.configs.map(({ name, value }) => [name, value]));
     const partitions =
-      checkNewName(image, topic.name) ??
-      checkCase(foldedNames, topic.name) ??
+      checkNewName(image, topic.name, mention) ??
+      checkCase(foldedNames, topic.name, mention) ??
       rules.checkTopic(configs) ??
       place(image, topic, rules, clusterTotal);
     if (partitions instanceof Refusal) return partitions;
@@ -72,7 +74,9 @@ function partitionCountOf({ assignments, numPartitions }: NewTopic, { broker }: 
   return numPartitions === UNSET ? broker["num.partitions"] : numPartitions;
 }
 
-function checkNewName(image: MetadataImage, name: string): Refusal | undefined {
+type Mention = (topic: string) => string;
+
+function checkNewName(image: MetadataImage, name: string, mention: Mention): Refusal | undefined {
   if (name === RESERVED_NAME) return new Refusal(Errors.INVALID_REQUEST, `The name ${name} is reserved.`);
   if (image.topicsByName.has(name))
     return new Refusal(Errors.TOPIC_ALREADY_EXISTS, `A topic named '${name}' already exists.`);
@@ -80,7 +84,7 @@ function checkNewName(image: MetadataImage, name: string): Refusal | undefined {
   if (colliding === undefined) return checkTopicName(name);
   return new Refusal(
     Errors.INVALID_TOPIC_EXCEPTION,
-    `The name differs from that of topic '${colliding}' only in '.' against '_'.`,
+    `The name differs from that of ${mention(colliding)} only in '.' against '_'.`,
   );
 }
 
@@ -90,12 +94,16 @@ function foldedNamesIn({ brokers, topicsByName }: MetadataImage): Map<string, st
   return folds ? new Map(Array.from(topicsByName.keys(), (name) => [name.toLowerCase(), name])) : undefined;
 }
 
-function checkCase(foldedNames: ReadonlyMap<string, string> | undefined, name: string): Refusal | undefined {
+function checkCase(
+  foldedNames: ReadonlyMap<string, string> | undefined,
+  name: string,
+  mention: Mention,
+): Refusal | undefined {
   const other = foldedNames?.get(name.toLowerCase());
   if (other === undefined) return undefined;
   return new Refusal(
     Errors.INVALID_TOPIC_EXCEPTION,
-    `The name differs from that of topic '${other}' only in case, which the broker's file system ignores.`,
+    `The name differs from that of ${mention(other)} only in case, which the broker's file system ignores.`,
   );
 }
 

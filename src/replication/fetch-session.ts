@@ -86,6 +86,9 @@ export class FetchSession {
   /** Set by the fetch that is being served. */
   onWake: (() => void) | undefined;
   isClosed = false;
+  /** Only this principal can use the session, or end it. */
+  owner = "";
+  #aclVersion = -1;
   readonly #topics = new Map<string, FetchedTopic>();
 
   constructor(usesTopicIds: boolean, followerId: number) {
@@ -109,6 +112,14 @@ export class FetchSession {
       for (const index of partitions) this.#forget(topic, index);
       if (topic.partitions.size === 0) this.#topics.delete(key);
     }
+  }
+
+  /** After a change of ACLs every partition is due, so that the client hears at once of a right that it has lost. */
+  judgeUnder(aclVersion: number): void {
+    if (aclVersion === this.#aclVersion) return;
+    this.#aclVersion = aclVersion;
+    for (const { partitions } of this.#topics.values())
+      for (const fetched of partitions.values()) this.due.add(fetched);
   }
 
   /** Lets go of the partitions, and ends a fetch that is waiting. */

@@ -28,11 +28,13 @@ export class FetchSessions {
   }
 
   /** The request's session, brought up to date. One with id 0 is not kept, and is the caller's to close. */
-  open(request: FetchRequest, usesTopicIds: boolean, isPeer: boolean): FetchSession | ErrorCode {
-    const known = this.#sessions.get(request.sessionId);
+  open(request: FetchRequest, usesTopicIds: boolean, isPeer: boolean, principal: string): FetchSession | ErrorCode {
+    const named = this.#sessions.get(request.sessionId);
+    const known = named?.owner === principal ? named : undefined;
     if (!FetchSessions.isIncremental(request)) {
       if (known !== undefined) this.#drop(known);
       const session = new FetchSession(usesTopicIds, followerIdOf(request));
+      session.owner = principal;
       session.isPeer = isPeer;
       session.update(request.forgottenTopicsData.length === 0 ? request : { ...request, forgottenTopicsData: [] });
       if (request.sessionEpoch === NEW_SESSION_EPOCH && this.#makeRoom(session)) this.#keep(session, this.#unusedId());

@@ -1,4 +1,5 @@
 import type { RequestOf, ResponseOf } from "../protocol/api.ts";
+import type { ErrorCode } from "../protocol/errors.ts";
 import type { AddPartitionsToTxn } from "../protocol/messages/add-partitions-to-txn.ts";
 import type { WriteTxnMarkers } from "../protocol/messages/write-txn-markers.ts";
 
@@ -13,4 +14,14 @@ export interface Peers {
   writeTxnMarkers(brokerId: number, request: MarkersRequest): Promise<MarkersResponse>;
   /** From a partition's leader to a coordinator: one transaction of the request's batched form. */
   addPartitionsToTxn(brokerId: number, addition: Addition): Promise<AdditionResults>;
+}
+
+export function resultsOf(
+  topics: Addition["topics"],
+  errorOf: (name: string, index: number) => ErrorCode,
+): AdditionResults {
+  return topics.map(({ name, partitions }) => ({
+    name,
+    resultsByPartition: partitions.map((index) => ({ partitionIndex: index, partitionError: errorOf(name, index) })),
+  }));
 }

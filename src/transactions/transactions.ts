@@ -10,7 +10,7 @@ import { type Ending, type MachineWorld, TransactionMachine, type Transition } f
 import { sendMarkers } from "./marker-sending.ts";
 import { COMMIT_TIMEOUT_MS, writeMarkers } from "./marker-writing.ts";
 import { type PartitionSet, partitionSetOf } from "./partition-set.ts";
-import { type Addition, type AdditionResults, type Peers } from "./peers.ts";
+import { type Addition, type AdditionResults, type Peers, resultsOf } from "./peers.ts";
 import { decodeRecord, encodeRecord, STATE_TOPIC, type StateRecord } from "./records.ts";
 import type { Claim, TransactionVersion } from "./state.ts";
 import {
@@ -89,10 +89,7 @@ export class Transactions {
   async addOrVerify(addition: Addition, version: TransactionVersion): Promise<AdditionResults> {
     const { topics } = addition;
     const results = (errorOf: (name: string, index: number) => ErrorCode): AdditionResults =>
-      topics.map(({ name, partitions: indexes }) => ({
-        name,
-        resultsByPartition: indexes.map((index) => ({ partitionIndex: index, partitionError: errorOf(name, index) })),
-      }));
+      resultsOf(topics, errorOf);
     const { topicsByName } = this.#world.metadata.image;
     const exists = (name: string, index: number): boolean => topicsByName.get(name)?.partitions[index] !== undefined;
     if (!topics.every(({ name, partitions: indexes }) => indexes.every((index) => exists(name, index)))) {

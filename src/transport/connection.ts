@@ -60,7 +60,12 @@ export class Connection implements Receiver {
   constructor(host: ConnectionHost, socket: Socket, listenerName: string) {
     this.#host = host;
     this.#socket = socket;
-    this.origin = { listenerName, localHost: socket.localHost, remoteHost: socket.remoteHost };
+    this.origin = {
+      listenerName,
+      localHost: socket.localHost,
+      remoteHost: socket.remoteHost,
+      principal: "User:ANONYMOUS",
+    };
     this.#inbox = new Inbox(host.pool);
     this.#outbox = new Outbox(socket);
     this.sendSoon = host.turn.once(Phase.SEND, () => this.#send());

@@ -7,6 +7,7 @@ export interface Origin {
   /** The address of ours that the client reached. */
   readonly localHost: string;
   readonly remoteHost: string;
+  principal: string;
 }
 
 /** One request and its reply. Exactly one of `respond`, `skipReply` and `hangUp` ends it. */

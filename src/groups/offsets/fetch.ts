@@ -3,6 +3,7 @@ import type { TopicImage } from "../../metadata/image.ts";
 import type { RequestOf, ResponseOf } from "../../protocol/api.ts";
 import { type ErrorCode, Errors } from "../../protocol/errors.ts";
 import type { OffsetFetch } from "../../protocol/messages/offset-fetch.ts";
+import type { Access } from "../../security/acl/access.ts";
 import { checkEpoch } from "../consumer/membership.ts";
 import type { GroupMachine } from "../machine.ts";
 import type { CommittedOffset } from "../records.ts";
@@ -27,6 +28,7 @@ export function fetchOffsets(
   query: OffsetQuery,
   byId: boolean,
   requireStable: boolean,
+  access: Access<"describe topic">,
 ): FetchedTopics | ErrorCode {
   const { groupId } = query;
   const { offsets, world } = machine;
@@ -43,9 +45,12 @@ export function fetchOffsets(
     indexes: Iterable<number>,
   ): FetchedTopics[number] => {
     const partitions: Fetched[] = [];
+    const isDenied = !(byId && topic === undefined) && !access.may("describe topic", topic?.name ?? name);
     for (const partitionIndex of indexes) {
       const entry = topic && table?.get(topic.name)?.get(partitionIndex);
-      if (topic === undefined) partitions.push(noOffset(partitionIndex, byId ? Errors.UNKNOWN_TOPIC_ID : Errors.NONE));
+      if (isDenied) partitions.push(noOffset(partitionIndex, Errors.TOPIC_AUTHORIZATION_FAILED));
+      else if (topic === undefined)
+        partitions.push(noOffset(partitionIndex, byId ? Errors.UNKNOWN_TOPIC_ID : Errors.NONE));
       else if (requireStable && offsets.isPending(groupId, topic.name, partitionIndex)) {
         partitions.push(noOffset(partitionIndex, Errors.UNSTABLE_OFFSET_COMMIT));
       } else if (entry === undefined || !belongsTo(topic, entry.value))
@@ -68,7 +73,7 @@ export function fetchOffsets(
   return [...(table ?? [])].flatMap(([name, entries]) => {
     const topic = topicsByName.get(name);
     const indexes = [...entries].flatMap(([index, { value }]) => (belongsTo(topic, value) ? index : []));
-    return topic === undefined || indexes.length === 0
+    return topic === undefined || indexes.length === 0 || !access.holds("describe topic", name)
       ? []
       : fetchTopic(
           name,

@@ -63,3 +63,17 @@ export function writeSubscription(topics: readonly string[], rackId: string | nu
 export function writeAssignment(assigned: NamedPartitions, version: number): Buffer {
   return write(assignment, version, { assigned });
 }
+
+/** Where a topic is taken out, the assignor's own data goes too, since it may name topics. */
+export function subscriptionWithOnly(source: Buffer, isKept: (topic: string) => boolean): Buffer {
+  const whole = readSubscription(source);
+  const topics = whole?.topics ?? readSubscribedTopics(source) ?? [];
+  if (topics.every(isKept) && (whole?.owned ?? []).every(({ topic }) => isKept(topic))) return source;
+  return writeSubscription(topics.filter(isKept), whole?.rackId ?? null);
+}
+
+export function assignmentWithOnly(source: Buffer, isKept: (topic: string) => boolean): Buffer {
+  const assigned = readAssignment(source)?.assigned ?? [];
+  const kept = assigned.filter(({ topic }) => isKept(topic));
+  return kept.length === assigned.length ? source : writeAssignment(kept, 0);
+}

@@ -1,0 +1,122 @@
+import type { Host } from "../../base/host.ts";
+import { superUsersIn } from "../../config/acl-settings.ts";
+import type { BrokerSettings } from "../../config/broker-settings.ts";
+import { type AclOperation, type AclResourceType, CLUSTER_NAME, EVERY_USER } from "../../protocol/acls.ts";
+import { type Access, partsOf, type Right } from "./access.ts";
+import type { ReadonlyAclSet } from "./acl-set.ts";
+import { type Asker, DenialLog } from "./denial-log.ts";
+import { APPLICABLE, bitsOf, EVERY_OPERATION } from "./operations.ts";
+
+type Settings = Pick<BrokerSettings, "authorizer.class.name" | "super.users" | "allow.everyone.if.no.acl.found">;
+
+/** The verdicts that a connection keeps, which spare its produce and fetch requests the look-ups. */
+const KEPT_TOPICS = 128;
+const KEPT_NAME_LENGTH = 255;
+/** No ACL has this as its name or prefix. */
+const UNLISTED_NAME = "";
+
+const UNLIMITED: Access = {
+  may: () => true,
+  holds: () => true,
+  operationsOn: (type) => APPLICABLE[type],
+  writesSomeTopic: () => true,
+  isUnlimited: true,
+};
+
+/** Judges by the rules of Kafka's StandardAuthorizer. */
+export class Authorizer {
+  readonly isEnabled: boolean;
+  readonly #acls: ReadonlyAclSet;
+  readonly #superUsers: ReadonlySet<string>;
+  readonly #whenUncovered: number;
+  readonly #denials: DenialLog;
+  readonly #byConnection = new WeakMap<Asker, Asker & { readonly access: Access }>();
+
+  constructor(host: Pick<Host, "clock" | "logger">, settings: Settings, acls: ReadonlyAclSet) {
+    this.isEnabled = settings["authorizer.class.name"] !== "";
+    this.#acls = acls;
+    this.#superUsers = new Set(superUsersIn(settings["super.users"]));
+    this.#whenUncovered = settings["allow.everyone.if.no.acl.found"] ? EVERY_OPERATION : 0;
+    this.#denials = new DenialLog(host);
+  }
+
+  /** It logs nothing. */
+  allows(asker: Asker, operation: AclOperation, type: AclResourceType, name: string): boolean {
+    return this.#isUnlimited(asker) || (this.#operations(asker, type, name) & bitsOf(operation)) !== 0;
+  }
+
+  /** For the principal and host that the origin has now. */
+  accessOf(origin: Asker): Access {
+    if (!this.isEnabled) return UNLIMITED;
+    const { principal, remoteHost } = origin;
+    const known = this.#byConnection.get(origin);
+    if (known?.principal === principal && known.remoteHost === remoteHost) return known.access;
+    const access = this.#isUnlimited(origin) ? UNLIMITED : this.#limitedAccess({ principal, remoteHost });
+    this.#byConnection.set(origin, { principal, remoteHost, access });
+    return access;
+  }
+
+  #isUnlimited({ principal }: Asker): boolean {
+    return !this.isEnabled || this.#superUsers.has(principal);
+  }
+
+  /** A denial outweighs any number of grants. */
+  #operations({ principal, remoteHost }: Asker, type: AclResourceType, name: string): number {
+    const covering = this.#acls.covering(type, name);
+    if (covering.length === 0) return this.#whenUncovered;
+    const sums = { allow: 0, deny: 0 };
+    for (const rules of covering) {
+      for (const ofPrincipal of [rules.get(principal), rules.get(EVERY_USER)]) {
+        for (const { acl, operations, appliesTo } of ofPrincipal?.values() ?? []) {
+          if (appliesTo(remoteHost)) sums[acl.permission] |= operations;
+        }
+      }
+    }
+    return sums.allow & ~sums.deny;
+  }
+
+  /** If any name is writable, then so is that of a grant, or one that no ACL names. */
+  #writesSomeTopic(asker: Asker): boolean {
+    if (this.allows(asker, "write", "topic", UNLISTED_NAME)) return true;
+    for (const principal of [asker.principal, EVERY_USER]) {
+      for (const acl of this.#acls.select({ resourceType: "topic", principal, permission: "allow" })) {
+        const name = acl.patternType === "prefixed" ? `${acl.resourceName}\0` : acl.resourceName;
+        if (this.allows(asker, "write", "topic", name)) return true;
+      }
+    }
+    return false;
+  }
+
+  #limitedAccess(asker: Asker): Access {
+    const acls = this.#acls;
+    const topics = new Map<string, number>();
+    let version = acls.version;
+    const onTopic = (name: string): number => {
+      let operations = version === acls.version ? topics.get(name) : undefined;
+      if (operations !== undefined) return operations;
+      if (version !== acls.version || topics.size >= KEPT_TOPICS) topics.clear();
+      version = acls.version;
+      operations = this.#operations(asker, "topic", name);
+      if (name.length <= KEPT_NAME_LENGTH) topics.set(name, operations);
+      return operations;
+    };
+    const operationsOn = (type: AclResourceType, name: string): number =>
+      type === "topic" ? onTopic(name) : this.#operations(asker, type, name);
+    const holds = (right: Right, name = CLUSTER_NAME): boolean => {
+      const { type, bit } = partsOf(right);
+      return (operationsOn(type, name) & bit) !== 0;
+    };
+    return {
+      holds,
+      may: (right, name = CLUSTER_NAME) => {
+        if (holds(right, name)) return true;
+        const { operation, type } = partsOf(right);
+        this.#denials.note(asker, operation, type, name);
+        return false;
+      },
+      operationsOn: (type, name = CLUSTER_NAME) => operationsOn(type, name) & APPLICABLE[type],
+      writesSomeTopic: () => this.#writesSomeTopic(asker),
+      isUnlimited: false,
+    };
+  }
+}
