@@ -5,6 +5,7 @@ import { parseOptions, RESULTS_DIR } from "./runner/options.ts";
 import { reportSuite } from "./runner/report.ts";
 import { type Run, runSuite } from "./runner/run-suite.ts";
 import { Servers } from "./runner/servers.ts";
+import { acls } from "./suites/acls.ts";
 import { clientConsume } from "./suites/client-consume.ts";
 import { clientProduce } from "./suites/client-produce.ts";
 import { consume } from "./suites/consume.ts";
@@ -39,6 +40,7 @@ const { options, suites } = parseOptions([
   failover,
   saturation,
   clientConsume,
+  acls,
 ]);
 
 mkdirSync(options.dataDir, { recursive: true });

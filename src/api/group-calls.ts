@@ -8,8 +8,8 @@ import type { Caller } from "./handler.ts";
 import type { Services } from "./services.ts";
 
 /** The host is written as Java writes an address, which is what tools show. */
-export function clientOf({ version, clientId, origin }: Caller): Client {
-  return { version, clientId: clientId ?? "", clientHost: `/${origin.remoteHost}` };
+export function clientOf({ version, clientId, origin: { principal, remoteHost } }: Caller): Client {
+  return { version, clientId: clientId ?? "", clientHost: `/${remoteHost}`, asker: { principal, remoteHost } };
 }
 
 /** The operation's result once it is committed, or else an error code. */

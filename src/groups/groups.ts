@@ -13,12 +13,13 @@ export { OFFSETS_TOPIC };
 export type Groups = Coordinator<GroupRecord, GroupMachine>;
 
 /** Runs a group machine on each partition of __consumer_offsets that this broker leads. */
-export function startGroups(world: CoordinatorWorld): Groups {
+export function startGroups(world: CoordinatorWorld & Pick<Surroundings, "authorizer">): Groups {
   const { host, config, metadata } = world;
   const { image } = metadata;
   let topicsVersion = 0;
   const surroundings: Surroundings = {
     image,
+    authorizer: world.authorizer,
     logger: host.logger,
     settings: () => config.broker,
     topicsVersion: () => topicsVersion,

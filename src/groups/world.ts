@@ -3,6 +3,8 @@ import type { BrokerSettings } from "../config/broker-settings.ts";
 import { quoted } from "../config/setting.ts";
 import type { Decision, MachineContext } from "../coordination/machine.ts";
 import type { MetadataImage } from "../metadata/image.ts";
+import type { Authorizer } from "../security/acl/authorizer.ts";
+import type { Asker } from "../security/acl/denial-log.ts";
 import type { ConsumerGroup } from "./consumer/group.ts";
 import type { GroupRecord, Identity } from "./records.ts";
 
@@ -11,6 +13,7 @@ export type GroupDecision<Result> = Decision<GroupRecord, Result>;
 /** What groups may know of the broker. */
 export interface Surroundings {
   readonly image: MetadataImage;
+  readonly authorizer: Pick<Authorizer, "isEnabled" | "allows">;
   readonly logger: Logger;
   settings(): BrokerSettings;
   /** Changes whenever a topic is created, grown or deleted. */
@@ -29,6 +32,7 @@ export interface GroupWorld extends Surroundings {
 /** Who sent a request, and in what version. */
 export interface Client extends Omit<Identity, "instanceId"> {
   readonly version: number;
+  readonly asker?: Asker;
 }
 
 /** A key that no other purpose, group and member give. */

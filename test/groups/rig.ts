@@ -63,6 +63,7 @@ export class Rig implements MachineContext<GroupRecord> {
       image: this.image,
       logger: { ...silentLogger, info: (line: string) => void this.logged.push(line) },
       settings: () => this.#settings,
+      authorizer: { isEnabled: false, allows: () => true },
       topicsVersion: () => this.#topicsVersion,
       maxBatchBytes: () => 100_000,
       elapsedMs: () => (this.#elapsedMs += this.stepMs),

@@ -1,5 +1,6 @@
 // The entry point of the bundle that holds the commands on the client.
 import type { Command } from "commander";
+import { addAclsCommands } from "./acls.ts";
 import { addClusterClientCommands } from "./cluster.ts";
 import { addConfigsCommands } from "./configs.ts";
 import { addConsumeCommand } from "./consume.ts";
@@ -15,6 +16,7 @@ export function addClientCommands(program: Command): void {
   addConsumeCommand(program);
   addGroupsCommands(program);
   addConfigsCommands(program);
+  addAclsCommands(program);
   addLogDirsCommands(program);
   addPerfCommands(program);
   // The group comes with the server's commands, where those are loaded.

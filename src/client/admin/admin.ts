@@ -1,4 +1,6 @@
+import type { Acl, AclFilter } from "../../protocol/acls.ts";
 import type { Cluster } from "../cluster.ts";
+import { createAcls, deleteAcls, listAcls, type NewAcl } from "./acls.ts";
 import type { CallOptions } from "./asking.ts";
 import { type ClusterDescription, describeCluster, removeBroker } from "./brokers.ts";
 import { alterConfigs, type ConfigEdits, type ConfigEntry, type ConfigResource, describeConfigs } from "./configs.ts";
@@ -177,6 +179,20 @@ export class Admin {
     options: CallOptions = {},
   ): Promise<Election[]> {
     return electLeaders(this.#cluster, kind, partitions, options);
+  }
+
+  /** Returns them with their defaults filled in. One that exists already is no error. */
+  createAcls(acls: readonly NewAcl[], options: CallOptions = {}): Promise<Acl[]> {
+    return createAcls(this.#cluster, acls, options);
+  }
+
+  listAcls(filter: AclFilter = {}, options: CallOptions = {}): Promise<Acl[]> {
+    return listAcls(this.#cluster, filter, options);
+  }
+
+  /** Deletes all that any of the filters selects, and returns those. */
+  deleteAcls(filters: readonly AclFilter[], options: CallOptions = {}): Promise<Acl[]> {
+    return deleteAcls(this.#cluster, filters, options);
   }
 
   describeCluster(options: CallOptions = {}): Promise<ClusterDescription> {

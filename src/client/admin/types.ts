@@ -1,4 +1,6 @@
 // The admin's public types.
+export type { Acl, AclFilter, AclOperation, AclResourceType } from "../../protocol/acls.ts";
+export type { NewAcl } from "./acls.ts";
 export type { Admin } from "./admin.ts";
 export type { CallOptions } from "./asking.ts";
 export type { BrokerDescription, ClusterDescription } from "./brokers.ts";

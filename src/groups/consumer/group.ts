@@ -13,6 +13,7 @@ import {
   type TargetEpoch,
 } from "../records.ts";
 import type { PatternScan } from "./pattern-scan.ts";
+import type { Sights } from "./sights.ts";
 
 export type ConsumerState = "Empty" | "Assigning" | "Reconciling" | "Stable";
 
@@ -52,10 +53,12 @@ export class ConsumerGroup {
   readonly protocolCounts = new Map<string, number>();
   classicCount = 0;
 
-  // These three are not stored.
+  // These four are not stored.
   /** The hash of the subscribed topics as of some version of the topics. A change of subscriptions clears it. */
   hashed: { readonly topicsVersion: number; readonly hash: number } | undefined;
   readonly scans = new Map<string, PatternScan>();
+  /** Made at first need, which is only under an authorizer. */
+  sights: Sights | undefined;
   /** Classic members that owe a JoinGroup or a SyncGroup. */
   readonly awaited = new Set<string>();
 
@@ -181,6 +184,7 @@ export class ConsumerGroup {
   #indexProfile(memberId: string, profile: Profile, change: 1 | -1): void {
     const { instanceId, topicNames, pattern, assignor, classic } = profile;
     this.hashed = undefined;
+    this.sights?.membersChanged();
     for (const name of topicNames) tally(this.topicCounts, name, change);
     if (pattern) tally(this.patternCounts, pattern, change);
     if (assignor !== null) tally(this.assignorVotes, assignor, change);

@@ -11,6 +11,7 @@ import { type Client, memberDid } from "../world.ts";
 import type { Draft } from "./draft.ts";
 import { Epoch, type Member } from "./group.ts";
 import { advance, checkRoom, identify, removeMembers, takeOver } from "./membership.ts";
+import { Sights } from "./sights.ts";
 import { settingOf } from "./targets.ts";
 
 export type HeartbeatRequest = RequestOf<typeof ConsumerGroupHeartbeat>;
@@ -64,11 +65,10 @@ export function heartbeat(draft: Draft, request: HeartbeatRequest, client: Clien
   if (matcher instanceof Refusal) return matcher;
 
   const owned = request.topicPartitions;
-  const { holdings, isUnsettled } = advance(draft, {
-    memberId,
-    profile: profileAfter(request, client, before?.profile),
-    owned,
-  });
+  const profile = profileAfter(request, client, before?.profile);
+  if (profile.pattern && world.authorizer.isEnabled && client.asker)
+    (group.sights ??= new Sights()).note(memberId, client.asker);
+  const { holdings, isUnsettled } = advance(draft, { memberId, profile, owned });
   // A client sends every field again when it may have missed a reply.
   const isFull = request.rebalanceTimeoutMs !== -1 && statesSubscription(request) && owned !== null;
   const mustTell = isFull || !sameHeld(holdings.assigned, before?.holdings.assigned ?? NOTHING);

@@ -12,6 +12,7 @@ import type { GroupWorld } from "../world.ts";
 import type { Draft } from "./draft.ts";
 import type { ConsumerGroup } from "./group.ts";
 import { PatternScan } from "./pattern-scan.ts";
+import { Sights } from "./sights.ts";
 
 const ASSIGNORS: Readonly<Record<string, Assignor>> = { uniform: assignUniformly, range: assignRanges };
 const SCAN_SLICE_MS = 2;
@@ -37,9 +38,13 @@ export function matchPatterns({ world, group, write }: Draft): boolean {
   let untilMs: number | undefined;
   for (const pattern of group.patternCounts.keys()) {
     const scan = entryOf(group.scans, pattern, () => new PatternScan(pattern));
-    const topicNames = scan.advance(world, (untilMs ??= world.elapsedMs() + SCAN_SLICE_MS));
-    if (topicNames === undefined) return false;
-    if (isDeepStrictEqual(topicNames, group.matches.get(pattern)?.topicNames)) continue;
+    const found = scan.advance(world, (untilMs ??= world.elapsedMs() + SCAN_SLICE_MS));
+    if (found === undefined) return false;
+    const before = group.matches.get(pattern)?.topicNames;
+    const topicNames = world.authorizer.isEnabled
+      ? (group.sights ??= new Sights()).narrow(world, group.profiles, pattern, found, before)
+      : found;
+    if (isDeepStrictEqual(topicNames, before)) continue;
     write({ type: "pattern", groupId, pattern, value: { topicNames, matchedAtMs: world.context.nowMs() } });
   }
   return true;

@@ -29,6 +29,8 @@ const PASSING_ERRORS = new Set<number>([
   Errors.UNKNOWN_TOPIC_ID,
 ]);
 
+const NO_CLUSTER_ACTION = "the leader denies this broker cluster-action; add the brokers' principals to super.users.";
+
 /** One replica's copying from one leader, in one leader epoch. */
 export class Following {
   readonly partition: Partition;
@@ -79,6 +81,7 @@ export class Following {
     const { error, records, divergingEpoch, logStartOffset } = reply;
     if (!this.#isOpen || PASSING_ERRORS.has(error)) return { kind: "retry" };
     if (error === Errors.OFFSET_OUT_OF_RANGE && logStartOffset >= 0) return { kind: "restart", offset: logStartOffset };
+    if (error === Errors.TOPIC_AUTHORIZATION_FAILED) return { kind: "retry", problem: NO_CLUSTER_ACTION };
     if (error !== Errors.NONE) return { kind: "retry", problem: `the leader answers ${errorName(error)}.` };
     if (divergingEpoch.endOffset >= 0) return this.#cutTo(this.lastSharedOffset(divergingEpoch));
     this.#leaderStartOffset = logStartOffset;

@@ -27,5 +27,6 @@ const ADMINISTER = bitsOf("alter", "create", "describe", "describe-configs", "al
 export const APPLICABLE = {
   topic: ADMINISTER | bitsOf("read", "write", "delete"),
   cluster: ADMINISTER | bitsOf("cluster-action", "idempotent-write"),
+  "transactional-id": bitsOf("write", "describe", "two-phase-commit"),
   group: bitsOf("read", "delete", "describe", "describe-configs", "alter-configs"),
 };
