@@ -4,11 +4,12 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 const SLICE_BYTES = 64 * 1024;
 
 /**
- * Hashes a slice in each turn of the loop, or for half as long as the rest of the turn took, so that uploads keep up
- * on a busy broker. WebCrypto would copy all the bytes in one turn, and then take a thread from the disks.
+ * The one checksum that S3-compatible servers agree on: some take the SHA-256 headers and ignore them. It hashes a
+ * slice in each turn of the loop, or for half as long as the rest of the turn took, so that uploads keep up on a busy
+ * broker.
  */
-export async function sha256(bytes: Uint8Array): Promise<Buffer> {
-  const hash = createHash("sha256");
+export async function contentMd5(bytes: Uint8Array): Promise<{ "content-md5": string }> {
+  const hash = createHash("md5");
   let untilMs = 0;
   for (let at = 0; at < bytes.length; at += SLICE_BYTES) {
     const nowMs = performance.now();
@@ -18,5 +19,5 @@ export async function sha256(bytes: Uint8Array): Promise<Buffer> {
     }
     hash.update(bytes.subarray(at, at + SLICE_BYTES));
   }
-  return hash.digest();
+  return { "content-md5": hash.digest("base64") };
 }

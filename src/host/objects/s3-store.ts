@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import type { IncomingMessage } from "node:http";
 import { forEachLimited } from "../../base/concurrency.ts";
@@ -17,6 +16,7 @@ import type { S3Location } from "../../base/object-store-url.ts";
 import { AwsSettings } from "./aws-settings.ts";
 import { Bucket, type BucketCall } from "./bucket.ts";
 import { planOf, RenewedCredentials } from "./credentials.ts";
+import { contentMd5 } from "./digest.ts";
 import { abortUpload, Upload } from "./s3-upload.ts";
 import { errorOf, expectXml, MIN_BYTES_PER_MS, type Persistence, Service, ServiceError } from "./service.ts";
 import { Transport } from "./transport.ts";
@@ -40,14 +40,10 @@ export async function openS3(location: S3Location, env: NodeJS.ProcessEnv, usual
     const closed = new AbortController();
     const signer = new RenewedCredentials(settings, new Service("sts", region, transport, persistence), closed.signal);
     const bucket = new Bucket(location, bucketUrl, new Service("s3", region, transport, persistence), signer);
-    return new S3Store(
-      bucket,
-      settings.value("request_checksum_calculation")?.toLowerCase() !== "when_required",
-      () => {
-        closed.abort();
-        transport.close();
-      },
-    );
+    return new S3Store(bucket, () => {
+      closed.abort();
+      transport.close();
+    });
   } catch (error) {
     throw new StartError("INVALID_CONFIG", `Cannot use s3://${location.bucket}: ${messageOf(error)}.`);
   }
@@ -56,17 +52,15 @@ export async function openS3(location: S3Location, env: NodeJS.ProcessEnv, usual
 class S3Store implements ObjectStore {
   readonly close: () => void;
   readonly #bucket: Bucket;
-  readonly #storesChecksums: boolean;
   #deletesInBulk = true;
 
-  constructor(bucket: Bucket, storesChecksums: boolean, close: () => void) {
+  constructor(bucket: Bucket, close: () => void) {
     this.#bucket = bucket;
-    this.#storesChecksums = storesChecksums;
     this.close = close;
   }
 
   put(key: string, sizeBytes: number, source: ObjectSource, signal: AbortSignal): Promise<void> {
-    return new Upload(this.#bucket, key, this.#storesChecksums, signal).run(sizeBytes, source);
+    return new Upload(this.#bucket, key, signal).run(sizeBytes, source);
   }
 
   async get(key: string, position: number, into: Uint8Array, signal: AbortSignal): Promise<number> {
@@ -156,10 +150,10 @@ class S3Store implements ObjectStore {
   }
 
   /** The reply has status 200 even if no key was deleted. */
-  #deleteInBulk(keys: readonly string[], signal: AbortSignal): Promise<void> {
+  async #deleteInBulk(keys: readonly string[], signal: AbortSignal): Promise<void> {
     const objects = keys.map((key) => `<Object>${element("Key", this.#bucket.prefix + key)}</Object>`);
     const body = document("Delete", element("Quiet", "true") + objects.join(""));
-    const headers = { "content-md5": createHash("md5").update(body).digest("base64") };
+    const headers = await contentMd5(body);
     const call: BucketCall = { action: "DeleteObjects", method: "POST", query: { delete: "" }, headers, body, signal };
     return this.#bucket.call(call, async (reply) => {
       const errors = (await expectXml(reply, "DeleteResult")).all("Error").map((entry) => errorOf(200, entry));

@@ -3,7 +3,7 @@ import { MIB } from "../../base/bytes.ts";
 import { Slots } from "../../base/concurrency.ts";
 import { type ObjectSource, ObjectStoreError } from "../../base/object-store.ts";
 import type { Bucket, BucketCall } from "./bucket.ts";
-import { sha256 } from "./digest.ts";
+import { contentMd5 } from "./digest.ts";
 import { ServiceError } from "./service.ts";
 import { document, element } from "./xml.ts";
 
@@ -15,17 +15,15 @@ const ABORT_WITHIN_MS = 5000;
 /** Tells which upload made an object. */
 const MARK_HEADER = "x-amz-meta-upload";
 
-/** One put. Every request's SHA-256 is signed, and with `storesChecksums` is also the checksum that S3 keeps. */
+/** One put. The server checks each part against its checksum. */
 export class Upload {
   readonly #bucket: Bucket;
   readonly #key: string;
-  readonly #storesChecksums: boolean;
   readonly #signal: AbortSignal;
 
-  constructor(bucket: Bucket, key: string, storesChecksums: boolean, signal: AbortSignal) {
+  constructor(bucket: Bucket, key: string, signal: AbortSignal) {
     this.#bucket = bucket;
     this.#key = key;
-    this.#storesChecksums = storesChecksums;
     this.#signal = signal;
   }
 
@@ -37,7 +35,7 @@ export class Upload {
       return;
     }
     const mark = randomUUID();
-    const headers = { [MARK_HEADER]: mark, ...(this.#storesChecksums && { "x-amz-checksum-algorithm": "SHA256" }) };
+    const headers = { [MARK_HEADER]: mark };
     const begin = { ...this.#call("CreateMultipartUpload", "POST"), query: { uploads: "" }, headers };
     const uploadId = (await this.#bucket.xml(begin, "InitiateMultipartUploadResult")).get("UploadId");
     if (!uploadId) throw new ObjectStoreError("unavailable", `The store gave the upload of ${this.#key} no id`);
@@ -70,8 +68,8 @@ export class Upload {
             await source(body, index * partBytes).catch((error: unknown) => failures.push(error));
         });
         if (failures.length > 0) return;
-        const proof = await this.#send("UploadPart", body, { partNumber: index + 1, uploadId });
-        parts[index] = `<Part>${element("PartNumber", index + 1)}${proof}</Part>`;
+        const etag = await this.#send("UploadPart", body, { partNumber: index + 1, uploadId });
+        parts[index] = `<Part>${element("PartNumber", index + 1)}${element("ETag", etag)}</Part>`;
       }
     };
     await Promise.all(
@@ -82,11 +80,8 @@ export class Upload {
   }
 
   async #send(action: string, body: Buffer, query: BucketCall["query"]): Promise<string> {
-    const digest = await sha256(body);
-    const checksum = this.#storesChecksums ? digest.toString("base64") : undefined;
-    const headers = checksum === undefined ? undefined : { "x-amz-checksum-sha256": checksum };
-    const { etag = "" } = await this.#bucket.headers({ ...this.#call(action, "PUT"), query, headers, body, digest });
-    return element("ETag", etag) + (checksum === undefined ? "" : element("ChecksumSHA256", checksum));
+    const headers = await contentMd5(body);
+    return (await this.#bucket.headers({ ...this.#call(action, "PUT"), query, headers, body })).etag ?? "";
   }
 
   async #complete(uploadId: string, parts: readonly string[], mark: string): Promise<void> {

@@ -1,10 +1,10 @@
+import { createHash } from "node:crypto";
 import type { IncomingMessage } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { MIB } from "../../base/bytes.ts";
 import { messageOf, systemCode } from "../../base/errors.ts";
 import { type ObjectFault, ObjectStoreError } from "../../base/object-store.ts";
 import { TLS_FAULT } from "../tls-fault.ts";
-import { sha256 } from "./digest.ts";
 import type { Patience, Transport } from "./transport.ts";
 import { parseXml, type XmlNode } from "./xml.ts";
 
@@ -26,9 +26,8 @@ export interface Call {
   readonly method: "GET" | "HEAD" | "PUT" | "POST" | "DELETE";
   readonly url: string;
   readonly headers?: Record<string, string>;
+  /** The signature covers it through a `content-md5` header, or else through its SHA-256. */
   readonly body?: Buffer;
-  /** The body's SHA-256, if it is known. */
-  readonly digest?: Buffer;
   /** Time that the reply may need beyond the usual. */
   readonly extraMs?: number;
   readonly signer: CredentialSource | undefined;
@@ -98,14 +97,13 @@ export class Service {
   async call<T>(call: Call, take: (reply: IncomingMessage) => Promise<T>): Promise<T> {
     const { signal, signer, body } = call;
     const { attempts, backoffMs, stallMs } = this.#persistence;
-    const digest = call.digest ?? (await sha256(body ?? Buffer.alloc(0)));
     const deadlineMs = 2 * stallMs + (body?.length ?? 0) / MIN_BYTES_PER_MS + (call.extraMs ?? 0);
     for (let attempt = 1, mayMend = true; ; attempt++) {
       signal.throwIfAborted();
       const credentials = signer && (await orAborted(signer.current(), signal));
       const skewMs = this.#skewMs;
       try {
-        const headers = await this.#sign(call, digest, credentials);
+        const headers = await this.#sign(call, credentials);
         return await this.#transport.send({ ...call, body, headers, deadlineMs }, async (reply) => {
           if (reply.statusCode! >= 300) throw await this.#refusal(reply);
           return take(reply);
@@ -132,15 +130,21 @@ export class Service {
     return this.call(call, (reply) => expectXml(reply, root));
   }
 
-  async #sign(call: Call, digest: Buffer, credentials: Credentials | undefined): Promise<Record<string, string>> {
+  async #sign(call: Call, credentials: Credentials | undefined): Promise<Record<string, string>> {
     if (credentials === undefined) return { ...call.headers };
     const { AwsV4Signer } = await import("aws4fetch");
     if (!this.#signingKeys.has(credentials)) this.#signingKeys.set(credentials, new Map());
+    const isHashed = call.headers?.["content-md5"] !== undefined;
+    const payload = isHashed
+      ? "UNSIGNED-PAYLOAD"
+      : createHash("sha256")
+          .update(call.body ?? "")
+          .digest("hex");
     const { headers } = await new AwsV4Signer({
       ...credentials,
       method: call.method,
       url: call.url,
-      headers: { ...call.headers, "x-amz-content-sha256": digest.toString("hex") },
+      headers: { ...call.headers, "x-amz-content-sha256": payload },
       service: this.#name,
       region: this.#region,
       cache: this.#signingKeys.get(credentials),
