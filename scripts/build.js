@@ -1,7 +1,8 @@
-// Bundles src/ into dist/ and writes the type declarations. Run it through `npm run build`.
+// Bundles src/ and console/ into dist/ and writes the type declarations. Run it through `npm run build`.
 import { execFileSync } from "node:child_process";
 import { rmSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
+import { buildConsole } from "./build-console.js";
 
 const common = {
   bundle: true,
@@ -14,6 +15,7 @@ const common = {
 
 rmSync("dist", { recursive: true, force: true });
 await Promise.all([
+  buildConsole(),
   build({
     ...common,
     entryPoints: { index: "src/index.ts", client: "src/client.ts", worker: "src/host/worker.ts" },

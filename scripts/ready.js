@@ -30,10 +30,12 @@ await whenChanged("node_modules/.tailrace-stamp", ["package-lock.json"], false, 
   });
 });
 
-const sources = readdirSync("src", { recursive: true }).map((name) => join("src", name));
+const sources = ["src", "console", "scripts"].flatMap((folder) =>
+  readdirSync(folder, { recursive: true }).map((name) => join(folder, name)),
+);
 await whenChanged(
   "dist/.stamp",
-  [...sources.sort(), "package.json", "package-lock.json", "tsconfig.json", "scripts/build.js"],
+  [...sources.sort((a, b) => (a < b ? -1 : 1)), "package.json", "package-lock.json", "tsconfig.json"],
   process.argv.includes("--force"),
   () => import("./build.js"),
 );

@@ -5,6 +5,7 @@ import type { RequestListener } from "node:http";
 import { Clients } from "./clients.ts";
 import { failure, type HttpEnv } from "./context.ts";
 import { refuseForeigners } from "./hosts.ts";
+import { pageRoutes } from "./page.ts";
 import type { Inside, Status } from "./status.ts";
 
 export interface HttpApp {
@@ -80,7 +81,7 @@ function brokerApp({ services }: Inside, clients: Clients): Hono<HttpEnv> {
 
   // The API goes here.
 
-  // The page goes here.
+  app.route("/", pageRoutes());
 
   app.notFound((context) => failure(context, 404, "NOT_FOUND", "There is nothing at this path."));
   app.onError((error, context) => {

@@ -1,0 +1,114 @@
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import type { GroupSummary, OffsetMove, ResetRequest } from "../../../src/http/api/types.ts";
+import { call } from "../../lib/api.ts";
+import { count, grouped, plural, sumOf } from "../../lib/format.ts";
+import { refresh } from "../../lib/poll.ts";
+import { type Closable, FormDialog } from "../../ui/dialog.tsx";
+import { Choice, Field } from "../../ui/form.tsx";
+import { Notice } from "../../ui/notice.tsx";
+import { type Column, Table } from "../../ui/table.tsx";
+
+const TARGETS = [
+  ["earliest", "To the first record"],
+  ["latest", "To the end"],
+  ["time", "To a time"],
+  ["offset", "To an offset"],
+  ["shift", "By a number of records"],
+] as const;
+
+type Target = (typeof TARGETS)[number][0];
+
+const SHOWN_MOVES = 100;
+
+const COLUMNS: Column<OffsetMove>[] = [
+  { title: "Partition", class: "main wraps", cell: (it) => `${it.topic} ${it.partition}` },
+  { title: "Now", class: "number", cell: (it) => count(it.previous) },
+  { title: "After", class: "number", cell: (it) => <strong>{grouped(it.offset)}</strong> },
+  { title: "Lag after", class: "number wide-only", cell: (it) => grouped(it.lag) },
+];
+
+function destination(target: Target, typed: string): ResetRequest["to"] {
+  if (target === "time") return { timeMs: Date.parse(typed) };
+  if (target === "offset") return { offset: Number(typed) };
+  return target === "shift" ? { shiftBy: Number(typed) } : target;
+}
+
+/** Commits nothing but the offsets that it has shown. */
+export function Reset({ group, onClose }: Closable & { group: GroupSummary }): VNode {
+  const [topic, setTopic] = useState("");
+  const [target, setTarget] = useState<Target>("earliest");
+  const [typed, setTyped] = useState("");
+  const [preview, setPreview] = useState<{ asked: string; moves: OffsetMove[] }>();
+  const body = { topic: topic || undefined, to: destination(target, typed) };
+  const asked = JSON.stringify(body);
+  const moves = preview?.asked === asked ? preview.moves : undefined;
+  const query = { name: group.name };
+
+  const act = async (): Promise<void> => {
+    if (moves === undefined) return setPreview({ asked, ...(await call("POST /api/group/preview", { query, body })) });
+    const offsets = moves.map(({ topic, partition, offset }) => ({ topic, partition, offset }));
+    await call("PUT /api/group/offsets", { query, body: { offsets } });
+    refresh();
+    onClose();
+  };
+  const onTarget = (next: Target): void => {
+    setTarget(next);
+    setTyped("");
+  };
+  const amount = { required: true, value: typed, onValue: setTyped };
+  return (
+    <FormDialog
+      title="Reset offsets"
+      shape="wide"
+      verb={moves ? `Reset ${plural(moves.length, "offset")}` : "Preview"}
+      isDangerous={moves !== undefined}
+      isBlocked={moves !== undefined && (group.members > 0 || moves.length === 0)}
+      act={act}
+      onClose={onClose}
+    >
+      {group.members > 0 && (
+        <Notice tone="warning">
+          The group has {plural(group.members, "member")}. You can preview now, and reset once it has none.
+        </Notice>
+      )}
+      <div class="fields">
+        <Choice
+          label="Topic"
+          value={topic}
+          options={[["", "All topics"], ...group.topics.map((it) => [it, it] as const)]}
+          onValue={setTopic}
+        />
+        <Choice label="Move" value={target} options={TARGETS} onValue={onTarget} />
+      </div>
+      {target === "time" && (
+        <Field label="Time" type="datetime-local" hint="In this browser's time zone." {...amount} />
+      )}
+      {target === "offset" && <Field label="Offset" type="number" min={0} {...amount} />}
+      {target === "shift" && <Field label="Records" type="number" hint="A negative number goes back." {...amount} />}
+      {moves && <Preview moves={moves} />}
+    </FormDialog>
+  );
+}
+
+function Preview({ moves }: { moves: readonly OffsetMove[] }): VNode {
+  const distance = (sign: number): number =>
+    sumOf(moves, (it) => Math.max(0, sign * (it.offset - (it.previous ?? it.offset))));
+  const clamped = moves.filter(({ isClamped }) => isClamped).length;
+  return (
+    <>
+      <Table
+        label="Preview"
+        rows={moves.slice(0, SHOWN_MOVES)}
+        keyOf={(it) => `${it.topic}/${it.partition}`}
+        columns={COLUMNS}
+      />
+      <p role="status">
+        The group would read {plural(distance(-1), "record")} again, and skip {grouped(distance(1))}.
+        {clamped > 0 &&
+          ` In ${plural(clamped, "partition")} the target is outside the log, so its nearest end is used.`}
+        {moves.length > SHOWN_MOVES && ` The table has the first ${SHOWN_MOVES} partitions.`}
+      </p>
+    </>
+  );
+}

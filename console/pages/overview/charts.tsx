@@ -1,0 +1,56 @@
+import type { VNode } from "preact";
+import type { Broker, Sample } from "../../../src/http/api/types.ts";
+import { call } from "../../lib/api.ts";
+import { duration, rate, size } from "../../lib/format.ts";
+import { amend, usePlace, wholeNumberIn } from "../../lib/place.ts";
+import { usePoll } from "../../lib/poll.ts";
+import { Chart, CHART_SPAN_MS } from "../../ui/chart.tsx";
+import { Choice } from "../../ui/form.tsx";
+import { Section } from "../../ui/layout.tsx";
+import { Loaded } from "../../ui/notice.tsx";
+
+const INTERVAL_MS = 2000;
+
+export function Charts({ brokers }: { brokers: readonly Broker[] }): VNode {
+  const broker = wholeNumberIn(usePlace().query.broker);
+  const polled = usePoll<Sample[]>(
+    async (signal, last = []) => {
+      const { samples } = await call("GET /api/samples", { query: { broker, afterMs: last.at(-1)?.timeMs } }, signal);
+      const all = [...last, ...samples];
+      return all.filter(({ timeMs }) => timeMs >= all.at(-1)!.timeMs - CHART_SPAN_MS);
+    },
+    [broker],
+    INTERVAL_MS,
+  );
+  const choice = brokers.length > 1 && (
+    <Choice
+      label="Of"
+      value={String(broker ?? "")}
+      options={[["", "All brokers"], ...brokers.map(({ nodeId }) => [String(nodeId), `Broker ${nodeId}`] as const)]}
+      onValue={(value) => amend({ broker: value || undefined })}
+    />
+  );
+  return (
+    <Section title="Activity" aside={choice}>
+      <Loaded from={polled}>
+        {(points) => (
+          <div class="charts">
+            <Chart
+              title="Throughput"
+              points={points}
+              series={{ In: (it) => it.bytesInPerSecond, Out: (it) => it.bytesOutPerSecond }}
+              format={rate}
+            />
+            <Chart
+              title="Produce latency"
+              points={points}
+              series={{ Median: (it) => it.produceMedianMs, "99th percentile": (it) => it.produceP99Ms }}
+              format={duration}
+            />
+            <Chart title="Disk use" points={points} series={{ Logs: (it) => it.logBytes }} format={size} />
+          </div>
+        )}
+      </Loaded>
+    </Section>
+  );
+}

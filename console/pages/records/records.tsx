@@ -1,0 +1,119 @@
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import type { ShownRecord, TopicSummary } from "../../../src/http/api/types.ts";
+import { dateTime, grouped, plural, ranges } from "../../lib/format.ts";
+import { amend, hrefWith, usePlace, wholeNumberIn } from "../../lib/place.ts";
+import { usePoll } from "../../lib/poll.ts";
+import { Empty } from "../../ui/layout.tsx";
+import { Loaded, Notice } from "../../ui/notice.tsx";
+import { type Column, Table } from "../../ui/table.tsx";
+import { ProduceCommand } from "../topics/first-topic.tsx";
+import { Controls, viewOf } from "./controls.tsx";
+import { Glimpse } from "./payload.tsx";
+import { pauseAfter, type Reading, readOn, type View } from "./reading.ts";
+import { RecordDrawer } from "./record.tsx";
+
+const idOf = ({ partition, offset }: ShownRecord): string => `${partition}-${offset}`;
+
+const COLUMNS: Column<ShownRecord>[] = [
+  { title: "Time", class: "muted wide-only", cell: (it) => dateTime(it.timestampMs) },
+  { title: "Partition", class: "number wide-only", cell: (it) => it.partition },
+  {
+    title: "Offset",
+    class: "number",
+    cell: (it) => (
+      <a
+        class="covers-row"
+        href={hrefWith({ record: idOf(it) })}
+        aria-label={`Offset ${it.offset} of partition ${it.partition}`}
+      >
+        {grouped(it.offset)}
+      </a>
+    ),
+  },
+  { title: "Key", class: "bounded", cell: (it) => <Glimpse bytes={it.key} /> },
+  { title: "Value", class: "main", cell: (it) => <Glimpse bytes={it.value} /> },
+];
+
+export function Records({ topic }: { topic: TopicSummary }): VNode {
+  const place = usePlace();
+  const view = viewOf(topic.name, place);
+  const [partition, offset] = (place.query.record ?? "").split("-").map(wholeNumberIn);
+  return (
+    <>
+      <Controls topic={topic} view={view} />
+      <Pages key={JSON.stringify(view)} view={view} isEmpty={topic.records === 0} />
+      {partition !== undefined && offset !== undefined && (
+        <RecordDrawer
+          key={place.query.record}
+          position={{ topic: topic.name, partition, offset }}
+          onClose={() => amend({ record: undefined })}
+        />
+      )}
+    </>
+  );
+}
+
+function Pages({ view, isEmpty }: { view: View; isEmpty: boolean }): VNode {
+  /** Where each page after the first begins. */
+  const [cursors, setCursors] = useState<string[]>([]);
+  const cursor = cursors.at(-1);
+  const paged = cursor === undefined ? view : { ...view, from: { cursor } };
+  const polled = usePoll<Reading>(
+    (signal, last) => readOn(paged, last, signal),
+    [cursor, isEmpty],
+    (reading) => pauseAfter(paged, reading),
+  );
+  return (
+    <Loaded from={polled}>
+      {(reading) => (
+        <>
+          {reading.unavailable.length > 0 && (
+            <Notice tone="warning">These partitions cannot be read just now: {ranges(reading.unavailable)}.</Notice>
+          )}
+          {reading.records.length > 0 ? (
+            <Table label="Records" rows={reading.records} keyOf={idOf} columns={COLUMNS} />
+          ) : isEmpty ? (
+            <Empty title="No records yet">
+              <p>Write one with Produce, or from a shell:</p>
+              <ProduceCommand topic={view.topic} />
+            </Empty>
+          ) : (
+            <Empty
+              title={
+                pauseAfter(paged, reading) === 0
+                  ? "Searching…"
+                  : view.filter
+                    ? "No record matches"
+                    : "No records from there on"
+              }
+            />
+          )}
+          <footer class="toolbar">
+            <span class="note">{summaryOf(view, reading)}</span>
+            {view.from !== "newest" && (
+              <div class="row toolbar-end">
+                <button type="button" disabled={cursor === undefined} onClick={() => setCursors(cursors.slice(0, -1))}>
+                  Earlier
+                </button>
+                <button
+                  type="button"
+                  disabled={reading.isAtEnd || reading.cursor === cursor}
+                  onClick={() => setCursors([...cursors, reading.cursor])}
+                >
+                  Later
+                </button>
+              </div>
+            )}
+          </footer>
+        </>
+      )}
+    </Loaded>
+  );
+}
+
+function summaryOf({ from, filter }: View, { records, scanned, isAtEnd, isSkipping }: Reading): string {
+  const shown = `${plural(records.length, "record")}${filter ? ` of ${grouped(scanned)} searched` : ""}`;
+  if (from !== "newest") return `${shown}, oldest first${isAtEnd ? ", up to the end" : ""}.`;
+  return `${shown}, newest first.${isSkipping ? " They come too fast to show them all." : ""}`;
+}

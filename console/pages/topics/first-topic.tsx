@@ -1,0 +1,20 @@
+import type { VNode } from "preact";
+import { useCluster } from "../../lib/cluster.ts";
+import { commandLine } from "../../lib/shell.ts";
+import { session } from "../../lib/api.ts";
+import { Command } from "../../ui/copy.tsx";
+import { Empty } from "../../ui/layout.tsx";
+
+export function ProduceCommand({ topic }: { topic: string }): VNode {
+  return <Command text={`echo hello | ${commandLine(useCluster().data?.bootstrap, "produce", topic)}`} />;
+}
+
+export function FirstTopic(): VNode {
+  const isGuarded = typeof session.value === "object" && session.value.login === "required";
+  return (
+    <Empty title={isGuarded ? "No topics that you may see" : "No topics yet"}>
+      <p>This makes one, and writes its first record{isGuarded && ", once you add your credentials"}:</p>
+      <ProduceCommand topic="greetings" />
+    </Empty>
+  );
+}

@@ -1,0 +1,103 @@
+import type { VNode } from "preact";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import uPlot from "uplot";
+import { known, timeOfDay } from "../lib/format.ts";
+import { useStore } from "../lib/store.ts";
+import { theme } from "../lib/theme.ts";
+
+export const CHART_SPAN_MS = 300_000;
+const LEAST_SPAN_MS = 30_000;
+const HEIGHT_PX = 150;
+
+interface ChartProps<Point> {
+  title: string;
+  points: readonly Point[];
+  /** One or two, by name. */
+  series: Readonly<Record<string, (point: Point) => number | null>>;
+  format: (value: number) => string;
+}
+
+/** Its legend gives the latest values, or those under the pointer. */
+export function Chart<Point extends { timeMs: number }>({ title, points, series, format }: ChartProps<Point>): VNode {
+  const box = useRef<HTMLDivElement>(null);
+  const plot = useRef<uPlot>(null);
+  const [pointedAt, setPointedAt] = useState<number | null>(null);
+  const shade = useStore(theme);
+  const readers = Object.values(series);
+
+  useLayoutEffect(() => {
+    const element = box.current!;
+    const made = new uPlot(optionsFor(element, readers.length, format, setPointedAt), [[]], element);
+    const observer = new ResizeObserver(() => made.setSize({ width: element.clientWidth, height: HEIGHT_PX }));
+    observer.observe(element);
+    plot.current = made;
+    return () => {
+      observer.disconnect();
+      made.destroy();
+    };
+  }, [shade]);
+  useEffect(() => {
+    plot.current!.setData([points.map(({ timeMs }) => timeMs), ...readers.map((read) => points.map(read))]);
+  }, [points, shade]);
+
+  const pointed = pointedAt === null ? undefined : points[pointedAt];
+  const shown = pointed ?? points.at(-1);
+  return (
+    <figure class="chart card" aria-label={title}>
+      <figcaption>
+        <h2>{title}</h2>
+        <span class="note">{pointed && timeOfDay(pointed.timeMs)}</span>
+      </figcaption>
+      <dl class="legend">
+        {Object.entries(series).map(([name, read], index) => (
+          <div key={name} class={`series-${index}`}>
+            <dt>{name}</dt>
+            <dd>{known(shown && read(shown), format)}</dd>
+          </div>
+        ))}
+      </dl>
+      <div ref={box} class="plot" aria-hidden="true" />
+    </figure>
+  );
+}
+
+function optionsFor(
+  element: HTMLElement,
+  seriesCount: number,
+  format: (value: number) => string,
+  onPoint: (index: number | null) => void,
+): uPlot.Options {
+  const style = getComputedStyle(element);
+  const colour = (name: string): string => style.getPropertyValue(`--${name}`).trim();
+  const axis = { stroke: colour("muted"), font: `11px ${style.fontFamily}`, ticks: { show: false } };
+  const lines = Array.from({ length: seriesCount }, (_, index): uPlot.Series => {
+    const stroke = colour(`series-${index}`);
+    return { stroke, fill: index === 0 ? colour("series-wash") : undefined, width: 1.5, points: { show: false } };
+  });
+  return {
+    width: element.clientWidth,
+    height: HEIGHT_PX,
+    ms: 1,
+    padding: [8, 4, 0, 0],
+    legend: { show: false },
+    cursor: { y: false, drag: { x: false, y: false } },
+    hooks: { setCursor: [({ cursor }) => onPoint(cursor.idx ?? null)] },
+    scales: {
+      x: { range: (_, first, last) => (last ? [Math.min(first, last - LEAST_SPAN_MS), last] : [null, null]) },
+      y: { range: (_, __, most) => [0, most > 0 ? most * 1.15 : 1] },
+    },
+    axes: [
+      { ...axis, size: 24, space: 90, grid: { show: false }, values: (_, times) => times.map(timeOfDay) },
+      {
+        ...axis,
+        size: 66,
+        space: 32,
+        grid: { stroke: colour("line"), width: 1 },
+        // A tick that rounds to the one below it stays bare.
+        values: (_, ticks) =>
+          ticks.map(format).map((it, at, all) => (it === all[at - 1] ? "" : it.replace(".0 ", " "))),
+      },
+    ],
+    series: [{}, ...lines],
+  };
+}
