@@ -16,6 +16,11 @@ export class StartError extends Error {
   }
 }
 
+/** Why TLS cannot be set up or a handshake failed, as a clause. Trying again will not help. */
+export class TlsError extends Error {
+  override readonly name = "TlsError";
+}
+
 /** Guards against our own bugs. A client's bytes never reach it. */
 export function assert(condition: unknown, invariant: string): asserts condition {
   if (!condition) throw new Error(`Broken invariant: ${invariant}`);

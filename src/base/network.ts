@@ -1,10 +1,18 @@
 import type { Fd } from "./disk.ts";
+import type { TlsError } from "./errors.ts";
+import type { ServerTls, TlsAccess } from "./tls.ts";
+
+export type { TlsAccess };
 
 /** One end of a TCP connection. */
 export interface Socket {
   /** The address of ours that the peer reached. */
   readonly localHost: string;
   readonly remoteHost: string;
+  /** Whom a verified client certificate names. A socket is accepted before its handshake: ask at the first `received`. */
+  readonly peerPrincipal?: string;
+  /** Why TLS closed it, if it did. */
+  readonly failure?: TlsError;
   /** True from a write that the kernel had no room for until the receiver's `drained`. */
   readonly congested: boolean;
   /** Whether `sendFile` can be used. */
@@ -48,11 +56,13 @@ export interface SocketOptions {
   readonly backlog: number;
   /** Whether `sendFile` may be used. */
   readonly zeroCopy: boolean;
+  /** Asked for each connection. Absent for plain text. */
+  readonly tls?: () => ServerTls;
 }
 
 export interface Network {
   /** An empty host means every interface, and port 0 a free port. */
   listen(host: string, port: number, options: SocketOptions, accept: (socket: Socket) => Receiver): Promise<Listener>;
-  /** Calls `accept` and then resolves. Rejects with the system's error, or once the signal aborts the attempt. */
-  connect(host: string, port: number, signal: AbortSignal, accept: (socket: Socket) => Receiver): Promise<void>;
+  /** Calls `accept` and then resolves. Rejects with the system's error, a `TlsError`, or once the signal aborts the attempt. */
+  connect(host: string, port: number, signal: AbortSignal, accept: (socket: Socket) => Receiver, tls?: TlsAccess): Promise<void>;
 }

@@ -5,12 +5,17 @@ import { GROUP_BROKER_TABLE } from "./group-settings.ts";
 import { listenerList, protocolMap } from "./listener-syntax.ts";
 import { REPLICATION_TABLE } from "./replication-settings.ts";
 import { honoured, type Setting, type ValuesOf } from "./setting.ts";
+import { TLS_TABLE } from "./tls-settings.ts";
 import { type Fallback, TOPIC_SETTINGS, type TOPIC_TABLE, type TopicSettings } from "./topic-settings.ts";
 import { anyText, bool, double, int, list, long, oneOf, short, where } from "./value-types.ts";
 
 export interface BrokerSetting extends Setting {
   /** Whether it can be altered while the broker runs. */
   readonly dynamic?: boolean;
+  /** Whether `listener.name.<listener>.` may go before it. */
+  readonly perListener?: boolean;
+  /** Whether that may, and `listener.name.<listener>.<mechanism>.` too. */
+  readonly perMechanism?: boolean;
   /** An older name that means exactly the same. */
   readonly alias?: string;
   /** The names that set the same thing, this one among them, the strongest first. */
@@ -40,7 +45,7 @@ export const BROKER_TABLE = {
   "listener.security.protocol.map": honoured(
     protocolMap,
     "SASL_SSL:SASL_SSL,PLAINTEXT:PLAINTEXT,SSL:SSL,SASL_PLAINTEXT:SASL_PLAINTEXT",
-    "The protocol of each listener name. Only PLAINTEXT listeners can be bound.",
+    "The protocol of each listener name.",
   ),
   "controller.listener.names": honoured(names, null, "Listeners that are meant for KRaft, and so are not bound."),
   "log.dirs": honoured(directories, "./tailrace-data", "Where the data is kept: one directory, or one on each disk.", {
@@ -136,6 +141,7 @@ export const BROKER_TABLE = {
   "producer.id.expiration.ms": honoured(int(1), 86_400_000, "How long an idle producer's sequences are remembered.", {
     dynamic: true,
   }),
+  ...TLS_TABLE,
   ...REPLICATION_TABLE,
   ...GROUP_BROKER_TABLE,
   "transaction.max.timeout.ms": honoured(

@@ -1,7 +1,7 @@
 import { Errors, Refusal } from "../protocol/errors.ts";
-import { BROKER_SETTINGS } from "./broker-settings.ts";
 import { foreignKindOf, IDLE_DYNAMIC_SETTINGS } from "./foreign-settings.ts";
 import { resolveTopic } from "./layers.ts";
+import { brokerRow } from "./listener-settings.ts";
 import { quoted, type SettingTexts, valueProblem } from "./setting.ts";
 import { TOPIC_SETTINGS, type TopicSettings } from "./topic-settings.ts";
 
@@ -41,7 +41,7 @@ export function checkDynamic(settings: SettingTexts): Refusal | undefined {
 }
 
 function dynamicProblem(name: string, text: string): string | undefined {
-  const row = BROKER_SETTINGS.get(name);
+  const row = brokerRow(name);
   if (row !== undefined && !row.dynamic) return `${name} cannot be changed while the broker runs.`;
   const type = row?.type ?? IDLE_DYNAMIC_SETTINGS.get(name);
   if (type !== undefined) return valueProblem(name, type, text);
@@ -50,5 +50,5 @@ function dynamicProblem(name: string, text: string): string | undefined {
 
 /** The names among run-time broker settings that are stored, but that the broker does not act on in full. */
 export function unenforcedBrokerSettings(names: readonly string[]): string[] {
-  return names.filter((name) => BROKER_SETTINGS.get(name)?.effect !== "full");
+  return names.filter((name) => brokerRow(name)?.effect !== "full");
 }

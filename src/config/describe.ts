@@ -2,6 +2,7 @@ import { Source } from "../protocol/config-codes.ts";
 import { BROKER_SETTINGS } from "./broker-settings.ts";
 import { IDLE_DYNAMIC_SETTINGS } from "./foreign-settings.ts";
 import { type Candidate, candidatesFor, type Layers, topicDefaultText } from "./layers.ts";
+import { brokerRow } from "./listener-settings.ts";
 import { documentationOf, type SettingTexts } from "./setting.ts";
 import { TOPIC_SETTINGS, type TopicSetting } from "./topic-settings.ts";
 import type { ValueKind } from "./value-types.ts";
@@ -78,7 +79,7 @@ function startingAt<T extends Synonym>(name: string | undefined, candidates: rea
 }
 
 function describeBrokerSetting(name: string, candidates: readonly Candidate[]): Description | [] {
-  const row = BROKER_SETTINGS.get(name);
+  const row = brokerRow(name);
   const type = row?.type ?? IDLE_DYNAMIC_SETTINGS.get(name);
   if (type === undefined) return [];
   const synonyms = startingAt(name, candidates);
@@ -94,7 +95,7 @@ function describeBrokerSetting(name: string, candidates: readonly Candidate[]): 
 
 /** Every setting that the broker has, and any of Kafka's that was stored at run time. */
 export function describeBroker(layers: Layers): Description[] {
-  const names = new Set([...BROKER_SETTINGS.keys(), ...layers.clusterDefaults.keys(), ...layers.thisBroker.keys()]);
+  const names = new Set([...BROKER_SETTINGS.keys(), ...layers.given.keys(), ...layers.clusterDefaults.keys(), ...layers.thisBroker.keys()]);
   return [...names].flatMap((name) => describeBrokerSetting(name, candidatesFor(layers, name)));
 }
 

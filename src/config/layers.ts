@@ -21,6 +21,11 @@ export interface Candidate {
 
 export const NO_SETTINGS: SettingTexts = new Map();
 
+/** The layers of a start, before any change at run time. */
+export function givenLayers(given: SettingTexts): Layers {
+  return { given, clusterDefaults: NO_SETTINGS, thisBroker: NO_SETTINGS, builtIn: NO_SETTINGS };
+}
+
 /** The defaults that differ between a lone broker and a member of a cluster. */
 export const CLUSTER_BUILT_IN: SettingTexts = new Map([
   ["default.replication.factor", "3"],

@@ -11,6 +11,12 @@ export interface NamedAddress extends Address {
   readonly name: string;
 }
 
+export const SECURITY_PROTOCOLS = ["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] as const;
+export type SecurityProtocol = (typeof SECURITY_PROTOCOLS)[number];
+
+export const usesTls = (protocol: SecurityProtocol): boolean => protocol.endsWith("SSL");
+export const usesSasl = (protocol: SecurityProtocol): boolean => protocol.startsWith("SASL");
+
 export const PORT = int(0, 65_535);
 
 export function parseListener(text: string): NamedAddress | undefined {
@@ -28,12 +34,12 @@ export function formatListener(listener: NamedAddress): string {
 }
 
 /** Security protocols by listener name, both in upper case. */
-export function parseProtocolMap(text: string): Map<string, string> | undefined {
-  const protocols = new Map<string, string>();
+export function parseProtocolMap(text: string): Map<string, SecurityProtocol> | undefined {
+  const protocols = new Map<string, SecurityProtocol>();
   for (const pair of splitList(text.toUpperCase())) {
     const [, name, protocol] = /^([\w.-]+)\s*:\s*((?:SASL_)?(?:PLAINTEXT|SSL))$/.exec(pair) ?? [];
     if (name === undefined || protocols.has(name)) return undefined;
-    protocols.set(name, protocol!);
+    protocols.set(name, protocol as SecurityProtocol);
   }
   return protocols;
 }

@@ -1,5 +1,5 @@
 import type { BrokerSettings } from "./broker-settings.ts";
-import { formatListener, type NamedAddress, parseListener, parseProtocolMap } from "./listener-syntax.ts";
+import { formatListener, type NamedAddress, parseListener, parseProtocolMap, usesSasl, usesTls } from "./listener-syntax.ts";
 import type { ListenerConfig } from "./static-config.ts";
 
 type Refuse = (setting: keyof BrokerSettings, problem: string) => never;
@@ -46,14 +46,6 @@ export function listenersToBind(broker: BrokerSettings, refuse: Refuse): Listene
     if (twice !== undefined) refuse(setting, `${setting} has two entries named ${twice.name}.`);
   }
 
-  const betweenBrokers = broker["inter.broker.listener.name"]?.toUpperCase();
-  if (betweenBrokers !== undefined && !bound.some(({ name }) => name === betweenBrokers)) {
-    refuse(
-      "inter.broker.listener.name",
-      `inter.broker.listener.name is ${betweenBrokers}, but no listener has that name.`,
-    );
-  }
-
   const protocols = parseProtocolMap(broker["listener.security.protocol.map"])!;
   for (const listener of bound) {
     const protocol = protocols.get(listener.name);
@@ -61,11 +53,11 @@ export function listenersToBind(broker: BrokerSettings, refuse: Refuse): Listene
     if (protocol === undefined) {
       refuse(
         "listeners",
-        `${subject} has no protocol; add ${listener.name}:PLAINTEXT to listener.security.protocol.map.`,
+        `${subject} has no protocol; add ${listener.name}:PLAINTEXT, or the one that you mean, to listener.security.protocol.map.`,
       );
     }
-    if (protocol !== "PLAINTEXT") {
-      refuse("listeners", `${subject} asks for ${protocol}, and Tailrace has no TLS or SASL yet.`);
+    if (usesSasl(protocol) || usesTls(protocol)) {
+      refuse("listeners", `${subject} asks for ${protocol}, and Tailrace has no SASL yet.`);
     }
   }
 
@@ -77,8 +69,28 @@ export function listenersToBind(broker: BrokerSettings, refuse: Refuse): Listene
     if (WILDCARDS.has(address.host)) refuse("advertised.listeners", `${subject}, which no client can connect to.`);
   }
 
-  return bound.map((listener) => {
+  return bound.map((named) => {
+    const listener = { ...named, protocol: protocols.get(named.name)! };
     const address = advertised.find(({ name }) => name === listener.name);
     return address === undefined ? listener : { ...listener, advertised: { host: address.host, port: address.port } };
   });
+}
+
+export function interBrokerListenerOf(
+  broker: BrokerSettings,
+  listeners: readonly ListenerConfig[],
+  refuse: Refuse,
+): ListenerConfig {
+  const named = (wanted: string): ListenerConfig | undefined => listeners.find(({ name }) => name === wanted);
+  const [byName, byProtocol] = ["inter.broker.listener.name", "security.inter.broker.protocol"] as const;
+  const setting = broker[byName] ? byName : byProtocol;
+  const name = broker[setting]?.toUpperCase();
+  const first = listeners[0]!;
+  if (name === undefined) return first.protocol === "PLAINTEXT" ? first : (named("PLAINTEXT") ?? first);
+  const listener = named(name) ?? refuse(setting, `${setting} is ${name}, but no listener has that name.`);
+  const protocol = broker[byProtocol];
+  if (protocol !== null && protocol !== listener.protocol) {
+    refuse(byProtocol, `${byProtocol} is ${protocol}, but the listener ${name} speaks ${listener.protocol}.`);
+  }
+  return listener;
 }

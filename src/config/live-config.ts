@@ -1,3 +1,4 @@
+import type { ServerTls } from "../base/tls.ts";
 import type { Refusal } from "../protocol/errors.ts";
 import type { BrokerSettings } from "./broker-settings.ts";
 import { checkTopic } from "./check.ts";
@@ -11,18 +12,25 @@ import {
   resolveTopic,
   resolveTopicDefaults,
 } from "./layers.ts";
+import { listenerValue, settingsForListener } from "./listener-settings.ts";
 import type { SettingTexts } from "./setting.ts";
-import type { StaticConfig } from "./static-config.ts";
+import type { ListenerConfig, StaticConfig } from "./static-config.ts";
 import type { TopicSettings } from "./topic-settings.ts";
 
 /** The settings in force: those of the start, under those that admin clients have made since. */
 export class LiveConfig {
+  readonly listeners: readonly ListenerConfig[];
+  readonly interBrokerListener: ListenerConfig;
+  readonly #byListener = new Map<string, BrokerSettings>();
+  readonly #tls = new Map<string, ServerTls>();
   #layers: Layers;
   #broker: BrokerSettings;
   #topicDefaults: TopicSettings;
   #describedDefaults: ReadonlyMap<string, Description> | undefined;
 
-  constructor({ given, broker, sharedStore }: StaticConfig) {
+  constructor({ given, broker, sharedStore, listeners, interBrokerListener }: StaticConfig) {
+    this.listeners = listeners;
+    this.interBrokerListener = interBrokerListener;
     const builtIn = sharedStore === undefined ? NO_SETTINGS : CLUSTER_BUILT_IN;
     this.#layers = { given, clusterDefaults: NO_SETTINGS, thisBroker: NO_SETTINGS, builtIn };
     this.#broker = sharedStore === undefined ? broker : resolveBroker(this.#layers);
@@ -38,6 +46,27 @@ export class LiveConfig {
     return this.#broker;
   }
 
+  /** As `broker`, with the values that are given under the listener's prefix, or its mechanism's. */
+  forListener(listener: string, mechanism?: string): BrokerSettings {
+    const key = `${listener} ${mechanism}`;
+    if (!this.#byListener.has(key)) this.#byListener.set(key, settingsForListener(this.#layers, listener, mechanism));
+    return this.#byListener.get(key)!;
+  }
+
+  /** Only what is given under the listener's prefix. */
+  listenerValue<Name extends keyof BrokerSettings>(listener: string, setting: Name): BrokerSettings[Name] | undefined {
+    return listenerValue(this.#layers, listener, setting);
+  }
+
+  /** The last that loaded without fault. Undefined for a listener without TLS. */
+  tlsOf(listener: string): ServerTls | undefined {
+    return this.#tls.get(listener);
+  }
+
+  setTls(listener: string, tls: ServerTls): void {
+    this.#tls.set(listener, tls);
+  }
+
   /** A snapshot: ask again after `update`, or when the overrides change. */
   topic(overrides: SettingTexts): TopicSettings {
     return overrides.size === 0 ? this.#topicDefaults : resolveTopic(this.#topicDefaults, overrides);
@@ -51,6 +80,7 @@ export class LiveConfig {
   update(clusterDefaults: SettingTexts, thisBroker: SettingTexts): void {
     this.#layers = { ...this.#layers, clusterDefaults, thisBroker };
     this.#broker = resolveBroker(this.#layers);
+    this.#byListener.clear();
     this.#describedDefaults = undefined;
     this.#topicDefaults = resolveTopicDefaults(this.#layers);
   }

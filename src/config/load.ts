@@ -1,10 +1,11 @@
 import { resolve, sep } from "node:path";
-import { BROKER_SETTINGS, type BrokerSettings } from "./broker-settings.ts";
+import type { BrokerSettings } from "./broker-settings.ts";
 import { sharedStoreSettings } from "./etcd-settings.ts";
 import { heartbeatProblem } from "./group-configs.ts";
-import { type Layers, NO_SETTINGS, resolveBroker } from "./layers.ts";
+import { givenLayers, resolveBroker } from "./layers.ts";
+import { brokerRow } from "./listener-settings.ts";
 import { PORT } from "./listener-syntax.ts";
-import { listenersToBind, withPort } from "./listeners.ts";
+import { interBrokerListenerOf, listenersToBind, withPort } from "./listeners.ts";
 import { mergeSources } from "./merge.ts";
 import { reviewSettings } from "./review.ts";
 import { valueProblem } from "./setting.ts";
@@ -33,14 +34,14 @@ export function loadConfig({ file, env = {}, overrides = {}, port, dataDir }: Co
 
   const given = new Map<string, string>();
   for (const [name, { name: givenAs, text, origin }] of merged.assignments) {
-    const row = BROKER_SETTINGS.get(name);
+    const row = brokerRow(name);
     if (row === undefined) continue;
     const problem = valueProblem(givenAs, row.type, text);
     if (problem !== undefined) throw invalidConfig(origin, problem);
     given.set(name, text);
     if (row.alias !== undefined) given.set(row.alias, text);
   }
-  const layers: Layers = { given, clusterDefaults: NO_SETTINGS, thisBroker: NO_SETTINGS, builtIn: NO_SETTINGS };
+  const layers = givenLayers(given);
 
   if (port !== undefined) {
     const problem = valueProblem("The port", PORT, String(port));
@@ -62,13 +63,15 @@ export function loadConfig({ file, env = {}, overrides = {}, port, dataDir }: Co
     if (inner !== undefined)
       refuse("log.dirs", `log.dirs names ${inner}, which lies within ${outer}; keep them apart.`);
   }
+  const listeners = listenersToBind(broker, refuse);
   return {
     given,
     broker,
     dataDirs,
     metadataDir: broker["metadata.log.dir"] ? resolve(broker["metadata.log.dir"]) : undefined,
     sharedStore: sharedStoreSettings(broker, refuse),
-    listeners: listenersToBind(broker, refuse),
+    listeners,
+    interBrokerListener: interBrokerListenerOf(broker, listeners, refuse),
     notices,
   };
 }

@@ -1,4 +1,5 @@
 import { BROKER_SETTINGS, BROKER_TABLE, type BrokerSetting } from "./broker-settings.ts";
+import { brokerRow } from "./listener-settings.ts";
 import type { Assignment } from "./sources.ts";
 
 const MAIN_NAMES: ReadonlyMap<string, string> = new Map(
@@ -23,7 +24,7 @@ export function mergeSources(sources: readonly (readonly Assignment[])[]): {
   const assignments = new Map<string, Assignment>();
   const notices: string[] = [];
   const overruled = (loser: Assignment, winner: Assignment): void => {
-    if (loser.text === winner.text || !BROKER_SETTINGS.has(loser.name)) return;
+    if (loser.text === winner.text || brokerRow(loser.name) === undefined) return;
     notices.push(`${loser.origin}: ${loser.name} is overruled by ${winner.name} (${winner.origin}).`);
   };
 

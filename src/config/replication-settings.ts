@@ -1,6 +1,7 @@
 import { INT64_MAX, MIB } from "../base/bytes.ts";
+import { SECURITY_PROTOCOLS } from "./listener-syntax.ts";
 import { honoured } from "./setting.ts";
-import { anyText, int, long, oneOf } from "./value-types.ts";
+import { anyCase, anyText, int, long, oneOf } from "./value-types.ts";
 
 const SELECTORS = "org.apache.kafka.common.replica";
 const UNLIMITED = String(BigInt(INT64_MAX) - 1n);
@@ -10,7 +11,12 @@ export const REPLICATION_TABLE = {
   "inter.broker.listener.name": honoured(
     anyText,
     null,
-    "The listener on which brokers reach each other. Unset, it is the first.",
+    "The listener on which brokers reach each other. Unset, it is the first; or, if that has TLS or SASL, any that is named PLAINTEXT.",
+  ),
+  "security.inter.broker.protocol": honoured(
+    anyCase(...SECURITY_PROTOCOLS),
+    null,
+    "Another way to choose that listener, where it is named after its protocol.",
   ),
   "replica.lag.time.max.ms": honoured(
     long(100),

@@ -1,6 +1,7 @@
 import { createRequire } from "node:module";
 import { BROKER_SETTINGS } from "./broker-settings.ts";
 import { type ForeignKind, foreignKindOf, foreignSettings, withoutListener } from "./foreign-settings.ts";
+import { brokerRow } from "./listener-settings.ts";
 import { type Assignment, invalidConfig } from "./sources.ts";
 import { TOPIC_SETTINGS } from "./topic-settings.ts";
 
@@ -12,7 +13,11 @@ import { TOPIC_SETTINGS } from "./topic-settings.ts";
  */
 const DEMANDS = new Map<string, { harmless?: RegExp; lack: string }>([
   ["principal.builder.class", { harmless: /\.DefaultKafkaPrincipalBuilder$/, lack: "authentication" }],
-  ["security.inter.broker.protocol", { harmless: /^PLAINTEXT\s*(#|$)/i, lack: "TLS or SASL" }],
+  ["ssl.engine.factory.class", { harmless: /\.DefaultSslEngineFactory$/, lack: "TLS plug-ins" }],
+  ["ssl.provider", { harmless: /^SunJSSE$/i, lack: "TLS plug-ins" }],
+  ["security.providers", { lack: "TLS plug-ins" }],
+  ["ssl.keymanager.algorithm", { harmless: /^((New)?SunX509|PKIX)$/i, lack: "TLS plug-ins" }],
+  ["ssl.trustmanager.algorithm", { harmless: /^(SunX509|(Sun)?PKIX|X\.?509)$/i, lack: "TLS plug-ins" }],
   ["create.topic.policy.class.name", { lack: "policy plug-ins" }],
   ["alter.config.policy.class.name", { lack: "policy plug-ins" }],
 ]);
@@ -20,7 +25,7 @@ const DEMANDS = new Map<string, { harmless?: RegExp; lack: string }>([
 const HEADINGS: Record<ForeignKind, string> = {
   machinery: "These settings concern Kafka's JVM, KRaft or ZooKeeper, and have no effect",
   unbuilt: "These settings are for features that Tailrace does not have yet, and are not acted on",
-  security: "Every listener is plaintext and open to all, so these security settings have no effect",
+  security: "These security settings are for features that Tailrace does not have, and have no effect",
 };
 
 /** Likely guesses that no spelling distance would lead to the right name. */
@@ -40,7 +45,7 @@ export function reviewSettings(assignments: Iterable<Assignment>): string[] {
   const idle: Record<ForeignKind, string[]> = { machinery: [], unbuilt: [], security: [] };
   const unknown: Assignment[] = [];
   for (const assignment of assignments) {
-    const effect = BROKER_SETTINGS.get(assignment.name)?.effect;
+    const effect = brokerRow(assignment.name)?.effect;
     if (effect === "full") continue;
     refuseDemand(assignment);
     const kind = effect === undefined ? foreignKindOf(assignment.name) : "unbuilt";

@@ -1,6 +1,6 @@
 import { createRequire } from "node:module";
 import { StartError } from "../base/errors.ts";
-import { BROKER_SETTINGS } from "./broker-settings.ts";
+import { brokerRow, withLowerPrefix } from "./listener-settings.ts";
 import { shown } from "./setting.ts";
 
 /** One `name=value`, as somebody gave it. */
@@ -32,7 +32,7 @@ export function fromFile(file: { name: string; bytes: Uint8Array }): Assignment[
     counted = range[0];
     const origin = `${file.name}:${line}`;
     // No-break spaces come with lines that are pasted from web pages.
-    const name = key.trim();
+    const name = withLowerPrefix(key.trim());
     assignments.push({ name, text: fileValue(name, value.trim(), origin), origin });
   }
   return assignments;
@@ -40,34 +40,42 @@ export function fromFile(file: { name: string; bytes: Uint8Array }): Assignment[
 
 /** Java has no comments after a value, but guides print them. They are dropped where they cannot be part of one. */
 function fileValue(name: string, value: string, origin: string): string {
-  const type = BROKER_SETTINGS.get(name)?.type;
+  const type = brokerRow(name)?.type;
   if (type === undefined) return value;
   if (!type.freeText) return value.split("#", 1)[0]!.trim();
-  const doubt = DOUBTFUL_TEXT.find(([pattern]) => pattern.test(value));
+  const doubt = (type.isVerbatim ? DOUBTFUL_ANYWHERE : DOUBTFUL_TEXT).find(([pattern]) => pattern.test(value));
   if (doubt !== undefined) throw invalidConfig(origin, `${name} is ${shown(type, value)}, ${doubt[1]}.`);
   return value;
 }
+
+const PLACEHOLDER = "but placeholders are not expanded; write the value out";
+
+const DOUBTFUL_ANYWHERE: readonly [RegExp, string][] = [
+  // The form of Kafka's config providers.
+  [/\$\{\w+:[^}]*\}/, PLACEHOLDER],
+  [/\uFFFD/, "which is not UTF-8; save the file as UTF-8"],
+];
 
 /** Text that would be valid as it stands, and is almost surely not what was meant. */
 const DOUBTFUL_TEXT: readonly [RegExp, string][] = [
   [/(^|\s)#/, "where the # may or may not begin a comment; put a comment on a line of its own"],
   [/^["'“‘]/, "and the quotes would be part of it; remove them"],
-  [/\$\{/, "but placeholders are not expanded; write the value out"],
-  [/\uFFFD/, "which is not UTF-8; save the file as UTF-8"],
+  [/\$\{/, PLACEHOLDER],
+  ...DOUBTFUL_ANYWHERE,
   [/\p{Cc}/u, "since a backslash begins an escape; write / or \\\\ instead"],
 ];
 
-/** `TAILRACE_LOG_DIRS` sets `log.dirs`. An empty variable counts as unset. */
+/** `TAILRACE_LOG_DIRS` sets `log.dirs`. As in Kafka's image, `__` is `_` and `___` is `-`. An empty variable counts as unset. */
 export function fromEnv(env: Record<string, string | undefined>): Assignment[] {
   return Object.entries(env).flatMap(([variable, text]) => {
     if (!variable.startsWith(ENV_PREFIX) || !text) return [];
-    const name = variable.slice(ENV_PREFIX.length).toLowerCase().replaceAll("_", ".");
+    const name = variable.slice(ENV_PREFIX.length).toLowerCase().replaceAll(/_{1,3}/g, (run) => "._-"[run.length - 1]!);
     return { name, text: text.trim(), origin: variable };
   });
 }
 
 export function fromOverrides(overrides: Record<string, string | number | boolean | undefined>): Assignment[] {
   return Object.entries(overrides).flatMap(([name, value]) =>
-    value === undefined ? [] : { name, text: String(value).trim(), origin: "Override" },
+    value === undefined ? [] : { name: withLowerPrefix(name), text: String(value).trim(), origin: "Override" },
   );
 }

@@ -1,10 +1,11 @@
 import type { BrokerSettings } from "./broker-settings.ts";
 import type { SharedStoreSettings } from "./etcd-settings.ts";
-import type { Address, NamedAddress } from "./listener-syntax.ts";
+import type { Address, NamedAddress, SecurityProtocol } from "./listener-syntax.ts";
 import type { SettingTexts } from "./setting.ts";
 
 /** A listener to bind. An empty host is every interface, and port 0 a free port. */
 export interface ListenerConfig extends NamedAddress {
+  readonly protocol: SecurityProtocol;
   /** An empty host stands for the address that the client reached, and port 0 for the port that was bound. */
   readonly advertised?: Address;
 }
@@ -22,6 +23,8 @@ export interface StaticConfig {
   /** Undefined for a lone broker. */
   readonly sharedStore: SharedStoreSettings | undefined;
   readonly listeners: readonly ListenerConfig[];
+  /** One of `listeners`. */
+  readonly interBrokerListener: ListenerConfig;
   /** Sentences for the operator about settings that were given and will not do what they say. */
   readonly notices: readonly string[];
 }

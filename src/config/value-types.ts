@@ -9,6 +9,8 @@ export interface ValueType<T = unknown> {
   readonly expected: string;
   /** Whether any character may be part of a value, so that a `#` cannot be taken for a comment. */
   readonly freeText?: boolean;
+  /** Whether a file's text for it is taken as it stands, with any `#`, quotes and line breaks. */
+  readonly isVerbatim?: boolean;
   /** Whether messages must not quote its text. */
   readonly isSecret?: boolean;
   /** Returns undefined if the text is not valid. */
@@ -98,6 +100,13 @@ export function oneOf<const Choice extends string>(...choices: Choice[]): ValueT
     parse: (text) => choices.find((choice) => choice === text.trim()),
     spell: trim,
   };
+}
+
+/** As `oneOf`, in upper or lower case. */
+export function anyCase<const Choice extends string>(...choices: Choice[]): ValueType<Choice> {
+  const parse = (text: string): Choice | undefined =>
+    choices.find((choice) => choice.toLowerCase() === text.trim().toLowerCase());
+  return { ...oneOf(...choices), parse };
 }
 
 /** The items of a comma-separated list, each once. */

@@ -25,11 +25,12 @@ export class Switchboard {
         this.#nodesByPort.set(listener.port, nodeId);
         return listener;
       },
-      connect: async (host, port, signal, accept) => {
+      connect: async (host, port, signal, accept, tls) => {
         const calledId = this.#nodesByPort.get(port);
         if (this.#isCut({ nodeId, calledId })) throw new Error("the brokers are cut off from each other");
         return network.connect(host, port, signal, (socket) =>
           this.#track({ socket, nodeId, calledId }, accept(socket)),
+ tls
         );
       },
     };

@@ -5,7 +5,8 @@ import { TcpSocket } from "./socket.ts";
 
 const OUTGOING: SocketOptions = { sendBufferBytes: -1, receiveBufferBytes: -1, backlog: 0, zeroCopy: false };
 
-export const connect: Network["connect"] = async (host, port, signal, accept) => {
+export const connect: Network["connect"] = async (host, port, signal, accept, tls) => {
+  if (tls !== undefined) throw new Error("TLS is not available");
   // Paused before it connects, a socket does not start to read.
   const socket = new net.Socket().pause();
   try {
