@@ -6,6 +6,7 @@ import type { Logger } from "./logger.ts";
 import type { Network } from "./network.ts";
 import type { ObjectStore } from "./object-store.ts";
 import type { StoreLocation } from "./object-store-url.ts";
+import type { TlsHost } from "./tls.ts";
 
 /** All that a broker knows of the world. The entry points pass the real one; simulations pass their own. */
 export interface Host {
@@ -18,5 +19,7 @@ export interface Host {
   openKeyValues(access: EtcdAccess): Promise<KeyValueStore>;
   /** Makes no call yet. Throws `StartError` if there are no credentials, or the AWS settings cannot be used. */
   openObjectStore(location: StoreLocation): Promise<ObjectStore>;
+  /** Absent in a world without TLS. */
+  openTls?(): Promise<TlsHost>;
   randomBytes(sizeBytes: number): Buffer;
 }

@@ -1,5 +1,9 @@
 /** The key's value, which is made and stored if there is none. */
-export function entryOf<K, V>(map: Map<K, V>, key: K, make: () => NoInfer<V>): V {
+export function entryOf<K, V>(
+  map: { get(key: K): V | undefined; set(key: K, value: V): unknown },
+  key: K,
+  make: () => NoInfer<V>,
+): V {
   let value = map.get(key);
   if (value === undefined) map.set(key, (value = make()));
   return value;

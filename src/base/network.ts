@@ -64,5 +64,11 @@ export interface Network {
   /** An empty host means every interface, and port 0 a free port. */
   listen(host: string, port: number, options: SocketOptions, accept: (socket: Socket) => Receiver): Promise<Listener>;
   /** Calls `accept` and then resolves. Rejects with the system's error, a `TlsError`, or once the signal aborts the attempt. */
-  connect(host: string, port: number, signal: AbortSignal, accept: (socket: Socket) => Receiver, tls?: TlsAccess): Promise<void>;
+  connect(
+    host: string,
+    port: number,
+    signal: AbortSignal,
+    accept: (socket: Socket) => Receiver,
+    tls?: TlsAccess,
+  ): Promise<void>;
 }

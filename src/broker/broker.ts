@@ -26,7 +26,7 @@ import { Transactions } from "../transactions/transactions.ts";
 import { Server } from "../transport/server.ts";
 import { Upkeep } from "../upkeep/upkeep.ts";
 import { pathsOf } from "./directories.ts";
-import { bindListeners, checkAddressesAreOwn, localAddress } from "./listeners.ts";
+import { bindListeners, checkAddressesAreOwn, localAddress, startTls } from "./listeners.ts";
 import { openMembership } from "./membership.ts";
 import { Shutdown } from "./shutdown.ts";
 
@@ -67,6 +67,8 @@ export class Broker {
       );
       shutdown.add(() => reserves.forEach((reserve) => reserve.stopGrowing()));
       followBrokerSettings(metadata, config, nodeId);
+      const tls = await startTls(host, config, metadata.isShared);
+      shutdown.add(() => tls?.close());
       const stores = directories.openStores({ host, turn, config, tuning, pools: newPools(host, config) }, reserves);
       const world = { host, turn, nodeId, config, metadata };
       const member = new Member(world);
@@ -77,7 +79,7 @@ export class Broker {
 
       const server = new Server(host, turn, () => config.broker);
       shutdown.add(() => server.close());
-      const listeners = await bindListeners(server, given);
+      const listeners = await bindListeners(server, given, config);
       const endpoints = listeners.map((listener) => listener.advertised);
       checkAddressesAreOwn(metadata, nodeId, endpoints);
       await member.register({

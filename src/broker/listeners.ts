@@ -1,18 +1,29 @@
 import { hostname } from "node:os";
 import { messageOf, StartError, systemCode } from "../base/errors.ts";
-import { formatAddress, type NamedAddress } from "../config/listener-syntax.ts";
+import type { Host } from "../base/host.ts";
+import type { ServerTls } from "../base/tls.ts";
+import { formatAddress, type NamedAddress, usesTls } from "../config/listener-syntax.ts";
+import type { LiveConfig } from "../config/live-config.ts";
 import type { ListenerConfig, StaticConfig } from "../config/static-config.ts";
 import type { ClusterMetadata } from "../metadata/cluster-metadata.ts";
 import type { Endpoint } from "../metadata/records.ts";
+import type { TlsKeeper } from "../security/tls/keeper.ts";
 import type { Server } from "../transport/server.ts";
 
 export interface BoundListener extends NamedAddress {
   readonly advertised: Endpoint;
 }
 
+/** Undefined if no listener has TLS. */
+export async function startTls(host: Host, config: LiveConfig, isInCluster: boolean): Promise<TlsKeeper | undefined> {
+  if (!config.listeners.some(({ protocol }) => usesTls(protocol))) return undefined;
+  return (await import("../security/tls/keeper.ts")).TlsKeeper.start(host, config, isInCluster);
+}
+
 export async function bindListeners(
   server: Server,
   { listeners, broker, sharedStore }: StaticConfig,
+  config: LiveConfig,
 ): Promise<BoundListener[]> {
   const options = {
     sendBufferBytes: broker["socket.send.buffer.bytes"],
@@ -23,7 +34,8 @@ export async function bindListeners(
   const bound = [];
   for (const listener of listeners) {
     const { name, host, advertised } = listener;
-    const port = await server.listen(name, host, listener.port, options).catch((cause: unknown) => {
+    const tls = usesTls(listener.protocol) ? (): ServerTls => config.tlsOf(name)! : undefined;
+    const port = await server.listen(name, host, listener.port, { ...options, tls }).catch((cause: unknown) => {
       throw cannotListen(listener, cause);
     });
     // Other brokers tell clients of this one, and cannot know which of its addresses a client would reach.

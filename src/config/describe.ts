@@ -95,7 +95,12 @@ function describeBrokerSetting(name: string, candidates: readonly Candidate[]): 
 
 /** Every setting that the broker has, and any of Kafka's that was stored at run time. */
 export function describeBroker(layers: Layers): Description[] {
-  const names = new Set([...BROKER_SETTINGS.keys(), ...layers.given.keys(), ...layers.clusterDefaults.keys(), ...layers.thisBroker.keys()]);
+  const names = new Set([
+    ...BROKER_SETTINGS.keys(),
+    ...layers.given.keys(),
+    ...layers.clusterDefaults.keys(),
+    ...layers.thisBroker.keys(),
+  ]);
   return [...names].flatMap((name) => describeBrokerSetting(name, candidatesFor(layers, name)));
 }
 

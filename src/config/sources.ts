@@ -69,7 +69,10 @@ const DOUBTFUL_TEXT: readonly [RegExp, string][] = [
 export function fromEnv(env: Record<string, string | undefined>): Assignment[] {
   return Object.entries(env).flatMap(([variable, text]) => {
     if (!variable.startsWith(ENV_PREFIX) || !text) return [];
-    const name = variable.slice(ENV_PREFIX.length).toLowerCase().replaceAll(/_{1,3}/g, (run) => "._-"[run.length - 1]!);
+    const name = variable
+      .slice(ENV_PREFIX.length)
+      .toLowerCase()
+      .replaceAll(/_{1,3}/g, (run) => "._-"[run.length - 1]!);
     return { name, text: text.trim(), origin: variable };
   });
 }

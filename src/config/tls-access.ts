@@ -27,7 +27,7 @@ export function tlsAccessOf(settings: TlsSettings): TlsAccess {
     passphrase: settings["ssl.key.password"] || undefined,
     trustStore: store("truststore"),
     ca: settings["ssl.truststore.certificates"] || undefined,
-    protocols: spokenProtocols(settings).filter((protocol, index) => !isCapped || index === 0),
+    protocols: spokenProtocols(settings).filter((_, index) => !isCapped || index === 0),
     cipherSuites: settings["ssl.cipher.suites"],
     verifyHostname: settings["ssl.endpoint.identification.algorithm"] !== "",
   };

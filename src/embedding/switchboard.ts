@@ -28,9 +28,12 @@ export class Switchboard {
       connect: async (host, port, signal, accept, tls) => {
         const calledId = this.#nodesByPort.get(port);
         if (this.#isCut({ nodeId, calledId })) throw new Error("the brokers are cut off from each other");
-        return network.connect(host, port, signal, (socket) =>
-          this.#track({ socket, nodeId, calledId }, accept(socket)),
- tls
+        return network.connect(
+          host,
+          port,
+          signal,
+          (socket) => this.#track({ socket, nodeId, calledId }, accept(socket)),
+          tls,
         );
       },
     };

@@ -6,7 +6,7 @@ import { TcpSocket } from "./socket.ts";
 const OUTGOING: SocketOptions = { sendBufferBytes: -1, receiveBufferBytes: -1, backlog: 0, zeroCopy: false };
 
 export const connect: Network["connect"] = async (host, port, signal, accept, tls) => {
-  if (tls !== undefined) throw new Error("TLS is not available");
+  const secure = tls && (await (await import("./tls/dial.ts")).handshakerFor(tls));
   // Paused before it connects, a socket does not start to read.
   const socket = new net.Socket().pause();
   try {
@@ -16,5 +16,6 @@ export const connect: Network["connect"] = async (host, port, signal, accept, tl
     socket.on("error", () => {}).destroy();
     throw error;
   }
-  new TcpSocket(socket, OUTGOING, accept, () => {});
+  if (secure === undefined) new TcpSocket(socket, OUTGOING, accept, () => {});
+  else await secure(socket, host, signal, accept);
 };

@@ -14,6 +14,7 @@ export function realHost(logger: Logger): Host {
     jobs: workerJobs(),
     logger,
     randomBytes,
+    openTls: async () => (await import("./tls/tls-host.ts")).tlsHost,
     openKeyValues: async (access) => (await import("./etcd/etcd.ts")).openEtcd(access),
     openObjectStore: async (location) => (await import("./objects/open.ts")).openObjectStore(location),
   };

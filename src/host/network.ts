@@ -14,9 +14,11 @@ export function realNetwork(logger: Logger): Network {
       const onClose = (): void => {
         if (--openCount === 0) onAllClosed?.();
       };
+      const acceptTls = options.tls && (await import("./tls/accept.ts")).tlsAcceptor(options, accept, logger);
       const server = net.createServer({ pauseOnConnect: true, noDelay: true, keepAlive: true }, (accepted) => {
         openCount++;
-        new TcpSocket(accepted, options, accept, onClose);
+        if (acceptTls === undefined) new TcpSocket(accepted, options, accept, onClose);
+        else acceptTls(accepted.once("close", onClose));
       });
       server.listen({ host: host === "" ? undefined : host, port, backlog: options.backlog, exclusive: true });
       await once(server, "listening");

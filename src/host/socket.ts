@@ -1,4 +1,4 @@
-// The only file that relies on Node's internals: a connected socket's `_handle`, and that handle's `fd`.
+// Relies on Node's internals: a connected socket's `_handle`, and that handle's `fd`.
 import { writeSync } from "node:fs";
 import net from "node:net";
 import type { Fd } from "../base/disk.ts";
@@ -10,8 +10,14 @@ interface WithHandle {
 }
 
 /** A dual-stack listener shows an IPv4 address in IPv6's form, which clients could not use. */
-function plainAddress(address = ""): string {
+export function plainAddress(address = ""): string {
   return address.replace(/^::ffff:(?=\d+\.)/, "");
+}
+
+export function setBufferSizes(socket: net.Socket, { sendBufferBytes, receiveBufferBytes }: SocketOptions): void {
+  const { fd } = (socket as unknown as WithHandle)._handle!;
+  if (sendBufferBytes > 0) systemCalls()?.setSocketOption(fd, "sendBuffer", sendBufferBytes);
+  if (receiveBufferBytes > 0) systemCalls()?.setSocketOption(fd, "receiveBuffer", receiveBufferBytes);
 }
 
 /** Reads into its receiver's memory, and writes straight to the descriptor while the kernel has room. */
@@ -33,16 +39,13 @@ export class TcpSocket implements Socket {
     this.localHost = plainAddress(accepted.localAddress);
     this.remoteHost = plainAddress(accepted.remoteAddress);
     this.zeroCopy = options.zeroCopy && hasSystemCalls;
+    setBufferSizes(accepted, options);
     // Only a socket that we construct can be given buffers to read into, so the handle moves to a new one.
     const internals = accepted as unknown as WithHandle;
     const handle = internals._handle!;
     internals._handle = null;
     accepted.destroy();
     this.#fd = handle.fd;
-    if (options.sendBufferBytes > 0) systemCalls()?.setSocketOption(this.#fd, "sendBuffer", options.sendBufferBytes);
-    if (options.receiveBufferBytes > 0) {
-      systemCalls()?.setSocketOption(this.#fd, "receiveBuffer", options.receiveBufferBytes);
-    }
 
     const receiver = accept(this);
     const onread: net.OnReadOpts = {
