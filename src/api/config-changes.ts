@@ -16,6 +16,7 @@ import type { AlterConfigs } from "../protocol/messages/alter-configs.ts";
 import type { Access } from "../security/acl/access.ts";
 import { checkConfigRight, type ConfigRight } from "./config-rights.ts";
 import type { Services } from "./services.ts";
+import { checkTlsChange, isTlsSetting } from "./tls-changes.ts";
 
 interface Alteration {
   readonly resourceType: number;
@@ -44,6 +45,9 @@ export async function changeConfigs(
   const refusals = resources.map((resource, index) =>
     counts.get(keys[index]!)! > 1 ? NAMED_TWICE : checkConfigRight(access, "alter-configs", resource),
   );
+  for (const [index, resource] of resources.entries()) {
+    if (resource.resourceType === ResourceType.BROKER) refusals[index] ??= await tryTls(resource, mode, services);
+  }
 
   const result = await services.metadata.tryChange((image) => {
     const outcomes = resources.map((resource, index) => refusals[index] ?? decide(resource, mode, image, services));
@@ -55,6 +59,7 @@ export async function changeConfigs(
 
   const outcomes = result instanceof Refusal ? refusals.map((refusal) => refusal ?? result) : result;
   if (!validateOnly) for (const outcome of outcomes) warnIfIdle(outcome, services);
+  if (resources.some(({ resourceType }) => resourceType === ResourceType.BROKER)) await services.tls?.refresh();
   return {
     responses: resources.map(({ resourceType, resourceName }, index) => {
       const refusal = outcomes[index] instanceof Refusal ? outcomes[index] : undefined;
@@ -106,6 +111,18 @@ function decide(alteration: Alteration, mode: Mode, image: MetadataImage, { conf
   const after = applyEdits(base(before), edits, BROKER_SETTINGS);
   if (after instanceof Refusal) return after;
   return checkDynamic(after) ?? { type: "configs", resource, changes: changesBetween(before, after) };
+}
+
+/** Keys are read and tried before their settings are stored. */
+async function tryTls(alteration: Alteration, mode: Mode, services: Services): Promise<Refusal | undefined> {
+  const { image } = services.metadata;
+  const outcome = decide(alteration, mode, image, services);
+  if (outcome instanceof Refusal)
+    return alteration.configs.some(({ name }) => isTlsSetting(name)) ? outcome : undefined;
+  const names = [...alteration.configs.map(({ name }) => name), ...outcome.changes.map(([name]) => name)];
+  const before = mode === "edit" ? image.brokerConfigs(services.nodeId) : NO_SETTINGS;
+  const after = applyEdits(before, alteration.configs, BROKER_SETTINGS) as SettingTexts;
+  return checkTlsChange(names.filter(isTlsSetting), alteration.resourceName === "" ? undefined : after, services);
 }
 
 function warnIfIdle(outcome: Outcome, { host }: Services): void {

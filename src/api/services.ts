@@ -8,6 +8,7 @@ import type { ProducerIds } from "../metadata/producer-ids.ts";
 import type { FetchSessions } from "../replication/fetch-sessions.ts";
 import type { Replicas } from "../replication/replicas.ts";
 import type { Authorizer } from "../security/acl/authorizer.ts";
+import type { TlsKeeper } from "../security/tls/keeper.ts";
 import type { Transactions } from "../transactions/transactions.ts";
 
 /** The parts of a running broker that handlers use. */
@@ -18,6 +19,8 @@ export interface Services {
   readonly config: LiveConfig;
   readonly metadata: ClusterMetadata;
   readonly authorizer: Authorizer;
+  /** Undefined if no listener has TLS. */
+  readonly tls: TlsKeeper | undefined;
   readonly member: Member;
   readonly producerIds: ProducerIds;
   readonly replicas: Replicas;

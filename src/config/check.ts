@@ -1,7 +1,7 @@
 import { Errors, Refusal } from "../protocol/errors.ts";
 import { foreignKindOf, IDLE_DYNAMIC_SETTINGS } from "./foreign-settings.ts";
 import { resolveTopic } from "./layers.ts";
-import { brokerRow } from "./listener-settings.ts";
+import { brokerRow, withLowerPrefix } from "./listener-settings.ts";
 import { quoted, type SettingTexts, valueProblem } from "./setting.ts";
 import { TOPIC_SETTINGS, type TopicSettings } from "./topic-settings.ts";
 
@@ -41,6 +41,7 @@ export function checkDynamic(settings: SettingTexts): Refusal | undefined {
 }
 
 function dynamicProblem(name: string, text: string): string | undefined {
+  if (name !== withLowerPrefix(name)) return `${quoted(name)} must be in lower case.`;
   const row = brokerRow(name);
   if (row !== undefined && !row.dynamic) return `${name} cannot be changed while the broker runs.`;
   const type = row?.type ?? IDLE_DYNAMIC_SETTINGS.get(name);

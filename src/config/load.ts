@@ -3,6 +3,7 @@ import type { BrokerSettings } from "./broker-settings.ts";
 import { sharedStoreSettings } from "./etcd-settings.ts";
 import { heartbeatProblem } from "./group-configs.ts";
 import { givenLayers, resolveBroker } from "./layers.ts";
+import { reviewListenerSettings } from "./listener-review.ts";
 import { brokerRow } from "./listener-settings.ts";
 import { PORT } from "./listener-syntax.ts";
 import { interBrokerListenerOf, listenersToBind, withPort } from "./listeners.ts";
@@ -64,6 +65,7 @@ export function loadConfig({ file, env = {}, overrides = {}, port, dataDir }: Co
       refuse("log.dirs", `log.dirs names ${inner}, which lies within ${outer}; keep them apart.`);
   }
   const listeners = listenersToBind(broker, refuse);
+  notices.push(...reviewListenerSettings(merged.assignments.values(), broker, listeners));
   return {
     given,
     broker,

@@ -86,7 +86,7 @@ describe("Kafka's files", () => {
     const { broker, listeners, dataDirs, notices } = load(STOCK);
     expect(broker).toMatchObject({ "node.id": 7, "log.segment.bytes": 2 ** 29, "auto.create.topics.enable": false });
     expect(dataDirs).toEqual(["/tmp/kraft-combined-logs"]);
-    expect(listeners).toEqual([
+    expect(listeners).toMatchObject([
       { name: "PLAINTEXT", host: "", port: 9092, advertised: { host: "localhost", port: 9092 } },
     ]);
     expect(notices).toEqual([
@@ -123,7 +123,8 @@ describe("Kafka's files", () => {
 
 describe("security", () => {
   test.each([
-    ["listeners=SSL://:9093", "SSL"],
+    ["ssl.engine.factory.class=com.example.Engines", "ssl.engine.factory.class"],
+    ["listener.name.extrenal.ssl.client.auth=required", "EXTRENAL"],
     ["listeners=PLAINTEXT://:9092,SASL_PLAINTEXT://:9094", "SASL_PLAINTEXT"],
     ["listener.security.protocol.map=PLAINTEXT:SASL_SSL", "SASL_SSL"],
     ["authorizer.class.name=org.apache.ranger.RangerKafkaAuthorizer", "authorizer.class.name"],
@@ -142,15 +143,15 @@ describe("security", () => {
     const { notices } = load(
       [
         "ssl.keystore.password=hunter2",
-        "listener.name.controller.plain.sasl.jaas.config=Module required password=hunter2;",
+        "controller.listener.names=controller\nlistener.name.controller.plain.sasl.jaas.config=Module required password=hunter2;",
         "ssl.keystore.pasword=hunter2",
         "ssl.key.password=hunter2\nssl.key.password=hunter22",
         "hunter2+MIIEvQIBADANBgkq/hkiG9w0B==",
         "hunter2",
       ].join("\n"),
     );
-    expect(notices[0]).toMatch(/plaintext.*: ssl.keystore.password, listener.name.controller.plain.sasl.jaas.config/);
-    expect(notices).toHaveLength(4);
+    expect(notices.join()).toMatch(/No TLS listener uses .*: ssl.keystore.password, ssl.key.password/);
+    expect(notices.join()).toMatch(/ssl.keystore.pasword is not a broker setting/);
     expect(notices.join()).not.toContain("hunter2");
   });
 });
@@ -158,7 +159,7 @@ describe("security", () => {
 describe("listeners", () => {
   test("names are case-blind, and IPv6 hosts lose their brackets", () => {
     const text = "listeners=in://[::1]:1, out://0.0.0.0:2\nlistener.security.protocol.map=IN:PLAINTEXT,out:plaintext";
-    expect(load(text).listeners).toEqual([
+    expect(load(text).listeners).toMatchObject([
       { name: "IN", host: "::1", port: 1 },
       { name: "OUT", host: "0.0.0.0", port: 2 },
     ]);

@@ -58,8 +58,9 @@ async function listen(settings = {}) {
   const outcome = async (access: TlsAccess) => {
     const index = ends.length;
     await dial(access).then(
-({ socket }) => socket.write(Buffer.of(1)),
-(error) => expect(error.message).toMatch(/does it trust our certificate/));
+      ({ socket }) => socket.write(Buffer.of(1)),
+      (error) => expect(error.message).toMatch(/does it trust our certificate/),
+    );
     await expect.poll(() => ends[index]!.isClosed || ends[index]!.chunks.length > 0).toBe(true);
     return ends[index]!.chunks.length > 0 ? { principal: ends[index]!.socket.peerPrincipal } : lines.at(-1);
   };
