@@ -10,6 +10,7 @@ import type { Replicas } from "../replication/replicas.ts";
 import type { Authorizer } from "../security/acl/authorizer.ts";
 import type { TlsKeeper } from "../security/tls/keeper.ts";
 import type { Transactions } from "../transactions/transactions.ts";
+import type { Server } from "../transport/server.ts";
 
 /** The parts of a running broker that handlers use. */
 export interface Services {
@@ -22,6 +23,7 @@ export interface Services {
   /** Undefined if no listener has TLS. */
   readonly tls: TlsKeeper | undefined;
   readonly member: Member;
+  readonly server: Server;
   readonly producerIds: ProducerIds;
   readonly replicas: Replicas;
   readonly fetchSessions: FetchSessions;

@@ -98,7 +98,7 @@ export class Broker {
       const failure = Promise.race([stores.failure, member.failure, storeFailure(metadata, stores, home)]);
       await member.serve();
       const authorizer = new Authorizer(host, config.broker, metadata.image.acls);
-      const services = startServices({ ...world, authorizer, tls, member, replicas }, shutdown);
+      const services = startServices({ ...world, authorizer, tls, member, replicas, server }, shutdown);
       server.serve(routesFor(services));
       shutdown.add(() => member.handOver());
       const isServing = (): boolean =>

@@ -161,7 +161,7 @@ class WriterSource extends Source {
       case "struct":
         return orNull("w.int8(-1);", `${nullable ? "w.int8(1); " : ""}${this.struct(kind.shape)}(w, ${x});`);
       default:
-        return `w.${kind.is}(${x});`;
+        return `w.${kind.isError ? "errorCode" : kind.is}(${x});`;
     }
   }
 }

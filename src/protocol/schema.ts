@@ -5,7 +5,7 @@ import type { ErrorCode } from "./errors.ts";
 export type Scalar = "bool" | "int8" | "int16" | "int32" | "int64" | "string" | "uuid" | "bytes" | "records";
 
 export type Kind =
-  | { readonly is: Scalar }
+  | { readonly is: Scalar; readonly isError?: true }
   | { readonly is: "array"; readonly of: FieldSpec }
   | { readonly is: "struct"; readonly shape: Shape };
 
@@ -87,7 +87,7 @@ export const bytes = field<Buffer, Uint8Array>({ is: "bytes" }, NO_BYTES);
 /** Read as a window on the frame, which is valid only while the frame is. */
 export const records = field<Uint8Array, Uint8Array | FileSlice>({ is: "records" }, NO_BYTES);
 
-export const errorCode = field<ErrorCode, ErrorCode | undefined>({ is: "int16" }, 0);
+export const errorCode = field<ErrorCode, ErrorCode | undefined>({ is: "int16", isError: true }, 0);
 export const throttleMs = int32.default(0);
 
 export function arrayOf<R, W>(element: Field<R, W>): Field<R[], readonly W[]> {

@@ -1,4 +1,5 @@
 import { type FileSlice, setInt16, setInt32, setInt64 } from "../base/bytes.ts";
+import { tally } from "../base/maps.ts";
 import type { Uuid } from "../base/uuid.ts";
 import { MAX_STRING_BYTES } from "./reader.ts";
 
@@ -16,6 +17,8 @@ const lastUuidBytes = Buffer.alloc(16);
 export class Writer {
   /** In order. A message that holds any cannot be sent from `written()` alone. */
   splices: Splice[] = [];
+  /** If set, it counts the errors that are written, by code. */
+  errorCounts: Map<number, number> | undefined = undefined;
   #bytes: Buffer;
   /** The buffer's `buffer` and `byteOffset`, which V8 is slow to look up. */
   #memory: ArrayBufferLike | undefined = undefined;
@@ -73,6 +76,11 @@ export class Writer {
   int16(value: number): void {
     const at = this.#claim(2);
     setInt16(this.#bytes, at, value);
+  }
+
+  errorCode(code: number): void {
+    if (code !== 0 && this.errorCounts !== undefined) tally(this.errorCounts, code, 1);
+    this.int16(code);
   }
 
   int32(value: number): void {

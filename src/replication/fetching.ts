@@ -111,6 +111,8 @@ export class Fetching {
           read.partition.log.storage.health.offline ? Errors.KAFKA_STORAGE_ERROR : Errors.NOT_LEADER_OR_FOLLOWER,
         );
       }
+      if (read.records.length > 0)
+        read.partition!.traffic.countRead(read.records.length, read.offsetCount, fetched.isFollower);
       const isNews =
         read.records.length > 0 ||
         read.isUrgent ||

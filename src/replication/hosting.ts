@@ -62,9 +62,9 @@ export class Hosting {
   }
 
   serve(log: Log, before?: Partition): void {
-    const { image, partitions } = this.#topics.byId.get(log.id.topicId)!;
+    const { image, partitions, traffic } = this.#topics.byId.get(log.id.topicId)!;
     const state = image.partitions[log.id.partition]!;
-    const partition = (partitions[log.id.partition] = new Partition(log, state, before));
+    const partition = (partitions[log.id.partition] = new Partition(log, state, before, traffic));
     // An only replica is right by definition, and those added later copy it.
     if (log.isInDoubt && state.replicas.length === 1) {
       log.isInDoubt = false;

@@ -39,6 +39,8 @@ export class PartitionRead {
   currentLeader: { leaderId: number; leaderEpoch: number } | undefined = undefined;
   abortedTransactions: AbortedTransaction[] | null = null;
   records: Slice | Uint8Array = NO_BYTES;
+  /** How many offsets the records span. They are sent unread, so it is an estimate unless they reach the end. */
+  offsetCount = 0;
   /** Whether the client has nothing to read here until the partition changes. */
   isCaughtUp = false;
   /** Whether records are left behind that the client's limit for the partition has room for, or a newer segment is. */
@@ -127,9 +129,15 @@ export class PartitionRead {
     if (this.fetched.isFollower) this.logStartOffset = log.startOffset;
   }
 
+  #estimateOffsets({ segment: { baseOffset, file }, length }: Slice): number {
+    const offsetCount = this.partition!.log.endOffsetOf(baseOffset) - baseOffset;
+    return length === 0 ? 0 : Math.round((offsetCount * length) / file.sizeBytes);
+  }
+
   #carry(slice: Slice, aborts: AbortedTransaction[] | null, upTo: Mark): void {
     this.abortedTransactions = aborts;
     this.records = slice;
+    this.offsetCount = slice.reachesEnd ? upTo.offset - this.fetched.wanted.fetchOffset : this.#estimateOffsets(slice);
     this.isCutShort =
       !slice.reachesEnd && (slice.segment !== upTo.segment || slice.length < this.fetched.wanted.partitionMaxBytes);
   }

@@ -7,6 +7,7 @@ import { type ErrorCode, Errors, Refusal } from "../protocol/errors.ts";
 import { isLogAppendTime, lastOffsetDeltaOf, maxTimestampOf, stampBatch } from "../protocol/records/batch.ts";
 import { buildMarker, type Marker } from "../protocol/records/marker.ts";
 import { Followers } from "./leader/followers.ts";
+import { Traffic } from "./traffic.ts";
 import { type OffsetWaiter, Waiters } from "./waiters.ts";
 
 /** Where `append` reports a batch's place. */
@@ -35,6 +36,8 @@ const NOT_LEADER = new Refusal(Errors.NOT_LEADER_OR_FOLLOWER);
 export class Partition {
   readonly log: Log;
   readonly reader: LogReader;
+  /** Its topic's. */
+  readonly traffic: Traffic;
   state: PartitionImage;
   /** Lags `state` while a cut is under way. */
   isLeader = false;
@@ -67,7 +70,8 @@ export class Partition {
   #fetchers: Set<Watcher> | undefined;
 
   /** It has no role until `assume`. One that replaces another in the same epoch carries on its leadership. */
-  constructor(log: Log, state: PartitionImage, before?: Partition) {
+  constructor(log: Log, state: PartitionImage, before?: Partition, traffic = new Traffic()) {
+    this.traffic = traffic;
     this.log = log;
     this.reader = new LogReader(log);
     this.state = before?.state ?? state;
@@ -96,6 +100,7 @@ export class Partition {
     const wasLeader = this.isLeader;
     const isNewEpoch = state.leaderEpoch !== this.state.leaderEpoch;
     const hasChanged = state !== this.state;
+    if (hasChanged && state.leader === nodeId) this.traffic.countIsrChange(this.state.isr, state.isr);
     this.state = state;
     this.isLeader = state.leader === nodeId && !this.isBeingCut;
     this.log.hasPeers = state.replicas.length > 1;
@@ -131,6 +136,7 @@ export class Partition {
     if (refusal !== undefined) return refusal;
     receipt.baseOffset = baseOffset;
     receipt.endOffset = baseOffset + lastOffsetDeltaOf(batch) + 1;
+    if (earlier === undefined) this.traffic.countAppend(batch);
     receipt.logAppendTimeMs = earlier?.timestampMs ?? (isLogAppendTime(batch) ? maxTimestampOf(batch) : -1);
     return undefined;
   }

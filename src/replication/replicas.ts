@@ -13,6 +13,7 @@ import { Placer } from "./placer.ts";
 import { Reconciler } from "./reconciler.ts";
 import { recoverStores } from "./recovery.ts";
 import { ReplicationThrottle } from "./replication-throttle.ts";
+import type { Traffic } from "./traffic.ts";
 import { Watchdog } from "./watchdog.ts";
 import type { ReplicationWorld } from "./world.ts";
 
@@ -72,6 +73,10 @@ export class Replicas {
   /** Whether this broker has lost both the store and its followers, so that its metadata is probably stale. */
   get isIsolated(): boolean {
     return this.#watchdog.isIsolated;
+  }
+
+  traffic(): Traffic {
+    return this.#topics.traffic();
   }
 
   topics(): Iterable<HostedTopic> {

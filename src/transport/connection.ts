@@ -1,4 +1,5 @@
 import { getInt16, MIB } from "../base/bytes.ts";
+import type { Clock } from "../base/clock.ts";
 import { messageOf } from "../base/errors.ts";
 import type { Logger } from "../base/logger.ts";
 import type { Receiver, Socket } from "../base/network.ts";
@@ -16,6 +17,7 @@ import {
   OWN_BUFFER_BYTES,
   OWN_SLAB_BYTES,
 } from "./limits.ts";
+import type { Meters } from "./meters.ts";
 import { OpenExchange } from "./open-exchange.ts";
 import { Outbox } from "./outbox.ts";
 import type { SlabPool } from "./slab-pool.ts";
@@ -30,6 +32,8 @@ let writer = new Writer();
 export interface ConnectionHost {
   readonly logger: Logger;
   readonly turn: Turn;
+  readonly clock: Clock;
+  readonly meters: Meters;
   readonly pool: SlabPool;
   readonly maxRequestBytes: number;
   /** Undefined while the broker starts or stops, when requests wait. */
@@ -56,6 +60,8 @@ export class Connection implements Receiver {
   #waitsForHandler = false;
   #hangingUp = false;
   #paused = false;
+  /** Requests that start together share one look at the clock. */
+  #startingAtMs = 0;
 
   constructor(host: ConnectionHost, socket: Socket, listenerName: string) {
     this.#host = host;
@@ -126,6 +132,7 @@ export class Connection implements Receiver {
   /** Starts the requests that may start, and reads on if there is room. */
   readonly proceed = (): void => {
     const inbox = this.#inbox;
+    if (inbox.hasFrame) this.#startingAtMs = this.#host.clock.elapsedMs();
     while (!this.#hangingUp && this.#hasValidSize() && inbox.hasFrame && this.#tryStart()) inbox.consume();
     if (this.isClosed) {
       // The server has forgotten it, and will not call again when it begins to serve.
@@ -204,6 +211,7 @@ export class Connection implements Receiver {
   }
 
   #open(exchange: OpenExchange): OpenExchange {
+    exchange.startedAtMs = this.#startingAtMs;
     this.#unanswered.push(exchange);
     this.#unansweredBytes += exchange.requestBytes;
     return exchange;
@@ -251,9 +259,13 @@ export class Connection implements Receiver {
   }
 
   #encodeReplies(): void {
+    const nowMs = this.#host.clock.elapsedMs();
     for (let it = this.#unanswered.peek(); it?.isEnded === true; it = this.#unanswered.peek()) {
       this.#unanswered.shift();
       this.#unansweredBytes -= it.requestBytes;
+      const meter = this.#host.meters.of(it.api);
+      meter.durations.add(nowMs - it.startedAtMs);
+      writer.errorCounts = meter.errors;
       if (it.response !== undefined && !this.isClosed) {
         writeResponse(writer, it.api, it.version, it.correlationId, it.response);
       }

@@ -18,6 +18,7 @@ export class OpenExchange implements Exchange<object> {
   readonly requestBytes: number;
   onAbandon: (() => void) | undefined = undefined;
   onFollowUp: (() => void) | undefined = undefined;
+  startedAtMs = 0;
   isEnded = false;
   response: object | undefined = undefined;
   readonly #owner: ExchangeOwner;

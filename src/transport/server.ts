@@ -6,6 +6,7 @@ import type { Turn } from "../base/turn.ts";
 import { Connection, type ConnectionHost } from "./connection.ts";
 import type { Routes } from "./exchange.ts";
 import { MAX_HOGGING_MS } from "./limits.ts";
+import { Meters } from "./meters.ts";
 import { SlabPool } from "./slab-pool.ts";
 
 const SWEEP_MS = 1000;
@@ -34,6 +35,7 @@ export class Server implements ConnectionHost {
   readonly turn: Turn;
   readonly pool: SlabPool;
   readonly maxRequestBytes: number;
+  readonly meters = new Meters();
   routes: Routes | undefined;
   readonly #network: Network;
   readonly #settings: () => ServerSettings;
@@ -67,6 +69,10 @@ export class Server implements ConnectionHost {
   serve(routes: Routes): void {
     this.routes = routes;
     for (const connection of this.#connections.keys()) connection.proceed();
+  }
+
+  connections(): Iterable<Connection> {
+    return this.#connections.keys();
   }
 
   forget(connection: Connection): void {

@@ -1,5 +1,6 @@
 import { MIB } from "../../base/bytes.ts";
 import type { DiskSpace } from "../../base/disk.ts";
+import { Durations } from "../../base/durations.ts";
 import { messageOf, systemCode } from "../../base/errors.ts";
 import type { Host } from "../../base/host.ts";
 import { Errors, Refusal } from "../../protocol/errors.ts";
@@ -21,6 +22,7 @@ export function floorOf(configuredBytes: number, { totalBytes }: DiskSpace): num
 export class Health {
   /** Resolves when the directory goes offline. */
   readonly failure: Promise<Error>;
+  readonly syncs = new Durations();
   offline = false;
   /** Why appends are refused and those in flight cannot be acknowledged, if that is so. */
   trouble: Refusal | undefined;
@@ -125,8 +127,10 @@ export class Health {
 
   /** Every sync in the directory goes through here. */
   async synced(sync: Promise<void>): Promise<void> {
+    const startedAtMs = this.#host.clock.elapsedMs();
     try {
       await sync;
+      this.syncs.add(this.#host.clock.elapsedMs() - startedAtMs);
     } catch (error) {
       // With these a directory could not even be opened, so nothing was dropped.
       if (!["EMFILE", "ENFILE", "ENOENT"].includes(systemCode(error) ?? "")) this.goOffline(error);

@@ -89,6 +89,7 @@ export class Following {
     if (records !== null && records.length >= BATCH_HEADER_BYTES) {
       if (baseOffsetOf(records) < log.endOffset) return this.#cutTo(baseOffsetOf(records));
       refusal = log.replicate(records, nowMs, isInternalTopic(log.id.topic));
+      if (refusal === undefined) partition.traffic.replicationBytesIn += records.length;
     }
     partition.heed(reply.highWatermark, reply.replicatedOffset);
     if (refusal !== undefined) return { kind: "retry", problem: refusal.errorMessage ?? errorName(refusal.error) };
