@@ -14,6 +14,9 @@ export type { ProducerOptions } from "./client/producer/options.ts";
 export type { Producer } from "./client/producer/producer.ts";
 export type { ProducerHeaders, ProducerRecord, Receipt, SendOptions, Transaction } from "./client/producer/types.ts";
 export { bytes, type Deserializer, json, type Serde, type Serializer, string } from "./client/serializers.ts";
+export type { TlsAccess } from "./base/tls.ts";
+export { type ClientProperties, readClientProperties } from "./host/client-properties.ts";
+export type { SaslOptions } from "./security/sasl/login-options.ts";
 export type { ClientOptions };
 
 /** Connects at first need. It keeps the process alive only while it has work to do. */

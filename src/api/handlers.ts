@@ -3,6 +3,7 @@ import { addPartitionsToTxn } from "./add-partitions-to-txn.ts";
 import { alterConfigs } from "./alter-configs.ts";
 import { alterPartitionReassignments } from "./alter-partition-reassignments.ts";
 import { alterReplicaLogDirs } from "./alter-replica-log-dirs.ts";
+import { alterUserScramCredentials } from "./alter-user-scram-credentials.ts";
 import { apiVersions } from "./api-versions.ts";
 import { consumerGroupDescribe } from "./consumer-group-describe.ts";
 import { consumerGroupHeartbeat } from "./consumer-group-heartbeat.ts";
@@ -21,6 +22,7 @@ import { describeLogDirs } from "./describe-log-dirs.ts";
 import { describeProducers } from "./describe-producers.ts";
 import { describeTopicPartitions } from "./describe-topic-partitions.ts";
 import { describeTransactions } from "./describe-transactions.ts";
+import { describeUserScramCredentials } from "./describe-user-scram-credentials.ts";
 import { electLeaders } from "./elect-leaders.ts";
 import { endTxn } from "./end-txn.ts";
 import { fetch } from "./fetch.ts";
@@ -41,6 +43,7 @@ import { offsetDelete } from "./offset-delete.ts";
 import { offsetFetch } from "./offset-fetch.ts";
 import { offsetForLeaderEpoch } from "./offset-for-leader-epoch.ts";
 import { produce } from "./produce.ts";
+import { saslAuthenticate, saslHandshake } from "./sasl.ts";
 import { syncGroup } from "./sync-group.ts";
 import { txnOffsetCommit } from "./txn-offset-commit.ts";
 import { unregisterBroker } from "./unregister-broker.ts";
@@ -53,6 +56,7 @@ const served: readonly Handler[] = [
   alterConfigs,
   alterPartitionReassignments,
   alterReplicaLogDirs,
+  alterUserScramCredentials,
   consumerGroupDescribe,
   consumerGroupHeartbeat,
   createAcls,
@@ -70,6 +74,7 @@ const served: readonly Handler[] = [
   describeProducers,
   describeTopicPartitions,
   describeTransactions,
+  describeUserScramCredentials,
   electLeaders,
   endTxn,
   fetch,
@@ -90,6 +95,8 @@ const served: readonly Handler[] = [
   offsetFetch,
   offsetForLeaderEpoch,
   produce,
+  saslAuthenticate,
+  saslHandshake,
   syncGroup,
   txnOffsetCommit,
   unregisterBroker,

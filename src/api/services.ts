@@ -9,6 +9,7 @@ import type { FetchSessions } from "../replication/fetch-sessions.ts";
 import type { Replicas } from "../replication/replicas.ts";
 import type { Authorizer } from "../security/acl/authorizer.ts";
 import type { TlsKeeper } from "../security/tls/keeper.ts";
+import type { Authenticator } from "../security/sasl/identity.ts";
 import type { Transactions } from "../transactions/transactions.ts";
 import type { Server } from "../transport/server.ts";
 
@@ -24,6 +25,7 @@ export interface Services {
   readonly tls: TlsKeeper | undefined;
   readonly member: Member;
   readonly server: Server;
+  readonly authenticator: Authenticator;
   readonly producerIds: ProducerIds;
   readonly replicas: Replicas;
   readonly fetchSessions: FetchSessions;

@@ -18,8 +18,11 @@ export interface DiskSpace {
  * `syncDirectory` of its parent.
  */
 export interface Disk {
-  /** Opens for reading and writing. `create` makes the file if it is missing, and never empties it. */
-  open(path: string, mode: "existing" | "create"): Fd;
+  /**
+   * Opens for reading and writing. `create` makes the file if it is missing, and never empties it. `private` does the
+   * same for a file that holds secrets, and keeps other users out of it.
+   */
+  open(path: string, mode: "existing" | "create" | "private"): Fd;
   close(fd: Fd): void;
   /** Writes every chunk, end to end, or throws; a part may have been written then. */
   write(fd: Fd, chunks: readonly Uint8Array[], position: number): void;

@@ -7,6 +7,7 @@ import type { Network } from "./network.ts";
 import type { ObjectStore } from "./object-store.ts";
 import type { StoreLocation } from "./object-store-url.ts";
 import type { TlsHost } from "./tls.ts";
+import type { ReadUrl } from "./web.ts";
 
 /** All that a broker knows of the world. The entry points pass the real one; simulations pass their own. */
 export interface Host {
@@ -21,5 +22,6 @@ export interface Host {
   openObjectStore(location: StoreLocation): Promise<ObjectStore>;
   /** Absent in a world without TLS. */
   openTls?(): Promise<TlsHost>;
+  readonly readUrl: ReadUrl;
   randomBytes(sizeBytes: number): Buffer;
 }

@@ -21,6 +21,7 @@ import { ProducerIds } from "../metadata/producer-ids.ts";
 import { FetchSessions } from "../replication/fetch-sessions.ts";
 import { Replicas } from "../replication/replicas.ts";
 import { Authorizer } from "../security/acl/authorizer.ts";
+import { NO_AUTHENTICATOR } from "../security/sasl/identity.ts";
 import { RemotePeers } from "../transactions/remote-peers.ts";
 import { Transactions } from "../transactions/transactions.ts";
 import { Server } from "../transport/server.ts";
@@ -79,6 +80,8 @@ export class Broker {
 
       const server = new Server(host, turn, () => config.broker);
       shutdown.add(() => server.close());
+      const sasl = given.sasl && (await import("./authentication.ts"));
+      const authenticator = (await sasl?.guardListeners(world, server)) ?? NO_AUTHENTICATOR;
       const listeners = await bindListeners(server, given, config);
       const endpoints = listeners.map((listener) => listener.advertised);
       checkAddressesAreOwn(metadata, nodeId, endpoints);
@@ -91,6 +94,7 @@ export class Broker {
         isOutdated: outdated !== undefined,
       });
       await outdated?.clear();
+      await sasl?.createInitialUsers(world);
       const reports = every(host.clock, RECOVERY_REPORT_MS, () =>
         host.logger.info(`Recovering: ${progress.describe() ?? "clearing up"}.`),
       );
@@ -98,7 +102,7 @@ export class Broker {
       const failure = Promise.race([stores.failure, member.failure, storeFailure(metadata, stores, home)]);
       await member.serve();
       const authorizer = new Authorizer(host, config.broker, metadata.image.acls);
-      const services = startServices({ ...world, authorizer, tls, member, replicas, server }, shutdown);
+      const services = startServices({ ...world, authenticator, authorizer, tls, member, replicas, server }, shutdown);
       server.serve(routesFor(services));
       shutdown.add(() => member.handOver());
       const isServing = (): boolean =>

@@ -13,7 +13,7 @@ export class HostedClient {
   readonly cluster: Cluster;
 
   constructor(host: ClientHost, options: ClientOptions) {
-    this.cluster = new Cluster(host, clientSettings(options));
+    this.cluster = new Cluster(host, clientSettings(host, options));
     this.admin = new Admin(this.cluster);
   }
 

@@ -1,6 +1,6 @@
 import { getInt16, INT32_MAX, MIB } from "../base/bytes.ts";
 import type { Clock, Timer } from "../base/clock.ts";
-import { assert, messageOf, systemCode } from "../base/errors.ts";
+import { assert, messageOf, systemCode, TlsError } from "../base/errors.ts";
 import type { Network, Receiver, Socket } from "../base/network.ts";
 import { Queue } from "../base/queue.ts";
 import type { Api } from "../protocol/api.ts";
@@ -11,13 +11,21 @@ import { Reader } from "../protocol/reader.ts";
 import type { Read, Shape, Written } from "../protocol/schema.ts";
 import { Writer } from "../protocol/writer.ts";
 import { type Address, formatAddress } from "./address.ts";
-import { abortError, check, TailraceError } from "./errors.ts";
+import { abortError, check, hasCode, TailraceError } from "./errors.ts";
 import { ResponseFrames } from "./response-frames.ts";
+import { type Ask, authenticate } from "./security/authenticate.ts";
+import type { Login } from "./security/login.ts";
+import type { Security } from "./security/security.ts";
+import { abortable } from "./waiting.ts";
 
 /** The first version that reports features. Kafka has it from 2.4. */
 const HANDSHAKE_VERSION = 3;
 const MAX_HANDSHAKE_BYTES = MIB;
 const MAX_KEPT_WRITER_BYTES = 8 * MIB;
+/** KIP-368: the first request after this share of a SASL session waits for a new one. */
+const RENEWAL_SHARE = 0.85;
+/** How a TLS alert begins. */
+const TLS_ALERT = 0x1503;
 
 export interface Wires {
   readonly network: Pick<Network, "connect">;
@@ -28,6 +36,7 @@ export interface ConnectionOptions {
   readonly clientId: string;
   /** For connecting, and again for the handshake. */
   readonly connectTimeoutMs: number;
+  readonly security?: Security;
   /** Aborts the opening only. */
   readonly signal?: AbortSignal;
   /** Memory of at least that size for each response. Its `records` fields are windows on it. */
@@ -45,6 +54,8 @@ export interface CallOptions {
 }
 
 interface Call {
+  /** A post gets no reply, and a step of the login never waits for a new session. */
+  readonly kind: "call" | "post" | "login";
   readonly api: Api;
   readonly version: number;
   readonly correlationId: number;
@@ -63,18 +74,22 @@ export class Connection {
   readonly #options: ConnectionOptions;
   readonly #calls = new Queue<Call>();
   /** Requests that get no reply, and that the kernel has not taken yet. */
-  readonly #unsent: Pick<Call, "resolve" | "reject" | "timer">[] = [];
+  readonly #unsent: Call[] = [];
+  /** Requests that wait for a new SASL session. */
+  readonly #held: [Call, Uint8Array][] = [];
   readonly #versions = new Map<number, { minVersion: number; maxVersion: number }>();
   readonly #features = new Map<string, number>();
   #socket: Socket | undefined;
   #nextCorrelationId = 0;
   #isOpen = false;
+  #hasBeenServed = false;
+  #renewAtMs = Infinity;
   /** What was posted counts as sent once the kernel has it, so it must be left to arrive. */
   #hasPosted = false;
   #failure: TailraceError | undefined;
 
   static async open(wires: Wires, address: Address, options: ConnectionOptions): Promise<Connection> {
-    const { signal, connectTimeoutMs } = options;
+    const { signal, connectTimeoutMs, security } = options;
     if (signal?.aborted) throw abortError(signal);
     const connection = new Connection(wires.clock, address, options);
     const attempt = new AbortController();
@@ -85,14 +100,19 @@ export class Connection {
     signal?.addEventListener("abort", giveUp);
     const timer = wires.clock.after(connectTimeoutMs, giveUp);
     try {
-      await wires.network.connect(address.host, address.port, attempt.signal, (socket) => connection.#attach(socket));
+      const attach = (socket: Socket): Receiver => connection.#attach(socket);
+      await wires.network.connect(address.host, address.port, attempt.signal, attach, security?.tls?.());
       timer.cancel();
       await connection.#greet();
+      if (security?.login) await abortable(connection.#logIn(security.login, connectTimeoutMs), signal);
+      if (connection.#failure) throw connection.#failure;
+      connection.#isOpen = true;
       return connection;
     } catch (cause) {
       connection.close();
       if (signal?.aborted) throw abortError(signal);
-      if (cause instanceof TailraceError && !cause.retriable) throw cause;
+      if (cause instanceof TlsError) throw tlsFailure(address, cause);
+      if (cause instanceof TailraceError && (!cause.retriable || hasCode(cause, "TOKEN_UNAVAILABLE"))) throw cause;
       const why = attempt.signal.aborted ? `no answer in ${connectTimeoutMs} ms` : whyNotOpen(cause);
       throw new TailraceError("CONNECTION_FAILED", `Cannot connect to ${formatAddress(address)} (${why}).`, { cause });
     } finally {
@@ -112,7 +132,7 @@ export class Connection {
   }
 
   get pendingCalls(): number {
-    return this.#calls.length + this.#unsent.length;
+    return this.#calls.length + this.#unsent.length + this.#held.length;
   }
 
   /** The highest version that both sides know, up to `atMost`. */
@@ -142,21 +162,12 @@ export class Connection {
 
   /** The body is encoded before this returns. A timeout closes the connection, since replies come in order. */
   call<Q extends Shape, R extends Shape>(api: Api<Q, R>, body: Written<Q>, options: CallOptions): Promise<Read<R>> {
-    return new Promise((resolve, reject) => {
-      const version = options.version ?? this.requireVersion(api);
-      const correlationId = this.#write(api, version, body);
-      this.#calls.push({ api, version, correlationId, resolve, reject, timer: this.#limit(api, options.timeoutMs) });
-    });
+    return this.#request(api, body, options, "call");
   }
 
   /** Sends a request that gets no reply, and resolves when the kernel has taken it. */
   post<Q extends Shape>(api: Api<Q>, body: Written<Q>, options: CallOptions): Promise<void> {
-    return new Promise((resolve, reject) => {
-      this.#write(api, options.version ?? this.requireVersion(api), body);
-      this.#hasPosted = true;
-      if (this.#socket!.congested) this.#unsent.push({ resolve, reject, timer: this.#limit(api, options.timeoutMs) });
-      else resolve(this.#releaseIfIdle());
-    });
+    return this.#request(api, body, options, "post") as Promise<never>;
   }
 
   /** Calls under way fail with CONNECTION_LOST. */
@@ -169,19 +180,36 @@ export class Connection {
   }
 
   async #greet(): Promise<void> {
-    const response = await this.call(
+    const response = await this.#request(
       ApiVersions,
       { clientSoftwareName: "tailrace", clientSoftwareVersion: "0" },
       { timeoutMs: this.#options.connectTimeoutMs, version: HANDSHAKE_VERSION },
+      "login",
     );
     if (response.error === Errors.UNSUPPORTED_VERSION) {
       throw new TailraceError("BROKER_TOO_OLD", `The broker at ${this.#name} is older than Kafka 2.4.`);
     }
     check(response.error, `The broker at ${this.#name} did not list its versions`);
-    if (this.#failure) throw this.#failure;
     for (const range of response.apiKeys) this.#versions.set(range.apiKey, range);
     for (const { name, maxVersionLevel } of response.finalizedFeatures) this.#features.set(name, maxVersionLevel);
-    this.#isOpen = true;
+  }
+
+  async #logIn(login: Login, timeoutMs: number): Promise<void> {
+    const conversation = await login.begin(this.#options.connectTimeoutMs);
+    const ask: Ask = (api, body) => this.#request(api, body, { timeoutMs }, "login");
+    const lifetimeMs = await authenticate(ask, this.#name, login.mechanism, conversation);
+    this.#renewAtMs = lifetimeMs > 0 ? this.#clock.elapsedMs() + lifetimeMs * RENEWAL_SHARE : Infinity;
+    for (const [call, bytes] of this.#held.splice(0)) this.#send(call, bytes);
+  }
+
+  /** It queues behind the calls under way, and is bounded by the timeouts of those that wait for it. */
+  async #renew(): Promise<void> {
+    try {
+      await this.#logIn(this.#options.security!.login!, INT32_MAX);
+    } catch {
+      // Calls under way may have been served. The next connection finds out whether the failure lasts.
+      this.#lose("could not authenticate again");
+    }
   }
 
   #attach(socket: Socket): Receiver {
@@ -198,11 +226,36 @@ export class Connection {
         for (const { resolve, timer } of this.#unsent.splice(0)) resolve(timer.cancel() as never);
         this.#releaseIfIdle();
       },
-      closed: () => this.#lose("was closed by the other side"),
+      closed: () => {
+        if (socket.failure && !this.#isOpen) return this.#fail(tlsFailure(this.address, socket.failure));
+        const isSuspect =
+          this.#isOpen && !this.#hasBeenServed && this.#calls.length > 0 && !this.#options.security?.login;
+        const hint = isSuspect ? " at the first request, as happens where a listener needs SASL" : "";
+        this.#lose(`was closed by the other side${hint}`);
+      },
     };
   }
 
-  #write<Q extends Shape>(api: Api<Q>, version: number, body: Written<Q>): number {
+  #request<Q extends Shape, R extends Shape>(
+    api: Api<Q, R>,
+    body: Written<Q>,
+    options: CallOptions,
+    kind: Call["kind"],
+  ): Promise<Read<R>> {
+    return new Promise((resolve, reject) => {
+      const version = options.version ?? this.requireVersion(api);
+      const correlationId = this.#nextCorrelationId;
+      const bytes = this.#encode(api, version, body);
+      if (this.#options.releasesProcess && this.pendingCalls === 0) this.#socket!.holdProcess?.(true);
+      const call = { kind, api, version, correlationId, resolve, reject, timer: this.#limit(api, options.timeoutMs) };
+      if (kind === "login" || this.#renewAtMs === Infinity || this.#clock.elapsedMs() < this.#renewAtMs) {
+        this.#send(call, bytes);
+      } else if (this.#held.push([call, Buffer.from(bytes)]) === 1) void this.#renew();
+    });
+  }
+
+  /** The bytes are valid until the next request is encoded. */
+  #encode<Q extends Shape>(api: Api<Q>, version: number, body: Written<Q>): Uint8Array {
     if (this.#failure) throw this.#failure;
     const correlationId = this.#nextCorrelationId;
     this.#nextCorrelationId = (correlationId + 1) & INT32_MAX;
@@ -213,10 +266,18 @@ export class Connection {
       throw new TailraceError("INVALID_ARGUMENT", `${api.name} cannot be sent: ${messageOf(cause)}`, { cause });
     }
     assert(writer.splices.length === 0, "a request holds no file slices");
-    if (this.#options.releasesProcess && this.pendingCalls === 0) this.#socket!.holdProcess?.(true);
-    this.#socket!.write(writer.view(0, writer.length));
+    const bytes = writer.view(0, writer.length);
     if (writer.length > MAX_KEPT_WRITER_BYTES) writer = new Writer();
-    return correlationId;
+    return bytes;
+  }
+
+  #send(call: Call, bytes: Uint8Array): void {
+    this.#socket!.write(bytes);
+    if (call.kind !== "post") return this.#calls.push(call);
+    this.#hasPosted = true;
+    if (this.#socket!.congested) return void this.#unsent.push(call);
+    call.resolve(call.timer.cancel() as never);
+    this.#releaseIfIdle();
   }
 
   /** If our own loop was held up, the reply may be waiting in the kernel: that is read before the call is given up. */
@@ -239,10 +300,15 @@ export class Connection {
 
   #frameFor(correlationId: number, sizeBytes: number): Buffer | undefined {
     const isSane = sizeBytes >= 0 && (this.#isOpen || sizeBytes <= MAX_HANDSHAKE_BYTES);
-    if (isSane && this.#calls.peek()?.correlationId === correlationId) {
-      return (this.#isOpen ? this.#options.frameFor?.(sizeBytes) : undefined) ?? Buffer.allocUnsafe(sizeBytes);
+    const call = this.#calls.peek();
+    if (isSane && call?.correlationId === correlationId) {
+      return (call.kind === "call" ? this.#options.frameFor?.(sizeBytes) : undefined) ?? Buffer.allocUnsafe(sizeBytes);
     }
-    const message = `What listens at ${this.#name} does not answer in Kafka's plain-text protocol.`;
+    if (!this.#isOpen && (sizeBytes + 4) >>> 16 === TLS_ALERT) {
+      this.#fail(tlsFailure(this.address, new Error("it speaks TLS, and this client was not told to")));
+      return undefined;
+    }
+    const message = `What listens at ${this.#name} does not answer in Kafka's protocol.`;
     this.#fail(new TailraceError("MALFORMED_RESPONSE", message));
     return undefined;
   }
@@ -251,7 +317,8 @@ export class Connection {
     const call = this.#calls.peek();
     if (call === undefined) return;
     // A broker that lacks the handshake's version refuses it in version 0.
-    const isRefusal = !this.#isOpen && getInt16(frame, 0) === Errors.UNSUPPORTED_VERSION;
+    const isRefusal =
+      call.kind === "login" && call.api === ApiVersions && getInt16(frame, 0) === Errors.UNSUPPORTED_VERSION;
     try {
       call.resolve(readResponse(new Reader(frame, 0, sizeBytes), call.api, isRefusal ? 0 : call.version) as never);
     } catch (cause) {
@@ -259,6 +326,7 @@ export class Connection {
       return this.#fail(new TailraceError("MALFORMED_RESPONSE", message, { cause }));
     }
     this.#calls.shift();
+    this.#hasBeenServed = this.#isOpen;
     call.timer.cancel();
     this.#releaseIfIdle();
   }
@@ -277,7 +345,7 @@ export class Connection {
     // A request that is given up must not arrive after its retry: a late marker or EndTxn would end the next transaction.
     if (this.#calls.length > 0 && !this.#hasPosted && this.#socket?.abort !== undefined) this.#socket.abort();
     else this.#socket?.close();
-    const calls = this.#unsent.splice(0);
+    const calls = [...this.#unsent.splice(0), ...this.#held.splice(0).map(([call]) => call)];
     while (this.#calls.length > 0) calls.push(this.#calls.shift()!);
     for (const { timer, reject } of calls) {
       timer.cancel();
@@ -285,6 +353,10 @@ export class Connection {
     }
     if (this.#isOpen) this.#options.onClose?.(failure);
   }
+}
+
+function tlsFailure(address: Address, cause: Error): TailraceError {
+  return new TailraceError("TLS_FAILED", `Cannot connect to ${formatAddress(address)}: ${cause.message}.`, { cause });
 }
 
 function whyNotOpen(cause: unknown): string {

@@ -6,6 +6,7 @@ import { type Address, formatAddress } from "./address.ts";
 import { Connection, type ConnectionOptions } from "./connection.ts";
 import { diagnostic } from "./diagnostics.ts";
 import { abortError, hasCode, TailraceError } from "./errors.ts";
+import { isSecurityFailure } from "./security/security.ts";
 import { type ClientHost, type ClientSettings, lookupTimeoutOf } from "./settings.ts";
 import { backoffMs } from "./waiting.ts";
 
@@ -153,7 +154,7 @@ export class ConnectionPool {
   }
 
   async #open(address: Address, slot: Slot): Promise<Connection> {
-    const { clientId, connectTimeoutMs } = this.#settings;
+    const { clientId, connectTimeoutMs, security } = this.#settings;
     const event = { clientId, address: formatAddress(address) };
     const { signal } = (slot.attempt = new AbortController());
     const onClose = (error: TailraceError): void => {
@@ -161,7 +162,15 @@ export class ConnectionPool {
       closed.publish({ ...event, error });
     };
     try {
-      const options = { ...this.#options, clientId, connectTimeoutMs, signal, onClose, releasesProcess: true };
+      const options = {
+        ...this.#options,
+        clientId,
+        connectTimeoutMs,
+        security,
+        signal,
+        onClose,
+        releasesProcess: true,
+      };
       const connection = await (this.#host.open?.(address, options) ?? Connection.open(this.#host, address, options));
       if (signal.aborted) {
         connection.close();
@@ -206,6 +215,8 @@ export class ConnectionPool {
 }
 
 function summarize(errors: readonly TailraceError[]): TailraceError {
+  const refusal = errors.find(isSecurityFailure);
+  if (refusal !== undefined) return refusal;
   if (errors.length === 1 || !errors.some((error) => error.retriable)) return errors.at(-1)!;
   const message = `No broker can be reached. ${errors.map((error) => error.message).join(" ")}`;
   return new TailraceError("CONNECTION_FAILED", message, { cause: new AggregateError(errors) });

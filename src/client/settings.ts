@@ -3,14 +3,15 @@ import type { Host } from "../base/host.ts";
 import { type Address, parseAddresses } from "./address.ts";
 import type { Connection, ConnectionOptions, Wires } from "./connection.ts";
 import { invalidArgument } from "./errors.ts";
+import { type Security, securityOf, type SecurityOptions } from "./security/security.ts";
 
 /** All that a client knows of the world. */
-export interface ClientHost extends Wires, Pick<Host, "randomBytes"> {
+export interface ClientHost extends Wires, Pick<Host, "randomBytes" | "readUrl"> {
   /** Takes the place of `Connection.open`. */
   readonly open?: (address: Address, options: ConnectionOptions) => Promise<Connection>;
 }
 
-export interface ClientOptions {
+export interface ClientOptions extends SecurityOptions {
   /** Brokers to ask for the rest, as `"host:port"`: one, an array, or several with commas between them. */
   readonly bootstrap: string | readonly string[];
   /** Shown in brokers' logs and groups' descriptions. By default, "tailrace". */
@@ -25,9 +26,12 @@ export interface ClientOptions {
   readonly metadataMaxAgeMs?: number;
 }
 
-export type ClientSettings = Required<Omit<ClientOptions, "bootstrap">> & { readonly bootstrap: readonly Address[] };
+export type ClientSettings = Required<Omit<ClientOptions, "bootstrap" | keyof SecurityOptions>> & {
+  readonly bootstrap: readonly Address[];
+  readonly security: Security;
+};
 
-export function clientSettings(options: ClientOptions): ClientSettings {
+export function clientSettings(host: ClientHost, options: ClientOptions): ClientSettings {
   if (!options?.bootstrap) throw invalidArgument('A client needs bootstrap, such as { bootstrap: "localhost:9092" }.');
   const settings = {
     bootstrap: parseAddresses(options.bootstrap),
@@ -37,8 +41,8 @@ export function clientSettings(options: ClientOptions): ClientSettings {
     retryTimeoutMs: integerOption("retryTimeoutMs", options.retryTimeoutMs, 30_000),
     metadataMaxAgeMs: integerOption("metadataMaxAgeMs", options.metadataMaxAgeMs, 300_000, 1),
   };
-  refuseUnknownOptions("A client", options, settings);
-  return settings;
+  refuseUnknownOptions("A client", options, { ...settings, tls: true, sasl: true });
+  return { ...settings, security: securityOf(host, options) };
 }
 
 /** For a request that a broker answers at once, so that one which does not is given up sooner than usual. */

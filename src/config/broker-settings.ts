@@ -4,6 +4,7 @@ import { ETCD_TABLE } from "./etcd-settings.ts";
 import { GROUP_BROKER_TABLE } from "./group-settings.ts";
 import { listenerList, protocolMap } from "./listener-syntax.ts";
 import { REPLICATION_TABLE } from "./replication-settings.ts";
+import { SASL_TABLE } from "./sasl-settings.ts";
 import { honoured, type Setting, type ValuesOf } from "./setting.ts";
 import { TLS_TABLE } from "./tls-settings.ts";
 import { type Fallback, TOPIC_SETTINGS, type TOPIC_TABLE, type TopicSettings } from "./topic-settings.ts";
@@ -142,6 +143,7 @@ export const BROKER_TABLE = {
     dynamic: true,
   }),
   ...TLS_TABLE,
+  ...SASL_TABLE,
   ...REPLICATION_TABLE,
   ...GROUP_BROKER_TABLE,
   "transaction.max.timeout.ms": honoured(

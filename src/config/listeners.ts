@@ -1,5 +1,5 @@
 import type { BrokerSettings } from "./broker-settings.ts";
-import { formatListener, type NamedAddress, parseListener, parseProtocolMap, usesSasl } from "./listener-syntax.ts";
+import { formatListener, type NamedAddress, parseListener, parseProtocolMap } from "./listener-syntax.ts";
 import type { ListenerConfig } from "./static-config.ts";
 
 type Refuse = (setting: keyof BrokerSettings, problem: string) => never;
@@ -55,9 +55,6 @@ export function listenersToBind(broker: BrokerSettings, refuse: Refuse): Listene
         "listeners",
         `${subject} has no protocol; add ${listener.name}:PLAINTEXT, or the one that you mean, to listener.security.protocol.map.`,
       );
-    }
-    if (usesSasl(protocol)) {
-      refuse("listeners", `${subject} asks for ${protocol}, and Tailrace has no SASL yet.`);
     }
   }
 

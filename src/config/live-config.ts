@@ -21,6 +21,7 @@ import type { TopicSettings } from "./topic-settings.ts";
 export class LiveConfig {
   readonly listeners: readonly ListenerConfig[];
   readonly interBrokerListener: ListenerConfig;
+  readonly sasl: StaticConfig["sasl"];
   readonly #byListener = new Map<string, BrokerSettings>();
   readonly #tls = new Map<string, ServerTls>();
   #layers: Layers;
@@ -28,7 +29,8 @@ export class LiveConfig {
   #topicDefaults: TopicSettings;
   #describedDefaults: ReadonlyMap<string, Description> | undefined;
 
-  constructor({ given, broker, sharedStore, listeners, interBrokerListener }: StaticConfig) {
+  constructor({ given, broker, sharedStore, listeners, interBrokerListener, sasl }: StaticConfig) {
+    this.sasl = sasl;
     this.listeners = listeners;
     this.interBrokerListener = interBrokerListener;
     const builtIn = sharedStore === undefined ? NO_SETTINGS : CLUSTER_BUILT_IN;

@@ -1,5 +1,4 @@
 import { resolve, sep } from "node:path";
-import type { BrokerSettings } from "./broker-settings.ts";
 import { sharedStoreSettings } from "./etcd-settings.ts";
 import { heartbeatProblem } from "./group-configs.ts";
 import { givenLayers, resolveBroker } from "./layers.ts";
@@ -9,6 +8,7 @@ import { PORT } from "./listener-syntax.ts";
 import { interBrokerListenerOf, listenersToBind, withPort } from "./listeners.ts";
 import { mergeSources } from "./merge.ts";
 import { reviewSettings } from "./review.ts";
+import { idleSaslNotices, saslConfigOf } from "./sasl-config.ts";
 import { valueProblem } from "./setting.ts";
 import { fromEnv, fromFile, fromOverrides, invalidConfig } from "./sources.ts";
 import type { StaticConfig } from "./static-config.ts";
@@ -51,7 +51,7 @@ export function loadConfig({ file, env = {}, overrides = {}, port, dataDir }: Co
   }
 
   const broker = resolveBroker(layers);
-  const refuse = (setting: keyof BrokerSettings, problem: string): never => {
+  const refuse = (setting: string, problem: string): never => {
     throw invalidConfig(merged.assignments.get(setting)?.origin, problem);
   };
   const heartbeats = heartbeatProblem(broker);
@@ -66,7 +66,7 @@ export function loadConfig({ file, env = {}, overrides = {}, port, dataDir }: Co
   }
   const listeners = listenersToBind(broker, refuse);
   notices.push(...reviewListenerSettings(merged.assignments.values(), broker, listeners));
-  return {
+  const config = {
     given,
     broker,
     dataDirs,
@@ -74,6 +74,7 @@ export function loadConfig({ file, env = {}, overrides = {}, port, dataDir }: Co
     sharedStore: sharedStoreSettings(broker, refuse),
     listeners,
     interBrokerListener: interBrokerListenerOf(broker, listeners, refuse),
-    notices,
   };
+  const sasl = saslConfigOf(config, refuse);
+  return { ...config, sasl, notices: [...notices, ...idleSaslNotices(given, sasl)] };
 }

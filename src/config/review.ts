@@ -9,10 +9,10 @@ import { TOPIC_SETTINGS } from "./topic-settings.ts";
 
 /**
  * Settings that would be unsafe to ignore, with the values at which they ask for nothing. The other security settings
- * act only through a TLS or SASL listener or an authorizer, and those stop the start themselves.
+ * act only through a mechanism or a way to get tokens that we lack, and those stop the start themselves.
  */
 const DEMANDS = new Map<string, { harmless?: RegExp; lack: string }>([
-  ["principal.builder.class", { harmless: /\.DefaultKafkaPrincipalBuilder$/, lack: "authentication" }],
+  ["principal.builder.class", { harmless: /\.DefaultKafkaPrincipalBuilder$/, lack: "plug-ins that build principals" }],
   ["ssl.engine.factory.class", { harmless: /\.DefaultSslEngineFactory$/, lack: "TLS plug-ins" }],
   ["ssl.provider", { harmless: /^SunJSSE$/i, lack: "TLS plug-ins" }],
   ["security.providers", { lack: "TLS plug-ins" }],

@@ -1,15 +1,9 @@
-import { createRequire } from "node:module";
 import { StartError } from "../base/errors.ts";
 import { brokerRow, withLowerPrefix } from "./listener-settings.ts";
+import { type Assignment, NOT_UTF8, propertiesOf, PROVIDER_PLACEHOLDER } from "./properties.ts";
 import { shown } from "./setting.ts";
 
-/** One `name=value`, as somebody gave it. */
-export interface Assignment {
-  readonly name: string;
-  readonly text: string;
-  /** Where it was given, to begin a message with. */
-  readonly origin: string;
-}
+export type { Assignment };
 
 const ENV_PREFIX = "TAILRACE_";
 
@@ -17,25 +11,13 @@ export function invalidConfig(origin: string | undefined, problem: string): Star
   return new StartError("INVALID_CONFIG", origin === undefined ? problem : `${origin}: ${problem}`);
 }
 
-/** Reads a Java properties file. */
 export function fromFile(file: { name: string; bytes: Uint8Array }): Assignment[] {
-  const { parseLines } = createRequire(import.meta.url)("dot-properties") as typeof import("dot-properties");
-  const text = new TextDecoder().decode(file.bytes);
-  if (text.includes("\0")) throw invalidConfig(file.name, "this is not UTF-8 text; save it as UTF-8.");
-  const assignments: Assignment[] = [];
-  let line = 1;
-  let counted = 0;
-  for (const node of parseLines(text, true)) {
-    if (node.type !== "PAIR") continue;
-    const { key, value, range } = node as typeof node & { key: string; value: string };
-    line += text.slice(counted, range[0]).match(/\r\n?|\n/g)?.length ?? 0;
-    counted = range[0];
-    const origin = `${file.name}:${line}`;
-    // No-break spaces come with lines that are pasted from web pages.
-    const name = withLowerPrefix(key.trim());
-    assignments.push({ name, text: fileValue(name, value.trim(), origin), origin });
-  }
-  return assignments;
+  const properties = propertiesOf(file);
+  if (properties === undefined) throw invalidConfig(file.name, NOT_UTF8);
+  return properties.map(({ name: given, text, origin }) => {
+    const name = withLowerPrefix(given);
+    return { name, text: fileValue(name, text, origin), origin };
+  });
 }
 
 /** Java has no comments after a value, but guides print them. They are dropped where they cannot be part of one. */
@@ -51,8 +33,7 @@ function fileValue(name: string, value: string, origin: string): string {
 const PLACEHOLDER = "but placeholders are not expanded; write the value out";
 
 const DOUBTFUL_ANYWHERE: readonly [RegExp, string][] = [
-  // The form of Kafka's config providers.
-  [/\$\{\w+:[^}]*\}/, PLACEHOLDER],
+  [PROVIDER_PLACEHOLDER, PLACEHOLDER],
   [/\uFFFD/, "which is not UTF-8; save the file as UTF-8"],
 ];
 

@@ -1,6 +1,7 @@
 import type { BrokerSettings } from "./broker-settings.ts";
 import type { SharedStoreSettings } from "./etcd-settings.ts";
 import type { Address, NamedAddress, SecurityProtocol } from "./listener-syntax.ts";
+import type { SaslConfig } from "./sasl-config.ts";
 import type { SettingTexts } from "./setting.ts";
 
 /** A listener to bind. An empty host is every interface, and port 0 a free port. */
@@ -25,6 +26,8 @@ export interface StaticConfig {
   readonly listeners: readonly ListenerConfig[];
   /** One of `listeners`. */
   readonly interBrokerListener: ListenerConfig;
+  /** Undefined if the broker has nothing to do with SASL. */
+  readonly sasl: SaslConfig | undefined;
   /** Sentences for the operator about settings that were given and will not do what they say. */
   readonly notices: readonly string[];
 }

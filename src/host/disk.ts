@@ -9,6 +9,7 @@ import { Background } from "./background.ts";
 import { hasSystemCalls, systemCalls } from "./system-calls.ts";
 
 const { O_CREAT, O_RDONLY, O_RDWR } = fs.constants;
+const OWNER_ONLY = 0o600;
 
 const read = promisify(fs.read);
 const fdatasync = promisify(fs.fdatasync);
@@ -80,8 +81,19 @@ async function shrink(path: string): Promise<void> {
   }
 }
 
+function openPrivate(path: string): Fd {
+  const fd = fs.openSync(path, O_RDWR | O_CREAT, OWNER_ONLY);
+  try {
+    if ((fs.fstatSync(fd).mode & 0o077) !== 0) fs.fchmodSync(fd, OWNER_ONLY);
+  } catch {
+    // The file is another user's, who chose to share it, or its file system has no modes.
+  }
+  return fd;
+}
+
 export const realDisk: Disk = {
-  open: (path, mode) => fs.openSync(path, mode === "create" ? O_RDWR | O_CREAT : O_RDWR),
+  open: (path, mode) =>
+    mode === "private" ? openPrivate(path) : fs.openSync(path, mode === "create" ? O_RDWR | O_CREAT : O_RDWR),
   close: fs.closeSync,
 
   write(fd, chunks, position) {

@@ -18,6 +18,7 @@ import {
   type Written,
 } from "../protocol/schema.ts";
 import { Writer } from "../protocol/writer.ts";
+import { scramCode, scramMechanismOf } from "../security/sasl/mechanisms.ts";
 import type { BrokerState, MetadataRecord, PartitionRun } from "./records.ts";
 import { fromPlainRuns, plainRuns, readRuns, writeRuns } from "./run-encoding.ts";
 
@@ -76,6 +77,19 @@ stored(4, { topicId: uuid, runs: plainRuns }, ({ topicId, runs }) => ({
   type: "partitions",
   topicId,
   runs: fromPlainRuns(runs),
+}));
+const scramKeys = { salt: bytes, iterations: int32, storedKey: bytes, serverKey: bytes };
+const writeScram = stored(24, { user: string, code: int8, ...scramKeys }, ({ user, code, ...credential }) => ({
+  type: "scram-credential",
+  user,
+  mechanism: scramMechanismOf(code)!,
+  credential,
+}));
+const writeScramRemoved = stored(25, { user: string, code: int8 }, ({ user, code }) => ({
+  type: "scram-credential",
+  user,
+  mechanism: scramMechanismOf(code)!,
+  credential: null,
 }));
 const writeTopicDeleted = stored(5, { id: uuid }, ({ id }) => ({ type: "topic-deleted", id }));
 const writeTopicConfigs = stored(6, { id: uuid, settings }, ({ id, settings }) => ({
@@ -141,6 +155,10 @@ function writeRecord(writer: Writer, record: MetadataRecord): void {
       return writeCluster(writer, record);
     case "broker":
       return writeBroker(writer, { ...record.broker, state: BROKER_STATES.indexOf(record.broker.state) });
+    case "scram-credential": {
+      const key = { user: record.user, code: scramCode(record.mechanism) };
+      return record.credential ? writeScram(writer, { ...key, ...record.credential }) : writeScramRemoved(writer, key);
+    }
     case "broker-removed":
       return writeBrokerRemoved(writer, record);
     case "broker-epochs":

@@ -145,7 +145,7 @@ export class FileMetadataStore implements MetadataStore {
       return disk.syncDirectory(dirname(directory));
     }
     const { kind, entries, syncedBytes, intactBytes, spareSlot } = decodeFile(file);
-    const fd = (this.#fd = disk.open(this.location, "existing"));
+    const fd = (this.#fd = disk.open(this.location, "private"));
     if (intactBytes < file.length) {
       disk.truncate(fd, intactBytes);
       this.#logger.warn(`Cut ${file.length - intactBytes} bytes of an unfinished change from ${this.location}.`);
@@ -186,7 +186,7 @@ export class FileMetadataStore implements MetadataStore {
     const temporary = `${this.location}.tmp`;
     let fd: Fd | undefined;
     try {
-      fd = disk.open(temporary, "create");
+      fd = disk.open(temporary, "private");
       disk.truncate(fd, 0);
       disk.write(fd, [file], 0);
       await disk.sync(fd);

@@ -4,6 +4,7 @@ import { AclSet, type ReadonlyAclSet } from "../security/acl/acl-set.ts";
 import type { BrokerImage, MetadataRecord, PartitionImage } from "./records.ts";
 import { ReplicaDirectories } from "./replica-directories.ts";
 import { runsOf, withRuns } from "./runs.ts";
+import { ScramUsers } from "./scram-users.ts";
 import { collisionKey } from "./topic-names.ts";
 
 export type { BrokerImage, PartitionImage };
@@ -25,6 +26,7 @@ export interface MetadataImage {
   readonly brokers: ReadonlyMap<number, BrokerImage>;
   /** The highest that any broker has had, also one that was removed. */
   readonly lastBrokerEpoch: number;
+  readonly scramUsers: Pick<ScramUsers, "count" | "names" | "of">;
   readonly topicsByName: ReadonlyMap<string, TopicImage>;
   readonly topicsById: ReadonlyMap<Uuid, TopicImage>;
   /** Of all topics together. */
@@ -56,6 +58,7 @@ export class WritableImage implements MetadataImage {
   clusterId = "";
   readonly brokers = new Map<number, BrokerImage>();
   lastBrokerEpoch = 0;
+  readonly scramUsers = new ScramUsers();
   readonly topicsByName = new Map<string, TopicImage>();
   readonly topicsById = new Map<Uuid, TopicImage>();
   partitionCount = 0;
@@ -104,6 +107,7 @@ export class WritableImage implements MetadataImage {
     this.lastBrokerEpoch = 0;
     this.nextProducerId = 0;
     this.acls.clear();
+    this.scramUsers.clear();
     this.brokers.clear();
     this.#brokerConfigs.clear();
     this.#groupConfigs.clear();
@@ -117,6 +121,7 @@ export class WritableImage implements MetadataImage {
     yield { type: "broker-epochs", lastBrokerEpoch: this.lastBrokerEpoch };
     for (const acl of this.acls.select({})) yield { type: "acl", acl };
     for (const broker of this.brokers.values()) yield { type: "broker", broker };
+    yield* this.scramUsers.snapshot();
     for (const [nodeId, configs] of this.#brokerConfigs) {
       yield { type: "configs", resource: { kind: "broker", nodeId }, changes: [...configs] };
     }
@@ -137,6 +142,8 @@ export class WritableImage implements MetadataImage {
         this.brokers.set(record.broker.nodeId, record.broker);
         this.lastBrokerEpoch = Math.max(this.lastBrokerEpoch, record.broker.epoch);
         return undefined;
+      case "scram-credential":
+        return this.scramUsers.apply(record);
       case "broker-removed":
         this.brokers.delete(record.nodeId);
         return undefined;

@@ -1,5 +1,6 @@
 import type { Uuid } from "../base/uuid.ts";
 import type { Acl } from "../protocol/acls.ts";
+import type { ScramRecord } from "./scram-users.ts";
 
 export interface Endpoint {
   /** The listener's name. */
@@ -80,6 +81,7 @@ export type ConfigResource =
 /** One fact about the cluster. A record states an outcome, so applying it decides nothing. */
 export type MetadataRecord =
   | { type: "cluster"; clusterId: string }
+  | ScramRecord
   | { type: "broker"; broker: BrokerImage }
   | { type: "broker-removed"; nodeId: number }
   /** No later registration gets an epoch at or below this one. */

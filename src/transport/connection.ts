@@ -9,6 +9,7 @@ import { readRequestHeader, writeResponse } from "../protocol/framing.ts";
 import { MalformedError, Reader } from "../protocol/reader.ts";
 import { Writer } from "../protocol/writer.ts";
 import type { Origin, Route, Routes } from "./exchange.ts";
+import type { Gate, OpenGate } from "./gate.ts";
 import { Inbox } from "./inbox.ts";
 import {
   MAX_REQUEST_ELEMENTS,
@@ -24,6 +25,9 @@ import type { SlabPool } from "./slab-pool.ts";
 
 /** An API key, a version and a correlation id. */
 const SMALLEST_REQUEST_BYTES = 8;
+/** How a TLS handshake begins. */
+const TLS_HELLO = 0x1603;
+const ANONYMOUS = "User:ANONYMOUS";
 
 /** Shared: it is filled and handed to the outbox within one call. */
 let writer = new Writer();
@@ -38,6 +42,7 @@ export interface ConnectionHost {
   readonly maxRequestBytes: number;
   /** Undefined while the broker starts or stops, when requests wait. */
   readonly routes: Routes | undefined;
+  readonly openGate: OpenGate | undefined;
   forget(connection: Connection): void;
 }
 
@@ -51,6 +56,7 @@ export class Connection implements Receiver {
   readonly #socket: Socket;
   readonly #inbox: Inbox;
   readonly #outbox: Outbox;
+  readonly #gate: Gate | undefined;
   readonly #unanswered = new Queue<OpenExchange>();
   readonly sendSoon: () => void;
   #unansweredBytes = 0;
@@ -63,18 +69,16 @@ export class Connection implements Receiver {
   /** Requests that start together share one look at the clock. */
   #startingAtMs = 0;
 
-  constructor(host: ConnectionHost, socket: Socket, listenerName: string) {
+  /** With a `principal`, it comes from within the process, and is not asked to authenticate. */
+  constructor(host: ConnectionHost, socket: Socket, listenerName: string, principal?: string) {
     this.#host = host;
     this.#socket = socket;
-    this.origin = {
-      listenerName,
-      localHost: socket.localHost,
-      remoteHost: socket.remoteHost,
-      principal: "User:ANONYMOUS",
-    };
+    const { localHost, remoteHost } = socket;
+    this.origin = { listenerName, localHost, remoteHost, principal: principal ?? ANONYMOUS, isAuthenticated: true };
     this.#inbox = new Inbox(host.pool);
     this.#outbox = new Outbox(socket);
     this.sendSoon = host.turn.once(Phase.SEND, () => this.#send());
+    if (principal === undefined) this.#gate = host.openGate?.(this);
   }
 
   /** Whether the client is waiting for us, and so is not idle. */
@@ -93,6 +97,7 @@ export class Connection implements Receiver {
 
   received(sizeBytes: number): void {
     if (this.#hangingUp) return;
+    if (this.activity === 0) this.#takeCertificate();
     this.#inbox.received(sizeBytes);
     this.proceed();
   }
@@ -106,6 +111,7 @@ export class Connection implements Receiver {
   closed(): void {
     this.isClosed = true;
     this.#host.forget(this);
+    this.#gate?.closed();
     this.#host.pool.stopWaiting(this.proceed);
     this.#unanswered.peek()?.abandon();
     this.sendSoon();
@@ -129,15 +135,26 @@ export class Connection implements Receiver {
     this.finish();
   }
 
+  countLogin(isSuccess: boolean): void {
+    this.#host.meters.authenticated(this.origin.listenerName, isSuccess);
+  }
+
+  sendBareToken(token: Uint8Array): void {
+    const size = Buffer.allocUnsafe(4);
+    size.writeInt32BE(token.length);
+    if (!this.isClosed) this.#socket.write(Buffer.concat([size, token]));
+  }
+
   /** Starts the requests that may start, and reads on if there is room. */
   readonly proceed = (): void => {
     const inbox = this.#inbox;
     if (inbox.hasFrame) this.#startingAtMs = this.#host.clock.elapsedMs();
-    while (!this.#hangingUp && this.#hasValidSize() && inbox.hasFrame && this.#tryStart()) inbox.consume();
+    while (!this.#hangingUp && !this.#awaitsVerdict && this.#hasValidSize() && inbox.hasFrame && this.#tryStart())
+      inbox.consume();
     if (this.isClosed) {
       // The server has forgotten it, and will not call again when it begins to serve.
       if (this.#hangingUp || !inbox.hasFrame || this.#host.routes === undefined) inbox.clear();
-    } else if (this.#hangingUp || inbox.hasFrame) {
+    } else if (this.#hangingUp || this.#awaitsVerdict || inbox.hasFrame) {
       // Reading a little ahead lets us see the client close during a long poll.
       this.#setPaused(this.#hangingUp || inbox.bufferedBytes >= OWN_BUFFER_BYTES);
     } else {
@@ -147,11 +164,26 @@ export class Connection implements Receiver {
     }
   };
 
+  /** The next frame's limit depends on whether the SASL step under way succeeds. */
+  get #awaitsVerdict(): boolean {
+    return this.#waitsForHandler && !this.origin.isAuthenticated;
+  }
+
+  /** The TLS handshake is over by the first bytes. On a SASL listener the certificate names nobody. */
+  #takeCertificate(): void {
+    const { peerPrincipal } = this.#socket;
+    if (peerPrincipal !== undefined && this.#gate === undefined) this.origin.principal = `User:${peerPrincipal}`;
+  }
+
   #hasValidSize(): boolean {
     const sizeBytes = this.#inbox.declaredBytes;
-    const { maxRequestBytes } = this.#host;
-    if (sizeBytes === undefined || (sizeBytes >= SMALLEST_REQUEST_BYTES && sizeBytes <= maxRequestBytes)) return true;
-    this.hangUp(`it announced a request of ${sizeBytes} bytes, and socket.request.max.bytes is ${maxRequestBytes}`);
+    const gate = this.origin.isAuthenticated ? undefined : this.#gate;
+    const minBytes = gate?.expectsBareToken ? 0 : SMALLEST_REQUEST_BYTES;
+    const maxBytes = gate?.maxUnauthenticatedBytes ?? this.#host.maxRequestBytes;
+    if (sizeBytes === undefined || (sizeBytes >= minBytes && sizeBytes <= maxBytes)) return true;
+    const setting = gate === undefined ? "socket.request.max.bytes" : "sasl.server.max.receive.size";
+    if (sizeBytes >>> 16 === TLS_HELLO) this.hangUp("it speaks TLS, and this listener does not");
+    else this.hangUp(`it announced a request of ${sizeBytes} bytes, and ${setting} is ${maxBytes}`);
     return false;
   }
 
@@ -159,6 +191,8 @@ export class Connection implements Receiver {
     const { routes } = this.#host;
     if (routes === undefined || this.#waitsForHandler) return false;
     const { bytes, start, declaredBytes } = this.#inbox;
+    const gate = this.#gate;
+    if (gate?.expectsBareToken) return this.#tryBareToken(gate, bytes.subarray(start + 4, start + 4 + declaredBytes!));
     const key = getInt16(bytes, start + 4);
     const route = routes[key];
     if (route === undefined) {
@@ -169,14 +203,25 @@ export class Connection implements Receiver {
       this.#unanswered.peek()?.followUp();
       return false;
     }
-    this.#overlapping = route.overlaps;
+    const admitted = gate === undefined ? route : gate.admit(route);
+    if (typeof admitted === "string") {
+      this.hangUp(admitted);
+      return false;
+    }
+    this.#overlapping = admitted.overlaps;
     this.activity++;
     try {
-      this.#start(route, new Reader(bytes, start + 6, start + 4 + declaredBytes!, MAX_REQUEST_ELEMENTS));
+      this.#start(admitted, new Reader(bytes, start + 6, start + 4 + declaredBytes!, MAX_REQUEST_ELEMENTS));
     } catch (error) {
       if (!(error instanceof MalformedError)) throw error;
       this.hangUp(`its ${route.api.name} request is malformed (${error.message})`);
     }
+    return true;
+  }
+
+  #tryBareToken(gate: Gate, token: Buffer): boolean {
+    if (this.#unanswered.length > 0 || !this.#outbox.isEmpty) return false;
+    this.#waitFor(gate.takeBareToken(token));
     return true;
   }
 
@@ -204,7 +249,7 @@ export class Connection implements Receiver {
     const exchange = this.#open(new OpenExchange(this, api, header, sizeBytes));
     try {
       const pending = route.start(request as never, exchange);
-      if (pending !== undefined) this.#waitFor(pending, exchange);
+      if (pending !== undefined) this.#waitFor(pending.catch((error: unknown) => this.#handlerFailed(exchange, error)));
     } catch (error) {
       this.#handlerFailed(exchange, error);
     }
@@ -217,16 +262,15 @@ export class Connection implements Receiver {
     return exchange;
   }
 
-  #waitFor(pending: Promise<void>, exchange: OpenExchange): void {
+  /** The promise must not reject. */
+  #waitFor(pending: Promise<void>): void {
     const release = this.#inbox.keepFrame();
     this.#waitsForHandler = true;
-    void pending
-      .catch((error: unknown) => this.#handlerFailed(exchange, error))
-      .then(() => {
-        release();
-        this.#waitsForHandler = false;
-        this.proceed();
-      });
+    void pending.then(() => {
+      release();
+      this.#waitsForHandler = false;
+      this.proceed();
+    });
   }
 
   /** A fault of ours costs only this connection. */

@@ -1,13 +1,16 @@
 import type { MaybePromise } from "../base/maybe-promise.ts";
 import type { Api } from "../protocol/api.ts";
 
-/** Where a connection came in. */
+/** Where a connection came in, and from whom. */
 export interface Origin {
   readonly listenerName: string;
   /** The address of ours that the client reached. */
   readonly localHost: string;
   readonly remoteHost: string;
+  /** `User:` and then the SASL user, the client certificate's name or `ANONYMOUS`. */
   principal: string;
+  /** False on a SASL listener until the client has proved who it is. True on any other. */
+  isAuthenticated: boolean;
 }
 
 /** One request and its reply. Exactly one of `respond`, `skipReply` and `hangUp` ends it. */

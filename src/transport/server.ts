@@ -5,6 +5,7 @@ import type { Listener, Network, Socket, SocketOptions } from "../base/network.t
 import type { Turn } from "../base/turn.ts";
 import { Connection, type ConnectionHost } from "./connection.ts";
 import type { Routes } from "./exchange.ts";
+import type { OpenGate } from "./gate.ts";
 import { MAX_HOGGING_MS } from "./limits.ts";
 import { Meters } from "./meters.ts";
 import { SlabPool } from "./slab-pool.ts";
@@ -37,6 +38,8 @@ export class Server implements ConnectionHost {
   readonly maxRequestBytes: number;
   readonly meters = new Meters();
   routes: Routes | undefined;
+  /** Set before `listen`, where a listener asks for SASL. */
+  openGate: OpenGate | undefined;
   readonly #network: Network;
   readonly #settings: () => ServerSettings;
   readonly #listeners: Listener[] = [];
@@ -63,8 +66,8 @@ export class Server implements ConnectionHost {
   }
 
   /** Serves a socket that is within this process, as that principal's. */
-  readonly attach = (socket: Socket, listenerName: string, _principal: string): Connection =>
-    this.#accept(socket, listenerName);
+  readonly attach = (socket: Socket, listenerName: string, principal: string): Connection =>
+    this.#accept(socket, listenerName, principal);
 
   serve(routes: Routes): void {
     this.routes = routes;
@@ -92,8 +95,8 @@ export class Server implements ConnectionHost {
     deadline.cancel();
   }
 
-  #accept(socket: Socket, listenerName: string): Connection {
-    const connection = new Connection(this, socket, listenerName);
+  #accept(socket: Socket, listenerName: string, principal?: string): Connection {
+    const connection = new Connection(this, socket, listenerName, principal);
     if (this.#connections.size < this.#settings()["max.connections"]) {
       this.#connections.set(connection, { activity: 0, atMs: this.clock.elapsedMs(), hoggedMs: 0 });
     } else {

@@ -11,7 +11,7 @@ import { isKafka, unique, useBroker } from "./rig/brokers.ts";
 const site = useBroker();
 
 function open(bootstrap: string, options = {}) {
-  const cluster = new Cluster(realClientHost, clientSettings({ bootstrap, ...options }));
+  const cluster = new Cluster(realClientHost, clientSettings(realClientHost, { bootstrap, ...options }));
   onTestFinished(() => cluster.close());
   return cluster;
 }
@@ -79,7 +79,7 @@ test("an older leader epoch is ignored, unless the topic was made anew", () => {
 
 test("bad options are refused by name", () => {
   expect(parseAddresses(["a:1, [::1]:2", "b"]).map(Object.values).flat()).toEqual(["a", 1, "::1", 2, "b", 9092]);
-  expect(() => clientSettings({ bootstrap: "kafka://a:1" })).toThrow("host:port");
-  expect(() => clientSettings({ bootstrap: "a:1", requestTimeoutMs: NaN })).toThrow("requestTimeoutMs");
-  expect(() => clientSettings({ bootstrap: "a:1", ssl: true })).toThrow("no option ssl");
+  expect(() => clientSettings(realClientHost, { bootstrap: "kafka://a:1" })).toThrow("host:port");
+  expect(() => clientSettings(realClientHost, { bootstrap: "a:1", requestTimeoutMs: NaN })).toThrow("requestTimeoutMs");
+  expect(() => clientSettings(realClientHost, { bootstrap: "a:1", ssl: true })).toThrow("no option ssl");
 });

@@ -23,8 +23,13 @@ test.each(["client.js", "client.cjs"])("%s holds none of the server", (name) => 
   const bundle = readFileSync(join(REPO_ROOT, "dist", name), "utf8");
   const sources = Array.from(bundle.matchAll(/^\/\/ src\/(\S+)$/gm), ([, path]) => path);
   expect(sources).toContain("client/producer/producer.ts");
-  const allowed = /^(client\.ts|(base|protocol|client)\/|host\/(client-host|clock|connect|socket|system-calls)\.ts)/;
-  expect(sources.filter((path) => !allowed.test(path))).toEqual([]);
+  const allowed = [
+    /^(client\.ts|(base|protocol|client)\/)/,
+    /^host\/(tls\/|(client-host|client-properties|clock|connect|socket|system-calls|web)\.ts)/,
+    /^config\/(listener-syntax|properties|setting|tls-access|tls-settings|value-types)\.ts/,
+    /^security\/(tls\/(?!keeper|server)|sasl\/(jaas|login-settings|mechanisms|scram)\.ts)/,
+  ];
+  expect(sources.filter((path) => !allowed.some((pattern) => pattern.test(path)))).toEqual([]);
 });
 
 test.each(["module", "commonjs"] as const)("a %s script with no close stores its records, then exits", async (type) => {

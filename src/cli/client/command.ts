@@ -26,6 +26,7 @@ export function command<Args extends unknown[]>(
   return declared
     .optionsGroup("Common options:")
     .option("-b, --bootstrap-server <host:port>", "a broker, or several with commas (default: localhost:9092)")
+    .option("--command-config <file>", "a Kafka client.properties, for TLS and SASL")
     .option("--timeout <time>", "how long to keep trying a request (default: 15s)", durationMs)
     .option("--json", "print JSON, for scripts")
     .helpOption("-h, --help", "print this")

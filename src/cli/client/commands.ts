@@ -9,6 +9,7 @@ import { addLogDirsCommands } from "./log-dirs.ts";
 import { addPerfCommands } from "./perf.ts";
 import { addProduceCommand } from "./produce.ts";
 import { addTopicsCommands } from "./topics.ts";
+import { addUsersCommands } from "./users.ts";
 
 export function addClientCommands(program: Command): void {
   addTopicsCommands(program);
@@ -17,6 +18,7 @@ export function addClientCommands(program: Command): void {
   addGroupsCommands(program);
   addConfigsCommands(program);
   addAclsCommands(program);
+  addUsersCommands(program);
   addLogDirsCommands(program);
   addPerfCommands(program);
   // The group comes with the server's commands, where those are loaded.

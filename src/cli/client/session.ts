@@ -2,7 +2,7 @@
 import { constants } from "node:os";
 import { INT32_MAX } from "../../base/bytes.ts";
 import { systemCode } from "../../base/errors.ts";
-import { type Admin, Client } from "../../client.ts";
+import { type Admin, Client, readClientProperties } from "../../client.ts";
 import { hasCode, isRetriable } from "../../client/errors.ts";
 import { abortable } from "../../client/waiting.ts";
 import { printable } from "../text.ts";
@@ -12,6 +12,7 @@ import { CommandError, Status } from "./status.ts";
 
 export interface CommonFlags {
   readonly bootstrapServer?: string;
+  readonly commandConfig?: string;
   readonly timeout?: number;
   readonly json?: boolean;
 }
@@ -34,12 +35,15 @@ export class Session {
   /** The exit status that a signal asks for, once there has been one. */
   signalled: number | undefined;
 
-  constructor({ bootstrapServer = "localhost:9092", timeout, json = false }: CommonFlags) {
+  constructor({ bootstrapServer, commandConfig, timeout, json = false }: CommonFlags) {
     const timeoutMs = (this.timeoutMs = Math.min(timeout ?? DEFAULT_TIMEOUT_MS, INT32_MAX));
     this.isJson = json;
+    const file = commandConfig === undefined ? undefined : readClientProperties(commandConfig);
+    if (file?.ignored.length) this.note(`These lines of ${commandConfig} have no effect: ${file.ignored.join(", ")}.`);
     this.client = new Client({
-      bootstrap: bootstrapServer,
       clientId: "tailrace-cli",
+      ...file?.options,
+      bootstrap: bootstrapServer ?? file?.options.bootstrap ?? "localhost:9092",
       retryTimeoutMs: timeoutMs,
       connectTimeoutMs: Math.max(1000, Math.min(timeoutMs, 5000)),
       requestTimeoutMs: Math.max(timeoutMs, DEFAULT_TIMEOUT_MS),

@@ -35,6 +35,14 @@ import {
   type NewTopic,
   type TopicDescription,
 } from "./topics.ts";
+import {
+  deleteUser,
+  describeUsers,
+  type PasswordOptions,
+  setPassword,
+  type UserDescription,
+  type UserOptions,
+} from "./users.ts";
 
 /** A call that takes several items sees each through, and then throws the first failure, which names its item. */
 export class Admin {
@@ -193,6 +201,21 @@ export class Admin {
   /** Deletes all that any of the filters selects, and returns those. */
   deleteAcls(filters: readonly AclFilter[], options: CallOptions = {}): Promise<Acl[]> {
     return deleteAcls(this.#cluster, filters, options);
+  }
+
+  /** Those SCRAM users, or all, by name. */
+  describeUsers(names?: readonly string[], options: CallOptions = {}): Promise<UserDescription[]> {
+    return describeUsers(this.#cluster, names, options);
+  }
+
+  /** Creates the SCRAM user if it does not exist. */
+  setPassword(user: string, password: string, options: PasswordOptions = {}): Promise<void> {
+    return setPassword(this.#cluster, user, password, options);
+  }
+
+  /** Its open connections stay until their sessions end. */
+  deleteUser(user: string, options: UserOptions = {}): Promise<void> {
+    return deleteUser(this.#cluster, user, options);
   }
 
   describeCluster(options: CallOptions = {}): Promise<ClusterDescription> {

@@ -39,8 +39,8 @@ export class SimulatedDisk implements Disk {
     return this.#descriptors.flatMap((descriptor) => descriptor?.path ?? []);
   }
 
-  open(path: string, mode: "existing" | "create"): Fd {
-    if (mode === "create" && !this.#files.find(path)) {
+  open(path: string, mode: "existing" | "create" | "private"): Fd {
+    if (mode !== "existing" && !this.#files.find(path)) {
       this.#attempt({ kind: "create", path });
       this.#files.link(path, new File());
     }

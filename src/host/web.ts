@@ -1,0 +1,38 @@
+import { once } from "node:events";
+import { createReadStream } from "node:fs";
+import type { IncomingMessage } from "node:http";
+import { MIB } from "../base/bytes.ts";
+import type { ReadUrl, UrlRequest } from "../base/web.ts";
+
+const MAX_DOCUMENT_BYTES = MIB;
+
+export const readUrl: ReadUrl = async (text, request) => {
+  const url = new URL(text);
+  const signal = AbortSignal.timeout(request.timeoutMs);
+  try {
+    if (url.protocol === "file:") return { status: 200, text: await textOf(createReadStream(url, { signal })) };
+    const response = await send(url, request, signal);
+    return { status: response.statusCode!, text: await textOf(response) };
+  } catch (error) {
+    throw signal.aborted ? new Error(`no answer in ${request.timeoutMs} ms`) : error;
+  }
+};
+
+async function send(url: URL, { headers, body }: UrlRequest, signal: AbortSignal): Promise<IncomingMessage> {
+  const { request } = url.protocol === "https:" ? await import("node:https") : await import("node:http");
+  const sent = request(url, { method: body === undefined ? "GET" : "POST", headers, signal, agent: false });
+  // A failure after the headers reaches the response too.
+  sent.on("error", () => {}).end(body);
+  return ((await once(sent, "response")) as [IncomingMessage])[0];
+}
+
+async function textOf(stream: AsyncIterable<Buffer>): Promise<string> {
+  const chunks = [];
+  let sizeBytes = 0;
+  for await (const chunk of stream) {
+    sizeBytes += chunk.length;
+    if (sizeBytes > MAX_DOCUMENT_BYTES) throw new Error(`it is larger than ${MAX_DOCUMENT_BYTES} bytes`);
+    chunks.push(chunk);
+  }
+  return new TextDecoder().decode(Buffer.concat(chunks));
+}
