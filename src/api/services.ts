@@ -12,6 +12,7 @@ import type { TlsKeeper } from "../security/tls/keeper.ts";
 import type { Authenticator } from "../security/sasl/identity.ts";
 import type { Transactions } from "../transactions/transactions.ts";
 import type { Server } from "../transport/server.ts";
+import type { Observer } from "./observer/observer.ts";
 
 /** The parts of a running broker that handlers use. */
 export interface Services {
@@ -31,4 +32,5 @@ export interface Services {
   readonly fetchSessions: FetchSessions;
   readonly groups: Groups;
   readonly transactions: Transactions;
+  readonly observer: Observer;
 }

@@ -57,3 +57,11 @@ export async function mapPaced<T, R>(clock: Clock, items: Iterable<T>, start: (i
   }
   return ([] as R[]).concat(...(await Promise.all([...slices, Promise.all(started)])));
 }
+
+/** The promise's outcome, or undefined if that takes too long. The work itself goes on. */
+export function within<T>(clock: Clock, waitMs: number, promise: Promise<T>): Promise<T | undefined> {
+  return new Promise((resolve, reject) => {
+    const timer = clock.after(waitMs, () => resolve(undefined));
+    void promise.then(resolve, reject).finally(() => timer.cancel());
+  });
+}

@@ -20,3 +20,16 @@ export class Durations {
     return this.counts.reduce((sum, count) => sum + count, 0);
   }
 }
+
+/** Estimates from the buckets' counts, as Prometheus does. Undefined if they are all empty. */
+export function quantileMs(counts: Float64Array, share: number): number | undefined {
+  let rank = share * counts.reduce((sum, count) => sum + count, 0);
+  for (const [bucket, count] of counts.entries()) {
+    if (count > 0 && rank <= count) {
+      const fromMs = DURATION_BOUNDS_MS[bucket - 1] ?? 0;
+      return fromMs + (((DURATION_BOUNDS_MS[bucket] ?? fromMs) - fromMs) * rank) / count;
+    }
+    rank -= count;
+  }
+  return undefined;
+}

@@ -1,3 +1,4 @@
+import { Observer } from "../api/observer/observer.ts";
 import { routesFor } from "../api/routes.ts";
 import type { Services } from "../api/services.ts";
 import { every } from "../base/clock.ts";
@@ -146,7 +147,7 @@ export class Broker {
 
 /** Starts what rests on the replicas. */
 function startServices(
-  world: Omit<Services, "producerIds" | "fetchSessions" | "groups" | "transactions">,
+  world: Omit<Services, "producerIds" | "fetchSessions" | "groups" | "transactions" | "observer">,
   shutdown: Shutdown,
 ): Services {
   const { host, config, metadata, replicas } = world;
@@ -160,7 +161,9 @@ function startServices(
   const transactions = new Transactions({ ...world, producerIds }, peers);
   shutdown.add(() => transactions.close());
   const fetchSessions = new FetchSessions(host, config.broker["max.incremental.fetch.session.cache.slots"]);
-  return { ...world, producerIds, fetchSessions, groups, transactions };
+  const observer = new Observer({ ...world, groups });
+  shutdown.add(() => observer.close());
+  return { ...world, observer, producerIds, fetchSessions, groups, transactions };
 }
 
 /** A lone broker can go on without changing its metadata, but a failed sync takes the directory that has it offline. */

@@ -91,6 +91,11 @@ export class Coordinator<Record, M extends Machine<Record>> {
     return mapPaced(this.#world.host.clock, [...this.#shards.values()], (shard) => runOn(shard, operation));
   }
 
+  /** Those that have loaded, or the one for a key. For monitoring only: they may hold what is not yet committed. */
+  machines(key: string | null = null): M[] {
+    return (key === null ? [...this.#shards.values()] : [this.shardFor(key)]).flatMap((shard) => shard?.machine ?? []);
+  }
+
   close(): void {
     this.#closed = true;
     this.#reload?.cancel();

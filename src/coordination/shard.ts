@@ -59,6 +59,11 @@ export class Shard<Record, M extends Machine<Record>> implements MachineContext<
     }));
   }
 
+  /** Undefined unless it has loaded and is not closed. */
+  get machine(): M | undefined {
+    return this.#state === "serving" ? this.#machine : undefined;
+  }
+
   get isClosed(): boolean {
     return this.#state === "closed";
   }

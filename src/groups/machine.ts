@@ -86,6 +86,7 @@ export class GroupMachine implements Machine<GroupRecord> {
     else if (record.type === "epoch") this.#consumerGroups.delete(groupId);
     else this.#consumerGroups.get(groupId)?.apply(record);
     if (this.#isLive && record.type === "epoch" && record.value?.rebalanceReason) {
+      this.#consumerGroups.get(groupId)!.rebalances.note(record.value);
       logRebalance(this.world, groupId, record.value.rebalanceReason);
     }
   }

@@ -2,6 +2,7 @@ import { getRequestListener } from "@hono/node-server";
 import { Hono } from "hono";
 import { secureHeaders } from "hono/secure-headers";
 import type { RequestListener } from "node:http";
+import { apiRoutes } from "./api/routes.ts";
 import { Clients } from "./clients.ts";
 import { failure, type HttpEnv } from "./context.ts";
 import { refuseForeigners } from "./hosts.ts";
@@ -79,8 +80,7 @@ function brokerApp({ services }: Inside, clients: Clients): Hono<HttpEnv> {
     return next();
   });
 
-  // The API goes here.
-
+  app.route("/api", apiRoutes());
   app.route("/", pageRoutes());
 
   app.notFound((context) => failure(context, 404, "NOT_FOUND", "There is nothing at this path."));

@@ -171,7 +171,7 @@ function collectAborts(
   return into.sort((a, b) => a.firstOffset - b.firstOffset);
 }
 
-function endIn(segment: Segment, upTo: Mark): number {
+export function endIn(segment: Segment, upTo: Mark): number {
   // A cut hands the file on to another segment.
   return segment.file === upTo.segment.file ? upTo.position : segment.file.sizeBytes;
 }

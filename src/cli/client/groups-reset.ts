@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { keyOf, type TopicPartition } from "../../client/admin/partitions.ts";
+import { planReset, type ResetTarget } from "../../client/admin/reset.ts";
 import { integer, partitionList, repeated, signedOffset, timestampMs } from "./arguments.ts";
 import { command } from "./command.ts";
 import { plural, table } from "./format.ts";
@@ -48,24 +49,7 @@ async function reset(session: Session, group: string, flags: ResetFlags): Promis
   const partitions = flags.topic === undefined ? committed : await selected(session, flags.topic);
   if (partitions.length === 0) throw new CommandError(`Group ${group} has no offsets: name a topic with --topic.`);
 
-  const [starts, ends, timed] = await Promise.all([
-    admin.listOffsets(partitions, "earliest", session),
-    admin.listOffsets(partitions, "latest", session),
-    toTime === undefined ? undefined : admin.listOffsets(partitions, { timestampMs: toTime }, session),
-  ]);
-  const before = new Map(committed.map((it) => [keyOf(it), it.offset]));
-  const offsets = partitions.map(({ topic, partition }, at) => {
-    const [start, end] = [starts[at]!.offset, ends[at]!.offset];
-    const previous = before.get(keyOf({ topic, partition })) ?? null;
-    if (shiftBy !== undefined && previous === null) {
-      throw new CommandError(`Group ${group} has no offset to shift in ${topic}:${partition}; use a --to flag.`);
-    }
-    const shifted = shiftBy === undefined ? undefined : previous! + shiftBy;
-    const wanted = toOffset ?? timed?.[at]!.offset ?? shifted ?? (toEarliest ? start : end);
-    const offset = Math.min(end, Math.max(start, wanted));
-    return { topic, partition, previous, offset, lag: end - offset, isClamped: offset !== wanted };
-  });
-
+  const offsets = await planReset(admin, partitions, committed, targetOf(flags), session);
   if (execute) await admin.setGroupOffsets(group, offsets, session);
   await session.print({ group, executed: execute, offsets }, () =>
     table(offsets, {
@@ -80,6 +64,13 @@ async function reset(session: Session, group: string, flags: ResetFlags): Promis
   if (clamped > 0)
     session.note(`In ${plural(clamped, "partition")} that is outside the log, so its nearest end is used.`);
   session.note(execute ? `Reset group ${group}.` : "This is a preview. Add --execute to make the change.");
+}
+
+function targetOf({ toEarliest, toOffset, toTime, shiftBy }: ResetFlags): ResetTarget {
+  if (toOffset !== undefined) return { offset: toOffset };
+  if (toTime !== undefined) return { timestampMs: toTime };
+  if (shiftBy !== undefined) return { shiftBy };
+  return toEarliest ? "earliest" : "latest";
 }
 
 async function selected(session: Session, selections: readonly Selection[]): Promise<TopicPartition[]> {

@@ -1,6 +1,7 @@
 import { tally } from "../../base/maps.ts";
 import { type ErrorCode, Errors } from "../../protocol/errors.ts";
 import { CONSUMER_PROTOCOL_TYPE, readSubscribedTopics } from "../../protocol/groups/consumer-protocol.ts";
+import { Rebalances } from "../rebalances.ts";
 import type { ClassicProtocol, ClassicSnapshot, GroupRecord, LastRebalance } from "../records.ts";
 import {
   type ClassicMember,
@@ -31,6 +32,7 @@ export class ClassicGroup {
   protocolName: string | null = null;
   leaderId: string | null = null;
   lastRebalance: LastRebalance = { rebalanceReason: "", rebalancedAtMs: 0 };
+  readonly rebalances = new Rebalances();
   /** Ids that were handed out and have not joined yet, the oldest first. */
   readonly pendingIds = new Set<string>();
   /** The requests that wait, by member. */

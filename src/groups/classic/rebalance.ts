@@ -95,6 +95,7 @@ export function rebalance(world: GroupWorld, group: ClassicGroup, reason: string
     group.unsynced.clear();
     enter(world, group, "PreparingRebalance");
     group.lastRebalance = { rebalanceReason: reason, rebalancedAtMs: group.stateSinceMs };
+    group.rebalances.note(group.lastRebalance);
     logRebalance(world, group.id, reason);
     const delayMs = world.settings()["group.initial.rebalance.delay.ms"];
     const timeoutMs = group.rebalanceTimeoutMs;

@@ -2,6 +2,7 @@ import { entryOf, tally } from "../../base/maps.ts";
 import type { Uuid } from "../../base/uuid.ts";
 import { protocolNames } from "../classic/member.ts";
 import { NOTHING, type Partitions } from "../partitions.ts";
+import { Rebalances } from "../rebalances.ts";
 import {
   type ConsumerRecord,
   type GroupEpoch,
@@ -53,7 +54,8 @@ export class ConsumerGroup {
   readonly protocolCounts = new Map<string, number>();
   classicCount = 0;
 
-  // These four are not stored.
+  // These five are not stored.
+  readonly rebalances = new Rebalances();
   /** The hash of the subscribed topics as of some version of the topics. A change of subscriptions clears it. */
   hashed: { readonly topicsVersion: number; readonly hash: number } | undefined;
   readonly scans = new Map<string, PatternScan>();

@@ -9,7 +9,10 @@ export interface Routes {
 
   "GET /api/cluster": { reply: ClusterSummary };
   /** The last minutes, or what is newer than `afterMs`; of one broker, or of all together. */
-  "GET /api/samples": { query: { afterMs?: number; broker?: number }; reply: { samples: Sample[] } };
+  "GET /api/samples": {
+    query: { afterMs?: number; broker?: number };
+    reply: { samples: Sample[]; missing: string | null };
+  };
 
   "GET /api/topics": { query: ListQuery<TopicOrder> & { internal?: boolean }; reply: Page<TopicSummary> };
   "POST /api/topics": { body: TopicDraft; reply: unknown };
@@ -65,6 +68,8 @@ export interface Page<Item> {
   items: Item[];
   /** Of all that match, on every page. */
   total: number;
+  /** A sentence, if the list or its figures are incomplete, because a broker did not answer. */
+  missing: string | null;
 }
 
 export interface ClusterSummary {
@@ -217,6 +222,8 @@ export interface RecordPage {
   records: ShownRecord[];
   cursor: string;
   isAtEnd: boolean;
+  /** The read reached its bounds first, so there may be more matches: from "newest", older ones. */
+  isCutShort: boolean;
   /** How many records were looked at. */
   scanned: number;
   /** Partitions that could not be read this time. The cursor keeps their places. */

@@ -47,10 +47,7 @@ export function readBatches(bytes: Uint8Array): DecodedBatch[] {
 export function readBatch(batch: Uint8Array): DecodedBatch {
   if (layout.magicOf(batch) !== layout.MAGIC) throw new MalformedError("a batch is not in format 2");
   if (!layout.hasValidCrc(batch)) throw new MalformedError("a batch fails its checksum");
-  const plain = storedRecords(batch);
-  const cursor = new Cursor(Buffer.from(plain));
-  const records: DecodedRecord[] = [];
-  while (cursor.at < plain.length) records.push(readRecord(cursor, batch));
+  const records = [...recordsIn(batch, Buffer.from(storedRecords(batch)))];
   if (records.length !== layout.recordCountOf(batch)) throw new MalformedError("a batch miscounts its records");
   return {
     baseOffset: layout.baseOffsetOf(batch),
@@ -66,6 +63,12 @@ export function readBatch(batch: Uint8Array): DecodedBatch {
     baseSequence: layout.baseSequenceOf(batch),
     records,
   };
+}
+
+/** Decodes a batch's plain bytes, one record at a time, into windows on them. Throws `MalformedError`. */
+export function* recordsIn(batch: Uint8Array, plain: Buffer): Generator<DecodedRecord> {
+  const cursor = new Cursor(plain);
+  while (cursor.at < plain.length) yield readRecord(cursor, batch);
 }
 
 function readRecord(cursor: Cursor, batch: Uint8Array): DecodedRecord {

@@ -1,0 +1,140 @@
+// One page of a topic's records: which partitions to read, from where, and what to give of them.
+import type { Location } from "../../../api/observer/locate.ts";
+import { MIB } from "../../../base/bytes.ts";
+import { pacer } from "../../../base/clock.ts";
+import { Slots } from "../../../base/concurrency.ts";
+import { sleep } from "../../../client/waiting.ts";
+import type { TopicImage } from "../../../metadata/image.ts";
+import { Errors } from "../../../protocol/errors.ts";
+import { READ_COMMITTED } from "../../../protocol/messages/fetch.ts";
+import { ListOffsets } from "../../../protocol/messages/list-offsets.ts";
+import { ask } from "../asking.ts";
+import { atLeaders, boundsOf } from "../locating.ts";
+import type { RecordPage, RecordQuery, ShownRecord } from "../types.ts";
+import type { Visit } from "../visit.ts";
+import { type Cursor, cursorAt, textOf } from "./cursor.ts";
+import { Lane, merged } from "./lane.ts";
+import { LANES_PER_ROUND, Scan } from "./scan.ts";
+import { shown, weightOf } from "./show.ts";
+
+type Query = Required<Omit<RecordQuery, "partition">> & Pick<RecordQuery, "partition">;
+type Page = Omit<RecordPage, "cursor">;
+
+interface Reading {
+  readonly visit: Visit;
+  readonly topic: string;
+  readonly query: Query;
+  readonly signal: AbortSignal;
+}
+
+const MAX_REPLY_BYTES = 2 * MIB;
+const POLL = { leastMs: 200, msPerPartition: 0.1 };
+const LIST_OFFSETS_VERSION = 7;
+
+/** Bounds the memory that all readers take together. */
+const scans = new Slots(4);
+
+export async function readRecords(
+  visit: Visit,
+  topic: TopicImage,
+  query: Query,
+  signal: AbortSignal,
+): Promise<RecordPage> {
+  const { clock } = visit.services.host;
+  const cursor = cursorAt(topic, query.from);
+  const partitions = query.partition === undefined ? [...topic.partitions.keys()] : [query.partition];
+  const reading = { visit, topic: topic.name, query, signal };
+  const untilMs = clock.elapsedMs() + query.waitMs;
+  for (let isBackward = query.from === "newest"; ; isBackward = false) {
+    const bounds = await placeCursor(visit, topic.name, partitions, cursor);
+    const page = await (isBackward ? readBackward(reading, bounds) : readForward(reading, bounds, cursor));
+    page.unavailable = partitions
+      .filter((it) => !bounds.has(it))
+      .concat(page.unavailable)
+      .sort((a, b) => a - b);
+    const leftMs = untilMs - clock.elapsedMs();
+    if (page.scanned > 0 || !page.isAtEnd || leftMs <= 0) return { ...page, cursor: textOf(cursor) };
+    await sleep(clock, Math.min(leftMs, Math.max(POLL.leastMs, partitions.length * POLL.msPerPartition)), signal);
+  }
+}
+
+/** Gives the cursor an offset in each partition that it can, and returns those partitions' bounds. */
+async function placeCursor(
+  visit: Visit,
+  topic: string,
+  partitions: readonly number[],
+  { offsets, start }: Cursor,
+): Promise<Map<number, Location>> {
+  const found = await boundsOf(
+    visit,
+    partitions.map((partition) => ({ topic, partition })),
+  );
+  const bounds = new Map(Array.from(found, ([{ partition }, location]) => [partition, location]));
+  const unplaced = [...found.keys()].filter(({ partition }) => offsets[partition] === null);
+  if (typeof start === "object" && "timeMs" in start) {
+    await atLeaders(visit, unplaced, async (leader, part) => {
+      const wanted = part.map(({ partition }) => ({ partitionIndex: partition, timestamp: start.timeMs }));
+      const body = { replicaId: -1, isolationLevel: READ_COMMITTED, topics: [{ name: topic, partitions: wanted }] };
+      const reply = await ask(visit, leader, ListOffsets, body, { line: "records", version: LIST_OFFSETS_VERSION });
+      for (const { error, partitionIndex: index, offset } of reply?.topics[0]?.partitions ?? []) {
+        if (error === Errors.NONE) offsets[index] = offset < 0 ? bounds.get(index)!.lastStableOffset : offset;
+      }
+      return reply !== undefined;
+    });
+  } else {
+    for (const { partition } of unplaced) {
+      offsets[partition] =
+        start === "oldest" ? 0 : start === "newest" ? bounds.get(partition)!.lastStableOffset : start.offset;
+    }
+  }
+  for (const { partition } of unplaced) if (offsets[partition] === null) bounds.delete(partition);
+  return bounds;
+}
+
+/** The last matches of all partitions. Those whose newest record is too old are never read. */
+async function readBackward(reading: Reading, bounds: ReadonlyMap<number, Location>): Promise<Page> {
+  const lanes = Array.from(bounds, ([partition, { startOffset, lastStableOffset, newestAtMs }]) => {
+    const lane = new Lane(reading.topic, partition, startOffset, lastStableOffset, true);
+    if (newestAtMs >= 0) lane.horizonMs = newestAtMs;
+    return lane;
+  });
+  const page = await pageFrom(reading, lanes);
+  return { ...page, records: page.records.reverse(), isAtEnd: true };
+}
+
+/** Moves the cursor past what it gives. Partitions take turns if too many have records. */
+async function readForward(reading: Reading, bounds: ReadonlyMap<number, Location>, cursor: Cursor): Promise<Page> {
+  const { offsets, turn } = cursor;
+  const nextIn = (partition: number): number => Math.max(bounds.get(partition)!.startOffset, offsets[partition]!);
+  const endOf = (partition: number): number => bounds.get(partition)!.lastStableOffset;
+  const rankOf = (partition: number): number => partition + (partition < turn ? offsets.length : 0);
+  const pending = [...bounds.keys()].filter((it) => nextIn(it) < endOf(it)).sort((a, b) => rankOf(a) - rankOf(b));
+  const lanes = pending
+    .slice(0, LANES_PER_ROUND)
+    .map((it) => new Lane(reading.topic, it, nextIn(it), endOf(it), false));
+  const page = await pageFrom(reading, lanes);
+  for (const lane of lanes) offsets[lane.partition] = lane.nextOffset;
+  const working = lanes.filter((lane) => !lane.hasFailed);
+  cursor.turn = pending[lanes.length] ?? working.find((lane) => !lane.wasRead)?.partition ?? turn;
+  const isAtEnd = pending.length === lanes.length && working.every((lane) => lane.isSpent);
+  return { ...page, isAtEnd, isCutShort: !isAtEnd && page.records.length < reading.query.limit };
+}
+
+/** In the order of the scan. */
+async function pageFrom({ visit, query, signal }: Reading, lanes: readonly Lane[]): Promise<Omit<Page, "isAtEnd">> {
+  const scan = new Scan(visit, lanes, query, signal);
+  if (lanes.length > 0) await scans.run(() => scan.run());
+  const pace = pacer(visit.services.host.clock);
+  const found = merged(lanes, query.limit);
+  const records: ShownRecord[] = [];
+  let roomBytes = MAX_REPLY_BYTES;
+  for (const { lane, record } of found) {
+    if (roomBytes <= 0) break;
+    records.push(shown(lane.partition, record, query.whole));
+    roomBytes -= weightOf(records.at(-1)!);
+    lane.givenCount++;
+    await pace();
+  }
+  const unavailable = lanes.filter((lane) => lane.hasFailed).map((lane) => lane.partition);
+  return { records, scanned: scan.scanned, unavailable, isCutShort: scan.wasCutShort || records.length < found.length };
+}

@@ -1,0 +1,52 @@
+import { Hono } from "hono";
+import * as v from "valibot";
+import { planReset, type ResetTarget } from "../../client/admin/reset.ts";
+import { invalidArgument } from "../../client/errors.ts";
+import { quoted } from "../../config/setting.ts";
+import type { HttpEnv } from "../context.ts";
+import { NAMED } from "./groups.ts";
+import { bodyOf, partitionNumber, queryOf, shortText, whole } from "./input.ts";
+import type { OffsetMove } from "./types.ts";
+import { checkPartition, demand, topicNamed } from "./visit.ts";
+
+const REQUEST = v.strictObject({
+  topic: v.optional(shortText),
+  to: v.union(
+    [
+      v.picklist(["earliest", "latest"]),
+      v.strictObject({ offset: whole(0) }),
+      v.strictObject({ timeMs: whole(0) }),
+      v.strictObject({ shiftBy: whole(Number.MIN_SAFE_INTEGER) }),
+    ],
+    'it must be "earliest", "latest", { offset }, { timeMs } or { shiftBy }',
+  ),
+});
+/** A preview's moves can be sent back as they are. */
+const OFFSETS = v.strictObject({
+  offsets: v.pipe(v.array(v.object({ topic: shortText, partition: partitionNumber, offset: whole(0) })), v.nonEmpty()),
+});
+
+export const resetRoutes = new Hono<HttpEnv>()
+  .post("/group/preview", async (context) => {
+    const { admin } = context.var.client;
+    const { name } = queryOf(context, NAMED);
+    const { topic, to } = await bodyOf(context, REQUEST);
+    const named = topic === undefined ? undefined : topicNamed(context.var, topic);
+    const committed = await admin.groupOffsets(name);
+    const partitions = named?.partitions.map((_, partition) => ({ topic: named.name, partition })) ?? committed;
+    if (partitions.length === 0) throw invalidArgument(`Group ${quoted(name)} has no offsets, so name a topic.`);
+    const target: ResetTarget = typeof to === "object" && "timeMs" in to ? { timestampMs: to.timeMs } : to;
+    const moves: OffsetMove[] = await planReset(admin, partitions, committed, target);
+    return context.json({ moves });
+  })
+  .put("/group/offsets", async (context) => {
+    const { name } = queryOf(context, NAMED);
+    const { offsets } = await bodyOf(context, OFFSETS);
+    // A broker would take the partitions that it can, and leave the reset half done.
+    for (const { topic, partition } of offsets) {
+      checkPartition(topicNamed(context.var, topic), partition);
+      demand(context.var, "read topic", topic);
+    }
+    await context.var.client.admin.setGroupOffsets(name, offsets);
+    return context.json({});
+  });

@@ -1,0 +1,115 @@
+import { expect, test } from "vitest";
+import { Random } from "../simulation/world/random.ts";
+import { eventually, loneSite } from "./site.ts";
+
+const textsOf = ({ records }) => records.map(({ value }) => value.text);
+
+async function readAll(read, query) {
+  const texts = [];
+  for (let page, { from } = query; !page?.isAtEnd; from = { cursor: page.cursor }) {
+    page = await read("t", { ...query, from });
+    texts.push(...textsOf(page));
+  }
+  return texts;
+}
+
+test("what is produced comes back as it was: text as text, and the rest as base64", async () => {
+  const { call, read, admin } = await loneSite();
+  await admin.createTopics([{ name: "t", partitions: 2 }]);
+  const text = "\ufeff<script>é😀\r\n";
+  const headers = [
+    { name: "h", value: { base64: "/wA=" } },
+    { name: "h", value: null },
+  ];
+  const draft = { partition: 1, key: { text: "" }, value: { text }, headers };
+  expect(await call("POST", "/topics/t/records", draft)).toEqual({ partition: 1, offset: 0 });
+  const long = `x${"é".repeat(5000)}`;
+  await call("POST", "/topics/t/records", { partition: 1, key: { text: long }, value: null });
+  const [first, second] = (await read("t", { from: "oldest" })).records;
+  expect(first).toMatchObject(draft);
+  expect(second).toMatchObject({ value: null, key: { text: long.slice(0, 2048), sizeBytes: 10_001, isCut: true } });
+  const { records } = await read("t", { partition: 1, from: { offset: 1 }, limit: 1, whole: true });
+  expect(records).toMatchObject([{ offset: 1, key: { text: long, isCut: false } }]);
+});
+
+test.each([1, 7, 130])("pages over %i partitions give each match once, from either end", async (partitions) => {
+  const { read, admin, client } = await loneSite();
+  await admin.createTopics([{ name: "t", partitions }]);
+  const random = new Random(partitions);
+  const startMs = Date.now() - 10_000;
+  const records = Array.from({ length: 1500 }, (_, i) => {
+    return {
+      topic: "t",
+      partition: random.integer(0, partitions - 1),
+      value: `${i % 50 === 3 ? "RÄRE" : "v"} ${i}`,
+      timestampMs: startMs + i,
+    };
+  });
+  const producers = [client.producer(), client.producer({ compression: "gzip" })];
+  for (let at = 0, count; at < records.length; at += count) {
+    count = random.integer(1, 200);
+    await producers[random.integer(0, 1)].send(records.slice(at, at + count));
+  }
+  const all = records.map(({ value }) => value);
+  const rare = all.filter((value) => value.startsWith("RÄRE"));
+  // More partitions than one read covers take turns.
+  const ordered = (texts: string[]) => (partitions > 100 ? texts.toSorted() : texts);
+  expect(ordered(await readAll(read, { from: "oldest", limit: 97 }))).toEqual(ordered(all));
+  expect(ordered(await readAll(read, { from: "oldest", limit: 7, filter: "räre" }))).toEqual(ordered(rare));
+  expect(ordered(await readAll(read, { from: { timeMs: startMs + 1400 } }))).toEqual(ordered(all.slice(1400)));
+  expect(await readAll(read, { from: { timeMs: startMs + 1500 } })).toEqual([]);
+  const newest = await read("t", { from: "newest", limit: 60 });
+  expect([textsOf(newest), newest.isCutShort]).toEqual([all.slice(-60), false]);
+  expect(textsOf(await read("t", { from: "newest", limit: 5, filter: "räre" }))).toEqual(rare.slice(-5));
+  const none = await read("t", { from: "newest", filter: "absent" });
+  expect(none).toMatchObject({ records: [], isCutShort: false, scanned: 1500 });
+});
+
+test("a cursor follows new records, also into new partitions, and dies with its topic", async () => {
+  const { read, send, admin, client } = await loneSite();
+  await admin.createTopics([{ name: "t" }]);
+  const producer = client.producer();
+  await producer.send({ topic: "t", value: "old" });
+  const from = { cursor: (await read("t", { from: "newest" })).cursor };
+  expect(await read("t", { from, waitMs: 30 })).toMatchObject({ records: [], isAtEnd: true });
+  const waiting = read("t", { from, waitMs: 20_000 });
+  await producer.send({ topic: "t", value: "new" });
+  expect(textsOf(await waiting)).toEqual(["new"]);
+  await admin.growTopics([{ name: "t", partitions: 2 }]);
+  await send("POST", "/topics/t/records", { partition: 1, value: { text: "newer" } });
+  expect(textsOf(await read("t", { from }))).toEqual(["new", "newer"]);
+  await admin.deleteTopics(["t"]);
+  await admin.createTopics([{ name: "t" }]);
+  expect((await send("POST", "/topics/t/read", { from })).status).toBe(400);
+});
+
+test("records of aborted and open transactions, and deleted ones, are not shown", async () => {
+  const { read, admin, client } = await loneSite();
+  const producer = client.producer({ transactionalId: "tx" });
+  const write = (values: string[], then = async () => {}) =>
+    producer.transaction(async (transaction) => {
+      for (const value of values) await transaction.send({ topic: "t", value });
+      await then();
+    });
+  await write(["deleted", "a"]);
+  await expect(write(Array(9).fill("x"), () => Promise.reject(new Error("no")))).rejects.toThrow("no");
+  await write(["b"]);
+  await admin.deleteRecords([{ topic: "t", partition: 0, offset: 1 }]);
+  await write(["open"], async () => {
+    await eventually(async () => expect(await readAll(read, { from: "oldest", limit: 1 })).toEqual(["a", "b"]));
+    expect(textsOf(await read("t", { from: "newest" }))).toEqual(["a", "b"]);
+  });
+});
+
+test("a search through more than one read may take says so, and goes on with its cursor", async () => {
+  const { read, admin, client } = await loneSite();
+  await admin.createTopics([{ name: "t", partitions: 3 }]);
+  const filler = Array.from({ length: 60 }, (_, i) => ({ topic: "t", partition: i % 3, value: "x".repeat(900_000) }));
+  const producer = client.producer({ compression: "gzip" });
+  for (const record of [...filler, { topic: "t", value: "needle" }]) await producer.send(record);
+  const first = await read("t", { from: "oldest", filter: "needle" });
+  expect(first).toMatchObject({ records: [], isAtEnd: false, isCutShort: true });
+  expect(await readAll(read, { from: { cursor: first.cursor }, filter: "needle" })).toEqual(["needle"]);
+  expect(await read("t", { from: "newest", filter: "absent" })).toMatchObject({ records: [], isCutShort: true });
+  expect((await read("t", { from: "oldest", whole: true })).records).toHaveLength(3);
+});
