@@ -3,11 +3,13 @@
 import { type Acl, aclFrom, numbered, type NumberedAcl } from "../protocol/acls.ts";
 import { Codec } from "../protocol/codec.ts";
 import { ACL_FIELDS } from "../protocol/messages/create-acls.ts";
+import { entity } from "../protocol/quotas.ts";
 import { MalformedError, Reader } from "../protocol/reader.ts";
 import {
   array,
   bool,
   bytes,
+  float64,
   int8,
   int32,
   int64,
@@ -127,6 +129,11 @@ const writeGroupConfigs = stored(10, { groupId: string, settings }, ({ groupId, 
   resource: { kind: "group", groupId },
   changes: settings.map(({ name, value }) => [name, value]),
 }));
+const writeQuota = stored(
+  27,
+  { entity, values: array({ key: string, value: float64 }) },
+  (fields) => ({ type: "quota", ...fields }),
+);
 const writeTopic = storedWithRuns(11, { id: uuid, name: string }, ({ id, name }, runs) => ({
   type: "topic",
   id,
@@ -169,6 +176,8 @@ function writeRecord(writer: Writer, record: MetadataRecord): void {
       return writePartitions(writer, record);
     case "placement":
       return writePlacement(writer, { ...record, ...toBitmap(record.partitions) });
+    case "quota":
+      return writeQuota(writer, record);
     case "topic-deleted":
       return writeTopicDeleted(writer, record);
     case "configs": {

@@ -1,6 +1,7 @@
 import { assert } from "../base/errors.ts";
 import type { Uuid } from "../base/uuid.ts";
 import { AclSet, type ReadonlyAclSet } from "../security/acl/acl-set.ts";
+import { QuotaBook, type Quotas } from "../security/quotas/book.ts";
 import type { BrokerImage, MetadataRecord, PartitionImage } from "./records.ts";
 import { ReplicaDirectories } from "./replica-directories.ts";
 import { runsOf, withRuns } from "./runs.ts";
@@ -31,6 +32,7 @@ export interface MetadataImage {
   readonly topicsById: ReadonlyMap<Uuid, TopicImage>;
   /** Of all topics together. */
   readonly partitionCount: number;
+  readonly quotas: Quotas;
   readonly nextProducerId: number;
   readonly acls: ReadonlyAclSet;
   readonly directories: Pick<ReplicaDirectories, "of" | "counts">;
@@ -62,6 +64,7 @@ export class WritableImage implements MetadataImage {
   readonly topicsByName = new Map<string, TopicImage>();
   readonly topicsById = new Map<Uuid, TopicImage>();
   partitionCount = 0;
+  readonly quotas = new QuotaBook();
   nextProducerId = 0;
   readonly acls = new AclSet();
   readonly directories = new ReplicaDirectories();
@@ -108,6 +111,7 @@ export class WritableImage implements MetadataImage {
     this.nextProducerId = 0;
     this.acls.clear();
     this.scramUsers.clear();
+    this.quotas.clear();
     this.brokers.clear();
     this.#brokerConfigs.clear();
     this.#groupConfigs.clear();
@@ -122,6 +126,7 @@ export class WritableImage implements MetadataImage {
     for (const acl of this.acls.select({})) yield { type: "acl", acl };
     for (const broker of this.brokers.values()) yield { type: "broker", broker };
     yield* this.scramUsers.snapshot();
+    yield* this.quotas.records();
     for (const [nodeId, configs] of this.#brokerConfigs) {
       yield { type: "configs", resource: { kind: "broker", nodeId }, changes: [...configs] };
     }
@@ -169,6 +174,9 @@ export class WritableImage implements MetadataImage {
         this.directories.dropLeavers(id, record.runs);
         return this.#put({ id, name, configs, partitions: withRuns(partitions, record.runs) });
       }
+      case "quota":
+        this.quotas.apply(record);
+        return undefined;
       case "placement":
         this.directories.apply(record);
         return this.#topic(record.topicId).id;

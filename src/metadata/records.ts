@@ -1,6 +1,7 @@
 import type { Uuid } from "../base/uuid.ts";
 import type { Acl } from "../protocol/acls.ts";
 import type { ScramRecord } from "./scram-users.ts";
+import type { QuotaRecord } from "../security/quotas/book.ts";
 
 export interface Endpoint {
   /** The listener's name. */
@@ -92,6 +93,7 @@ export type MetadataRecord =
   /** Says which of a broker's data directories holds its replicas of these partitions, given ascending (KIP-858). */
   | { type: "placement"; topicId: Uuid; nodeId: number; directoryId: Uuid; partitions: readonly number[] }
   | { type: "topic-deleted"; id: Uuid }
+  | QuotaRecord
   /** A null value removes the setting. */
   | { type: "configs"; resource: ConfigResource; changes: [name: string, value: string | null][] }
   /** Every id below `nextProducerId` belongs to some broker's block. */

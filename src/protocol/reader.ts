@@ -58,6 +58,10 @@ export class Reader {
     return getInt64(this.#bytes, this.skip(8));
   }
 
+  float64(): number {
+    return this.#bytes.readDoubleBE(this.skip(8));
+  }
+
   /** An unsigned varint of at most 32 bits. */
   varint(): number {
     let value = 0;

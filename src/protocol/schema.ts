@@ -2,7 +2,7 @@ import { type FileSlice, NO_BYTES } from "../base/bytes.ts";
 import { type Uuid, ZERO_UUID } from "../base/uuid.ts";
 import type { ErrorCode } from "./errors.ts";
 
-export type Scalar = "bool" | "int8" | "int16" | "int32" | "int64" | "string" | "uuid" | "bytes" | "records";
+export type Scalar = "bool" | "int8" | "int16" | "int32" | "int64" | "float64" | "string" | "uuid" | "bytes" | "records";
 
 export type Kind =
   | { readonly is: Scalar; readonly isError?: true }
@@ -80,6 +80,7 @@ export const int8 = field<number>({ is: "int8" }, 0);
 export const int16 = field<number>({ is: "int16" }, 0);
 export const int32 = field<number>({ is: "int32" }, 0);
 export const int64 = field<number>({ is: "int64" }, 0);
+export const float64 = field<number>({ is: "float64" }, 0);
 export const string = field<string>({ is: "string" }, "");
 export const uuid = field<Uuid>({ is: "uuid" }, ZERO_UUID);
 /** Read as a copy. */

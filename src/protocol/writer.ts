@@ -93,6 +93,11 @@ export class Writer {
     setInt64(this.#bytes, at, value);
   }
 
+  float64(value: number): void {
+    const at = this.#claim(8);
+    this.#bytes.writeDoubleBE(value, at);
+  }
+
   /** An unsigned varint of at most 32 bits. */
   varint(value: number): void {
     let rest = value >>> 0;

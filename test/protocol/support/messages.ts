@@ -14,6 +14,7 @@ const SCALARS = {
   int16: signed(16),
   int32: signed(32),
   int64: fc.oneof(fc.maxSafeInteger(), signed(33), fc.constant(INT64_MAX)),
+  float64: fc.double(),
   string: fc.oneof(
     fc.string({ maxLength: 6 }),
     fc.string({ unit: "binary", maxLength: 6 }),

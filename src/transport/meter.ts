@@ -1,0 +1,33 @@
+import type { Api } from "../protocol/api.ts";
+import type { Origin } from "./exchange.ts";
+
+/** What a meter sees of a request's exchange. */
+export interface Metered {
+  readonly api: Api;
+  readonly version: number;
+  readonly clientId: string | null;
+  readonly origin: Origin;
+  readonly requestBytes: number;
+  /** Starts none of the connection's later requests for that long (KIP-219). */
+  mute(delayMs: number): void;
+}
+
+/** What one request has used. */
+export interface Tab {
+  /** Set where the request is answered with this, and not served. */
+  readonly earlyResponse: object | undefined;
+  /** Counts time on the event loop. */
+  worked(timeMs: number): void;
+  /** Counts the response, and returns the one to send. */
+  close(response: object): object;
+}
+
+/** Holds connections and requests to their quotas. */
+export interface Meter {
+  /** Counts a new connection, or returns false if its address has made too many lately. */
+  admits(address: string): boolean;
+  /** False while no request can be subject to a quota. */
+  readonly isActive: boolean;
+  /** Called before the request is served, which it may narrow. Returns undefined if it is exempt. */
+  open(request: object, exchange: Metered): Tab | undefined;
+}
