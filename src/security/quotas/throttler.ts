@@ -6,7 +6,7 @@ import { Fetch } from "../../protocol/messages/fetch.ts";
 import { Produce } from "../../protocol/messages/produce.ts";
 import { QuotaKey } from "../../protocol/quotas.ts";
 import type { Origin } from "../../transport/exchange.ts";
-import type { Meter, Metered, Tab } from "../../transport/meter.ts";
+import type { Throttler, Throttled, Tab } from "../../transport/throttler.ts";
 import { type Account, Accounts } from "./accounts.ts";
 import type { Limit, Quotas } from "./book.ts";
 
@@ -15,23 +15,23 @@ const MAX_THROTTLE_MS = 3_600_000;
 /** `request_percentage` is in hundredths of one thread's time. */
 const PERCENT_SECONDS_PER_MS = 0.1;
 
-export interface MeterWorld {
+export interface ThrottlerWorld {
   readonly clock: Clock;
   readonly config: Pick<LiveConfig, "broker">;
   readonly quotas: Quotas;
-  isFromBroker(request: object, exchange: Metered): boolean;
+  isFromBroker(request: object, exchange: Throttled): boolean;
 }
 
 /** Holds clients to the quotas in the cluster's metadata. */
-export class QuotaMeter implements Meter {
+export class QuotaThrottler implements Throttler {
   /** How often each quota has held a client up, and for how long in all. */
   readonly throttled = byKey(() => ({ count: 0, totalMs: 0 }));
-  readonly #world: MeterWorld;
+  readonly #world: ThrottlerWorld;
   readonly #accounts = byKey(() => new Accounts());
   /** The connections that have had to wait for their fetch quota. */
   readonly #patient = new WeakSet<Origin>();
 
-  constructor(world: MeterWorld) {
+  constructor(world: ThrottlerWorld) {
     this.#world = world;
   }
 
@@ -49,7 +49,7 @@ export class QuotaMeter implements Meter {
     return isAdmitted;
   }
 
-  open(request: object, exchange: Metered): Tab | undefined {
+  open(request: object, exchange: Throttled): Tab | undefined {
     const { api, origin, clientId } = exchange;
     if (!origin.isAuthenticated || this.#world.isFromBroker(request, exchange)) return undefined;
     const user = origin.principal.slice(origin.principal.indexOf(":") + 1);

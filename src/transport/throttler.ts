@@ -1,8 +1,8 @@
 import type { Api } from "../protocol/api.ts";
 import type { Origin } from "./exchange.ts";
 
-/** What a meter sees of a request's exchange. */
-export interface Metered {
+/** What a throttler sees of a request's exchange. */
+export interface Throttled {
   readonly api: Api;
   readonly version: number;
   readonly clientId: string | null;
@@ -23,11 +23,11 @@ export interface Tab {
 }
 
 /** Holds connections and requests to their quotas. */
-export interface Meter {
+export interface Throttler {
   /** Counts a new connection, or returns false if its address has made too many lately. */
   admits(address: string): boolean;
   /** False while no request can be subject to a quota. */
   readonly isActive: boolean;
   /** Called before the request is served, which it may narrow. Returns undefined if it is exempt. */
-  open(request: object, exchange: Metered): Tab | undefined;
+  open(request: object, exchange: Throttled): Tab | undefined;
 }

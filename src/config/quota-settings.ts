@@ -1,0 +1,50 @@
+import { INT32_MAX } from "../base/bytes.ts";
+import { canonicalAddress } from "../base/ip-address.ts";
+import { honoured } from "./setting.ts";
+import { int, splitList, type ValueType } from "./value-types.ts";
+
+const count = int(0);
+
+const countsByAddress: ValueType<ReadonlyMap<string, number>> = {
+  kind: "string",
+  expected: "a list of address:count, with IP addresses and no host names",
+  parse(text) {
+    const counts = new Map<string, number>();
+    for (const item of splitList(text).filter(Boolean)) {
+      const colon = item.lastIndexOf(":");
+      const address = canonicalAddress(item.slice(0, Math.max(0, colon)).trim());
+      const most = count.parse(item.slice(colon + 1));
+      if (address === undefined || most === undefined) return undefined;
+      counts.set(address, most);
+    }
+    return counts;
+  },
+  spell: (text) => text.trim(),
+};
+
+/** The rows of the broker's table that concern quotas and the number of connections. */
+export const QUOTA_TABLE = {
+  "max.connections": honoured(
+    count,
+    INT32_MAX,
+    "The most connections at once. With a listener's prefix, it is a further limit for that listener.",
+    { dynamic: true, perListener: true },
+  ),
+  "max.connections.per.ip": honoured(count, INT32_MAX, "The most connections from one address.", { dynamic: true }),
+  "max.connections.per.ip.overrides": honoured(
+    countsByAddress,
+    "",
+    "Addresses that have a limit of their own in place of max.connections.per.ip.",
+    { dynamic: true },
+  ),
+  "quota.window.num": honoured(
+    int(1),
+    11,
+    "A client that has been quiet may use its quota for this many windows, less one, at once.",
+  ),
+  "quota.window.size.seconds": honoured(
+    int(1),
+    1,
+    "The length of a quota window, which is also the longest wait that request_percentage imposes.",
+  ),
+};

@@ -1,0 +1,58 @@
+import { tally } from "../base/maps.ts";
+import type { Origin } from "./exchange.ts";
+
+/** Under Kafka's names. They are read again at each use, since they can change. */
+export interface AdmissionConfig {
+  readonly broker: {
+    readonly "max.connections": number;
+    readonly "max.connections.per.ip": number;
+    readonly "max.connections.per.ip.overrides": ReadonlyMap<string, number>;
+  };
+  readonly listeners: readonly unknown[];
+  readonly interBrokerListener: { readonly name: string };
+  listenerValue(listenerName: string, setting: "max.connections"): number | undefined;
+}
+
+export type Place = Pick<Origin, "listenerName" | "remoteHost">;
+
+/** Counts the open connections against the limits on their number. */
+export class Admissions {
+  readonly #config: AdmissionConfig;
+  readonly #byListener = new Map<string, number>();
+  readonly #byAddress = new Map<string, number>();
+  #count = 0;
+
+  constructor(config: AdmissionConfig) {
+    this.#config = config;
+  }
+
+  /** Whether a protected listener has taken the broker past `max.connections`. */
+  get isOverfull(): boolean {
+    return this.#count > this.#config.broker["max.connections"];
+  }
+
+  /** Clients must not shut the other brokers out, where those have a listener of their own (KIP-402). */
+  isProtected(listenerName: string): boolean {
+    return this.#config.listeners.length > 1 && listenerName === this.#config.interBrokerListener.name;
+  }
+
+  /** The setting that forbids one more such connection, if any. */
+  limitReached({ listenerName, remoteHost }: Place): string | undefined {
+    const { broker } = this.#config;
+    const ownLimit = broker["max.connections.per.ip.overrides"].get(remoteHost);
+    if ((this.#byAddress.get(remoteHost) ?? 0) >= (ownLimit ?? broker["max.connections.per.ip"])) {
+      return ownLimit === undefined ? "max.connections.per.ip" : "max.connections.per.ip.overrides";
+    }
+    const listenerLimit = this.#config.listenerValue(listenerName, "max.connections") ?? Infinity;
+    if ((this.#byListener.get(listenerName) ?? 0) >= listenerLimit) {
+      return `listener.name.${listenerName.toLowerCase()}.max.connections`;
+    }
+    return this.#count < broker["max.connections"] || this.isProtected(listenerName) ? undefined : "max.connections";
+  }
+
+  count({ listenerName, remoteHost }: Place, change: 1 | -1): void {
+    this.#count += change;
+    tally(this.#byListener, listenerName, change);
+    tally(this.#byAddress, remoteHost, change);
+  }
+}
