@@ -1,0 +1,111 @@
+// Every request at every version, through live brokers. They must answer or hang up, log no error, let go of closed
+// connections, stop cleanly, and start again on whatever they stored.
+import assert from "node:assert/strict";
+import { HANDLERS } from "../../src/api/handlers.ts";
+import { PRIVATE_HANDLERS } from "../../src/api/private/handlers.ts";
+import type { Api } from "../../src/protocol/api.ts";
+import { Metadata } from "../../src/protocol/messages/metadata.ts";
+import { simulate } from "../simulation/world/world.ts";
+import { decodeResponse, requestFrame } from "../support/wire-client.ts";
+import { damaged } from "./damage.ts";
+import { framed, Line } from "./line.ts";
+import { Messages } from "./messages.ts";
+import { Stage } from "./stage.ts";
+
+export const APIS = [...HANDLERS, ...PRIVATE_HANDLERS].map(({ api }) => api);
+
+const REQUESTS = 600;
+/** Longer than any wait of a broker's own choosing. */
+const PATIENCE_MS = 120_000;
+/** These wait for as long as the request, or another member, says. */
+const MAY_WAIT = /^(Fetch|JoinGroup|SyncGroup)$/;
+/** A round dwells on one of these, so that its requests build on each other. */
+const THEMES = [/./, /Group|Heartbeat|Offset|Coordinator/, /Txn|Produce|Transaction|Coordinator/, /Produce$|Fetch|Offset|Records|Config/];
+
+const ACLS = { "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer" };
+
+export function fuzzBrokers(seed: number, kind: "lone" | "cluster"): Promise<number> {
+  return simulate(seed, async (world) => {
+    const hasAcls = kind === "lone" && world.random.chance(0.2);
+    const stage = new Stage(world, kind === "lone" ? 1 : 3, hasAcls ? { ...ACLS, "allow.everyone.if.no.acl.found": "true" } : {});
+    await stage.start();
+    await stage.createTopics();
+    const waitingCount = await new Caller(stage).run();
+    await world.scheduler.sleep(kind === "lone" ? 60_000 : 10_000);
+    const keptCount = await stage.keptConnections();
+    assert.ok(keptCount <= waitingCount, `${keptCount} closed connections are kept, and ${waitingCount} may still wait`);
+    await stage.stop();
+    await stage.start();
+    await world.scheduler.sleep(2000);
+    await stage.stop();
+    return REQUESTS;
+  });
+}
+
+class Caller {
+  readonly #stage: Stage;
+  readonly #messages: Messages;
+  #line: Line | undefined;
+  /** The connections that were given up with a request that may still be under way. */
+  #waitingCount = 0;
+
+  constructor(stage: Stage) {
+    this.#stage = stage;
+    this.#messages = new Messages(stage.world.random, () => stage.world.machines[0]!.nowMs());
+  }
+
+  async run(): Promise<number> {
+    const { random, scheduler } = this.#stage.world;
+    const theme = random.pick(THEMES);
+    const themed = APIS.filter(({ name }) => theme.test(name));
+    await this.#ask(Metadata, 12, { topics: null });
+    for (let left = REQUESTS; left > 0; left--) {
+      const api = random.pick(random.chance(0.8) ? themed : APIS);
+      const version = random.integer(api.minVersion, api.maxVersion);
+      this.#messages.oddChance = random.pick([0, 0, 0.03, 0.1, 0.3]);
+      const body = this.#messages.make(api.request.shape, version, api.name);
+      if (random.chance(0.2)) await this.#garble(requestFrame(api, version, body));
+      else await this.#ask(api, version, body);
+      if (random.chance(0.01)) await scheduler.sleep(random.magnitude(10, 10_000));
+    }
+    this.#hangUp();
+    return this.#waitingCount;
+  }
+
+  async #ask(api: Api, version: number, body): Promise<void> {
+    const line = this.#send(requestFrame(api, version, body));
+    const mayWait = MAY_WAIT.test(api.name) || body.acks === 0 || body.timeoutMs > 1000;
+    const frame = await line.next(this.#stage.world.scheduler, mayWait ? 300 : PATIENCE_MS);
+    if (frame === undefined) {
+      assert.ok(mayWait || line.isClosed, `No answer to ${api.name} v${version}: ${JSON.stringify(body).slice(0, 1000)}`);
+      return this.#giveUp();
+    }
+    const reply = decodeResponse(api, version, frame);
+    this.#messages.learn(reply);
+    if (reply.throttleMs > 0) this.#giveUp();
+  }
+
+  /** Sends a damaged request, whose size may be wrong too, and perhaps a sound one behind it. */
+  async #garble(frame: Buffer): Promise<void> {
+    const { random, scheduler } = this.#stage.world;
+    const bad = random.chance(0.8) ? framed(damaged(random, frame.subarray(4))) : damaged(random, frame);
+    await this.#send(random.chance(0.3) ? Buffer.concat([bad, frame]) : bad).next(scheduler, random.pick([0, 50]));
+    this.#giveUp();
+  }
+
+  #send(bytes: Buffer): Line {
+    this.#line ??= this.#stage.connect((socket) => new Line(socket));
+    this.#line.socket.write(bytes);
+    return this.#line;
+  }
+
+  #giveUp(): void {
+    if (!this.#line!.isClosed) this.#waitingCount++;
+    this.#hangUp();
+  }
+
+  #hangUp(): void {
+    this.#line?.socket.close();
+    this.#line = undefined;
+  }
+}
