@@ -26,7 +26,7 @@ const produce: Call = async (client, options, random) => {
   const records = ["a", "b", "c"].map((key) => ({ topic: "t", key, value: key, headers: { key } }));
   try {
     if (transactionalId === undefined) await producer.send(records, options);
-    else await producer.transaction((transaction) => transaction.send(records), options);
+    else await producer.transaction((transaction) => transaction.send(records));
   } finally {
     await producer.close();
   }
@@ -34,9 +34,9 @@ const produce: Call = async (client, options, random) => {
 
 const consume: Call = async (client, options, random) => {
   const grouping = random.pick([{}, { group: "g", protocol: "classic" }, { group: "h", protocol: "consumer" }]);
-  const consumer = client.consumer({ topics: ["t"], from: "earliest", ...grouping, ...options });
+  const consumer = client.consumer({ topics: ["t"], ...grouping });
   try {
-    for await (const record of consumer) if (random.chance(0.05)) return record;
+    for await (const record of consumer.records(options)) if (random.chance(0.05)) return record;
   } finally {
     await consumer.close();
   }

@@ -8,6 +8,7 @@ import { addGroupsCommands } from "./groups.ts";
 import { addLogDirsCommands } from "./log-dirs.ts";
 import { addPerfCommands } from "./perf.ts";
 import { addProduceCommand } from "./produce.ts";
+import { addQuotasCommands } from "./quotas.ts";
 import { addTopicsCommands } from "./topics.ts";
 import { addUsersCommands } from "./users.ts";
 
@@ -19,6 +20,7 @@ export function addClientCommands(program: Command): void {
   addConfigsCommands(program);
   addAclsCommands(program);
   addUsersCommands(program);
+  addQuotasCommands(program);
   addLogDirsCommands(program);
   addPerfCommands(program);
   // The group comes with the server's commands, where those are loaded.

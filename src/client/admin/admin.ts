@@ -16,6 +16,7 @@ import {
   type PartitionOffset,
 } from "./offsets.ts";
 import type { TopicPartition } from "./partitions.ts";
+import { alterQuotas, describeQuotas, type Quota, type QuotaChange, type QuotaEntity } from "./quotas.ts";
 import {
   cancelReassignments,
   listReassignments,
@@ -99,6 +100,16 @@ export class Admin {
   /** A resource's edits take effect together or not at all. Its other settings stay. */
   alterConfigs(changes: readonly (ConfigResource & ConfigEdits)[], options: ChangeOptions = {}): Promise<void> {
     return alterConfigs(this.#cluster, changes, options);
+  }
+
+  /** The quotas of every entity that has the filter's names, or all. */
+  describeQuotas(filter: QuotaEntity = {}, options: CallOptions = {}): Promise<Quota[]> {
+    return describeQuotas(this.#cluster, filter, options);
+  }
+
+  /** An entity's changes take effect together or not at all. Its other quotas stay. */
+  alterQuotas(changes: readonly QuotaChange[], options: ChangeOptions = {}): Promise<void> {
+    return alterQuotas(this.#cluster, changes, options);
   }
 
   listOffsets(
