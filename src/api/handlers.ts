@@ -1,5 +1,6 @@
 import { addOffsetsToTxn } from "./add-offsets-to-txn.ts";
 import { addPartitionsToTxn } from "./add-partitions-to-txn.ts";
+import { alterClientQuotas, describeClientQuotas } from "./client-quotas.ts";
 import { alterConfigs } from "./alter-configs.ts";
 import { alterPartitionReassignments } from "./alter-partition-reassignments.ts";
 import { alterReplicaLogDirs } from "./alter-replica-log-dirs.ts";
@@ -53,6 +54,7 @@ import type { Handler } from "./handler.ts";
 const served: readonly Handler[] = [
   addOffsetsToTxn,
   addPartitionsToTxn,
+  alterClientQuotas,
   alterConfigs,
   alterPartitionReassignments,
   alterReplicaLogDirs,
@@ -67,6 +69,7 @@ const served: readonly Handler[] = [
   deleteGroups,
   deleteTopics,
   describeAcls,
+  describeClientQuotas,
   describeCluster,
   describeConfigs,
   describeGroups,
