@@ -64,7 +64,7 @@ class Caller {
       const version = random.integer(api.minVersion, api.maxVersion);
       this.#messages.oddChance = random.pick([0, 0, 0.03, 0.1, 0.3]);
       const body = this.#messages.make(api.request.shape, version, api.name);
-      if (random.chance(0.2)) await this.#garble(requestFrame(api, version, body));
+      if (random.chance(0.2)) await this.#garble(api, requestFrame(api, version, body));
       else await this.#ask(api, version, body);
       if (random.chance(0.01)) await scheduler.sleep(random.magnitude(10, 10_000));
     }
@@ -78,19 +78,19 @@ class Caller {
     const frame = await line.next(this.#stage.world.scheduler, mayWait ? 300 : PATIENCE_MS);
     if (frame === undefined) {
       assert.ok(mayWait || line.isClosed, `No answer to ${api.name} v${version}: ${JSON.stringify(body).slice(0, 1000)}`);
-      return this.#giveUp();
+      return this.#giveUp(api);
     }
     const reply = decodeResponse(api, version, frame);
     this.#messages.learn(reply);
-    if (reply.throttleMs > 0) this.#giveUp();
+    if (reply.throttleMs > 0) this.#hangUp();
   }
 
   /** Sends a damaged request, whose size may be wrong too, and perhaps a sound one behind it. */
-  async #garble(frame: Buffer): Promise<void> {
+  async #garble(api: Api, frame: Buffer): Promise<void> {
     const { random, scheduler } = this.#stage.world;
     const bad = random.chance(0.8) ? framed(damaged(random, frame.subarray(4))) : damaged(random, frame);
     await this.#send(random.chance(0.3) ? Buffer.concat([bad, frame]) : bad).next(scheduler, random.pick([0, 50]));
-    this.#giveUp();
+    this.#giveUp(api);
   }
 
   #send(bytes: Buffer): Line {
@@ -99,8 +99,8 @@ class Caller {
     return this.#line;
   }
 
-  #giveUp(): void {
-    if (!this.#line!.isClosed) this.#waitingCount++;
+  #giveUp({ name, request }: Api): void {
+    if (!this.#line!.isClosed && (name.endsWith("Group") || "timeoutMs" in request.shape)) this.#waitingCount++;
     this.#hangUp();
   }
 

@@ -22,6 +22,19 @@ const SETTINGS = {
 /** What a broker says when a client's bytes have reached a fault of its own. */
 const isFault = (level: string, message: string) => level === "error" || /was broken off|Broken invariant/.test(message);
 
+/** The simulation keeps every socket, and must not keep its receiver too. */
+function untilClosed(receiver: Receiver | undefined): Receiver {
+  return {
+    space: () => receiver!.space(),
+    received: (sizeBytes) => receiver!.received(sizeBytes),
+    drained: () => receiver!.drained(),
+    closed() {
+      receiver!.closed();
+      receiver = undefined;
+    },
+  };
+}
+
 export class Stage {
   readonly world: World;
   readonly #settings: Settings;
@@ -62,7 +75,7 @@ export class Stage {
         host.network.listen(address, port, options, (socket) => {
           const receiver = accept(socket);
           if (socket.remoteHost === this.#clients.address) this.#served.push(new WeakRef(receiver));
-          return receiver;
+          return untilClosed(receiver);
         });
       this.#brokers.push(await Broker.start({ ...host, network: { ...host.network, listen } }, loadConfig({ overrides })));
     }
@@ -89,7 +102,6 @@ export class Stage {
 
   /** How many of the clients' connections the brokers still keep in memory. */
   async keptConnections(): Promise<number> {
-    this.world.network.socketsAt(this.#clients.address);
     // Time passes in real turns too, and a weak reference holds until the end of one.
     for (let left = 300; left > 0; left--) await this.world.scheduler.sleep(1);
     globalThis.gc!();
