@@ -25,8 +25,11 @@ export interface Session<Steps> {
 }
 
 export interface Jobs {
-  /** Runs the job off the event loop. The input's bytes may be reused once this returns. */
-  run<Input, Output>(job: Job<Input, Output>, input: Input): Promise<Output>;
+  /**
+   * Runs the job off the event loop. The input's bytes may be reused once this returns. Jobs that take a "huge" amount
+   * of memory run one at a time, apart from the others, and give it back at once.
+   */
+  run<Input, Output>(job: Job<Input, Output>, input: Input, size?: "huge"): Promise<Output>;
   /** Starts the job on a thread of its own, so that it never holds up those of `run`. */
   begin<Input, Steps>(job: LongJob<Input, Steps>, input: Input): Promise<Session<Steps>>;
   close(): Promise<void>;

@@ -16,6 +16,8 @@ export interface WorkerOptions {
   readonly entry?: string;
   readonly maxWorkers?: number;
   readonly idleMs?: number;
+  /** Whether a worker ends after each task. */
+  readonly isSingleUse?: boolean;
 }
 
 interface Task {
@@ -27,11 +29,12 @@ interface Task {
 /** Runs jobs on worker threads, which start when they are first needed. */
 export function workerJobs(options: WorkerOptions = {}): Jobs {
   const short = new WorkerPool(options, "short");
+  const huge = new WorkerPool({ ...options, maxWorkers: 1, isSingleUse: true }, "short");
   /** Each has one worker, and is held by at most one session. */
   const long: WorkerPool[] = [];
   let closed = false;
   return {
-    run: ({ name }, input) => short.ask({ kind: "run", name, input }),
+    run: ({ name }, input, size) => (size === "huge" ? huge : short).ask({ kind: "run", name, input }),
 
     async begin({ name }, input) {
       if (closed) throw stopped();
@@ -52,7 +55,7 @@ export function workerJobs(options: WorkerOptions = {}): Jobs {
 
     async close() {
       closed = true;
-      await Promise.all([short, ...long].map((pool) => pool.close()));
+      await Promise.all([short, huge, ...long].map((pool) => pool.close()));
     },
   };
 }
@@ -125,6 +128,7 @@ class WorkerPool {
     this.#busy.delete(worker);
     if ("failure" in reply) task.reject(reply.failure);
     else task.resolve(reply.output);
+    if (this.#options.isSingleUse) return void this.#retire(worker);
     this.#rest(worker);
     this.#dispatch();
   }

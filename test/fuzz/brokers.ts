@@ -4,12 +4,13 @@ import assert from "node:assert/strict";
 import { HANDLERS } from "../../src/api/handlers.ts";
 import { PRIVATE_HANDLERS } from "../../src/api/private/handlers.ts";
 import type { Api } from "../../src/protocol/api.ts";
-import { Metadata } from "../../src/protocol/messages/metadata.ts";
+import { CreateTopics } from "../../src/protocol/messages/create-topics.ts";
+import { DeleteTopics } from "../../src/protocol/messages/delete-topics.ts";
 import { simulate } from "../simulation/world/world.ts";
 import { decodeResponse, requestFrame } from "../support/wire-client.ts";
 import { damaged } from "./damage.ts";
 import { framed, Line } from "./line.ts";
-import { Messages } from "./messages.ts";
+import { Messages, TOPICS } from "./messages.ts";
 import { Stage } from "./stage.ts";
 
 export const APIS = [...HANDLERS, ...PRIVATE_HANDLERS].map(({ api }) => api);
@@ -29,15 +30,11 @@ export function fuzzBrokers(seed: number, kind: "lone" | "cluster"): Promise<num
     const hasAcls = kind === "lone" && world.random.chance(0.2);
     const stage = new Stage(world, kind === "lone" ? 1 : 3, hasAcls ? { ...ACLS, "allow.everyone.if.no.acl.found": "true" } : {});
     await stage.start();
-    await stage.createTopics();
     const waitingCount = await new Caller(stage).run();
     await world.scheduler.sleep(kind === "lone" ? 60_000 : 10_000);
     const keptCount = await stage.keptConnections();
     assert.ok(keptCount <= waitingCount, `${keptCount} closed connections are kept, and ${waitingCount} may still wait`);
-    await stage.stop();
-    await stage.start();
-    await world.scheduler.sleep(2000);
-    await stage.stop();
+    await stage.restartAndStop();
     return REQUESTS;
   });
 }
@@ -58,7 +55,7 @@ class Caller {
     const { random, scheduler } = this.#stage.world;
     const theme = random.pick(THEMES);
     const themed = APIS.filter(({ name }) => theme.test(name));
-    await this.#ask(Metadata, 12, { topics: null });
+    await this.#restoreTopics();
     for (let left = REQUESTS; left > 0; left--) {
       const api = random.pick(random.chance(0.8) ? themed : APIS);
       const version = random.integer(api.minVersion, api.maxVersion);
@@ -66,10 +63,16 @@ class Caller {
       const body = this.#messages.make(api.request.shape, version, api.name);
       if (random.chance(0.2)) await this.#garble(api, requestFrame(api, version, body));
       else await this.#ask(api, version, body);
+      if (api === DeleteTopics) await this.#restoreTopics();
       if (random.chance(0.01)) await scheduler.sleep(random.magnitude(10, 10_000));
     }
     this.#hangUp();
     return this.#waitingCount;
+  }
+
+  async #restoreTopics(): Promise<void> {
+    const topics = TOPICS.map((name) => ({ name, numPartitions: 2, replicationFactor: -1, assignments: [], configs: [] }));
+    await this.#ask(CreateTopics, 7, { topics, timeoutMs: 1000, validateOnly: false });
   }
 
   async #ask(api: Api, version: number, body): Promise<void> {

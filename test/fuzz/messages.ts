@@ -41,7 +41,8 @@ const USUAL: [RegExp, readonly unknown[]][] = [
   [/[tT]ransactionalIds?$/, ["x"]],
   [/group\w*$|[kK]eys?$/, ["g", "h"]],
   [/path$/, ["/a", "/b"]],
-  [/(\.name|[tT]opic|[nN]ames)$/, [...TOPICS, ...TOPICS, "v"]],
+  [/(\.name|[tT]opic|[nN]ames)$/, [...TOPICS, ...TOPICS, ...TOPICS, ...TOPICS, "v"]],
+  [/\.count$|numPartitions$/, [1, 3, 4]],
   [/acks$/, [-1, -1, 1, 0]],
   [/(session|rebalance|transaction)TimeoutMs$/, [6000, 10_000]],
   [/(timeout|Wait)Ms$/, [0, 100, 1000]],
@@ -79,6 +80,7 @@ export class Messages {
     const altered = (spec: FieldSpec, value, path: string) => {
       if (this.#random.chance(chance)) return this.#value(spec, version, path);
       if (value === null) return null;
+      if (spec.kind.is === "array" && this.#random.chance(chance)) return [...value, ...value];
       if (spec.kind.is === "array") return value.map((item) => altered(spec.kind.of, item, path));
       return spec.kind.is === "struct" ? this.alter(spec.kind.shape, version, value, chance) : value;
     };
@@ -105,7 +107,7 @@ export class Messages {
     if (version >= spec.nullableFrom && random.chance(isOdd ? 0.5 : 0.1)) return null;
     if (kind.is === "struct") return spec.tag === undefined || isOdd ? this.make(kind.shape, version, path) : spec.fallback;
     if (kind.is === "array") {
-      const length = isOdd ? random.pick([0, 0, 3, 12]) : random.pick([0, 1, 1, 1, 1, 1, 2]);
+      const length = isOdd ? random.pick([0, 0, 3, 12]) : random.pick([0, 1, 1, 1, 1, 1, 1, 1, 2, 2]);
       return Array.from({ length }, () => this.#value(kind.of, version, path));
     }
     if (isOdd) return this.#odd(kind.is);

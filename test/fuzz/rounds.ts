@@ -2,14 +2,15 @@ import { KIB } from "../../src/base/bytes.ts";
 import { Random } from "../simulation/world/random.ts";
 import { fuzzBatches, fuzzCompression } from "./batches.ts";
 import { fuzzBrokers } from "./brokers.ts";
-import { fuzzClient } from "./client.ts";
+import { fuzzSessions } from "./sessions.ts";
 import type { Plan, Report } from "./supervisor.ts";
 
 /** Each plays the round of one seed, throws if it finds a fault, and returns how many inputs it tried. */
 export const TARGETS: Record<string, (seed: number) => number | Promise<number>> = {
   broker: (seed) => fuzzBrokers(seed, "lone"),
   cluster: (seed) => fuzzBrokers(seed, "cluster"),
-  client: fuzzClient,
+  sessions: (seed) => fuzzSessions(seed, "requests"),
+  client: (seed) => fuzzSessions(seed, "replies"),
   batches: (seed) => fuzzBatches(new Random(seed)),
   compression: (seed) => fuzzCompression(new Random(seed)),
 };

@@ -87,7 +87,15 @@ export class Stage {
     client.close();
   }
 
-  async stop(): Promise<void> {
+  /** The brokers must stop cleanly, and start again on whatever they have stored. */
+  async restartAndStop(): Promise<void> {
+    await this.#stop();
+    await this.start();
+    await this.world.scheduler.sleep(2000);
+    await this.#stop();
+  }
+
+  async #stop(): Promise<void> {
     for (const broker of this.#brokers.splice(0)) await broker.stop();
     for (const machine of this.world.machines) {
       assert.equal(machine.drive.openDescriptors, 0, "Files are open after a stop");

@@ -1,7 +1,7 @@
 // From the bytes that a producer sent for one partition to the batch that the log stores.
 import { asBuffer, MIB, setInt16, setInt64, view } from "../../base/bytes.ts";
 import { messageOf } from "../../base/errors.ts";
-import type { Job, Jobs } from "../../base/jobs.ts";
+import type { Jobs } from "../../base/jobs.ts";
 import type { MaybePromise } from "../../base/maybe-promise.ts";
 import type { Compression } from "../compression/names.ts";
 import { Errors } from "../errors.ts";
@@ -23,7 +23,7 @@ import {
 } from "./batch.ts";
 import { checkEnvelope, checkHeader, checkSize } from "./check-header.ts";
 import { checkEachRecord } from "./check-records.ts";
-import { INLINE_BYTES, MAX_DECOMPRESSED_BYTES, packRecords, unpackRecords } from "./pack.ts";
+import { INLINE_BYTES, MAX_DECOMPRESSED_BYTES, packRecords, runUnpacking, type UnpackingJob, unpackRecords } from "./pack.ts";
 import {
   allowsTimestamp,
   type BatchPolicy,
@@ -58,18 +58,22 @@ export function admitBatch(
 ): MaybePromise<Uint8Array | BatchRefusal> {
   return (
     checkEnvelope(batch, policy, produceVersion) ??
-    admit(batch, policy, nowMs, true) ??
+    admit(batch, policy, nowMs) ??
     admitOffLoop(batch, policy, nowMs, jobs)
   );
 }
 
-/** On the event loop, it gives up where the work would take too long, and has changed nothing then. */
+/**
+ * It gives up, with nothing changed, where the records take more than `maxBytes`. Without that limit it is on the event
+ * loop, and gives up where the work would take too long.
+ */
 function admit(
   batch: Uint8Array,
   policy: BatchPolicy,
   nowMs: number,
-  onLoop: boolean,
+  maxBytes?: number,
 ): Uint8Array | BatchRefusal | undefined {
+  const onLoop = maxBytes === undefined;
   const sent = compressionOf(batch) ?? "none";
   const stored = storedCompression(policy, sent);
   const inlineBytes = sent === "none" && stored === "none" ? INLINE_BYTES.none : inlineBytesFor(sent, stored);
@@ -80,8 +84,9 @@ function admit(
   let records = batch;
   let start = BATCH_HEADER_BYTES;
   if (sent !== "none") {
-    const plain = unpackRecords(batch, onLoop ? inlineBytes : MAX_DECOMPRESSED_BYTES);
-    if (typeof plain === "string") return plain === "too-large" && onLoop ? undefined : refuseUnpacking(plain, sent);
+    const plain = unpackRecords(batch, maxBytes ?? inlineBytes);
+    if (plain === "too-large") return undefined;
+    if (plain === "corrupt") return invalid(`The batch's records are not valid ${sent} data.`);
     records = plain;
     start = 0;
   }
@@ -109,12 +114,6 @@ function admit(
 function inlineBytesFor(sent: Compression, stored: Compression): number {
   if (sent === stored) return INLINE_BYTES[sent];
   return stored === "gzip" || stored === "zstd" ? 0 : Math.min(INLINE_BYTES[sent], INLINE_BYTES[stored]) / 4;
-}
-
-function refuseUnpacking(failure: "too-large" | "corrupt", sent: Compression): BatchRefusal {
-  return failure === "corrupt"
-    ? invalid(`The batch's records are not valid ${sent} data.`)
-    : tooLarge(`The batch's records take more than ${MAX_DECOMPRESSED_BYTES / MIB} MiB to decompress.`);
 }
 
 /** Whether the last walk's findings alone show that every record meets the topic's rules. */
@@ -153,10 +152,11 @@ function recompress(
 /** Only the header comes back of a batch that keeps its records. */
 type Outcome = { header: Uint8Array } | { rebuilt: Uint8Array } | { refusal: BatchRefusal };
 
-export const admitJob: Job<{ batch: Uint8Array; policy: BatchPolicy; nowMs: number }, Outcome> = {
+export const admitJob: UnpackingJob<{ batch: Uint8Array; policy: BatchPolicy; nowMs: number }, Outcome> = {
   name: "admit-batch",
-  run({ batch, policy, nowMs }) {
-    const result = admit(batch, policy, nowMs, false)!;
+  run({ batch, policy, nowMs, maxBytes }) {
+    const result = admit(batch, policy, nowMs, maxBytes);
+    if (result === undefined) return "too-large";
     if (result instanceof BatchRefusal) return { refusal: result };
     return result === batch ? { header: view(batch, 0, BATCH_HEADER_BYTES) } : { rebuilt: result };
   },
@@ -168,11 +168,14 @@ async function admitOffLoop(
   nowMs: number,
   jobs: Jobs,
 ): Promise<Uint8Array | BatchRefusal> {
-  let outcome: Outcome;
+  let outcome: Outcome | "too-large";
   try {
-    outcome = await jobs.run(admitJob, { batch, policy, nowMs });
+    outcome = await runUnpacking(jobs, admitJob, { batch, policy, nowMs });
   } catch (error) {
     return new BatchRefusal(Errors.UNKNOWN_SERVER_ERROR, `The batch could not be checked: ${messageOf(error)}`);
+  }
+  if (outcome === "too-large") {
+    return tooLarge(`The batch's records take more than ${MAX_DECOMPRESSED_BYTES / MIB} MiB to decompress.`);
   }
   if ("rebuilt" in outcome) return outcome.rebuilt;
   if ("header" in outcome) {

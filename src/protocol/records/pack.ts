@@ -1,6 +1,7 @@
 // Between a batch and the plain bytes of its records.
 import { KIB, MIB, setInt32, view } from "../../base/bytes.ts";
 import type { Decompressed } from "../compression/compressor.ts";
+import type { Job, Jobs } from "../../base/jobs.ts";
 import { compressors } from "../compression/compressors.ts";
 import { type Compression, COMPRESSIONS } from "../compression/names.ts";
 import { MalformedError } from "../reader.ts";
@@ -17,6 +18,9 @@ import {
 
 /** The most that one batch's records may decompress to. */
 export const MAX_DECOMPRESSED_BYTES = 256 * MIB;
+
+/** The most that each of several workers decompresses at once. */
+const ORDINARY_BYTES = 16 * MIB;
 
 /** How many bytes of records the event loop decompresses and walks in about a millisecond. */
 export const INLINE_BYTES: Readonly<Record<Compression, number>> = {
@@ -39,6 +43,19 @@ export function storedRecords(batch: Uint8Array): Uint8Array {
   const records = unpackRecords(batch, MAX_DECOMPRESSED_BYTES);
   if (typeof records === "string") throw new MalformedError(`a batch cannot be decompressed (${records})`);
   return records;
+}
+
+/** A job that opens a batch, and gives up if the records take more than `maxBytes`. */
+export type UnpackingJob<Input, Output> = Job<Input & { readonly maxBytes: number }, Output | "too-large">;
+
+/** A few small batches can inflate to gigabytes together, so large ones take turns. The input must stay as it is. */
+export async function runUnpacking<Input, Output>(
+  jobs: Jobs,
+  job: UnpackingJob<Input, Output>,
+  input: Input,
+): Promise<Output | "too-large"> {
+  const output = await jobs.run(job, { ...input, maxBytes: ORDINARY_BYTES });
+  return output === "too-large" ? jobs.run(job, { ...input, maxBytes: MAX_DECOMPRESSED_BYTES }, "huge") : output;
 }
 
 /** A new batch of these records. It has the fields of `header`, but for the length, the codec and the CRC. */

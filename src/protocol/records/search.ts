@@ -1,9 +1,9 @@
-import type { Job, Jobs } from "../../base/jobs.ts";
+import type { Jobs } from "../../base/jobs.ts";
 import type { MaybePromise } from "../../base/maybe-promise.ts";
 import { MalformedError } from "../reader.ts";
 import { baseOffsetOf, compressionOf, lastOffsetOf, maxTimestampOf, recordTimestampOf } from "./batch.ts";
 import { Cursor } from "./cursor.ts";
-import { INLINE_BYTES, storedRecords, unpackRecords } from "./pack.ts";
+import { INLINE_BYTES, runUnpacking, type UnpackingJob, unpackRecords } from "./pack.ts";
 
 export interface FoundRecord {
   readonly offset: number;
@@ -16,9 +16,12 @@ interface Query {
   readonly minOffset: number;
 }
 
-export const searchJob: Job<Query, FoundRecord | undefined> = {
+export const searchJob: UnpackingJob<Query, FoundRecord | "corrupt" | undefined> = {
   name: "search-batch",
-  run: (query) => search(storedRecords(query.batch), query),
+  run(query) {
+    const records = unpackRecords(query.batch, query.maxBytes);
+    return typeof records === "string" ? records : search(records, query);
+  },
 };
 
 /** The first record of one stored batch that is neither older nor earlier in the log. Fails if the batch is damaged. */
@@ -32,7 +35,13 @@ export function firstRecordAtOrAfter(
   const query = { batch, timestampMs, minOffset };
   const inlineBytes = INLINE_BYTES[compressionOf(batch) ?? "none"];
   const records = batch.length > inlineBytes ? "too-large" : unpackRecords(batch, inlineBytes);
-  return typeof records === "string" ? jobs.run(searchJob, query) : search(records, query);
+  return typeof records === "string" ? searchOffLoop(query, jobs) : search(records, query);
+}
+
+async function searchOffLoop(query: Query, jobs: Jobs): Promise<FoundRecord | undefined> {
+  const found = await runUnpacking(jobs, searchJob, query);
+  if (typeof found === "string") throw new MalformedError(`a batch cannot be decompressed (${found})`);
+  return found;
 }
 
 function search(records: Uint8Array, query: Query): FoundRecord | undefined {

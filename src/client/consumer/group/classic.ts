@@ -96,8 +96,9 @@ export class ClassicMember extends Member {
     if (joined.generationId > this.#dealtIn + 1 || joined.memberId !== identity.memberId) this.loseAll();
     identity.memberId = joined.memberId;
 
-    const { protocolName, members, generationId } = joined;
-    const watched = joined.leader === joined.memberId ? topicsOf(members) : [];
+    const { protocolName, generationId } = joined;
+    const members = joined.leader === joined.memberId ? joined.members : [];
+    const watched = topicsOf(members);
     this.subscription.others = watched;
     if (watched.length > 0) await cluster.refresh(watched);
     this.#dealtFrom = new Map(watched.map((topic) => [topic, this.subscription.countOf(topic)]));
