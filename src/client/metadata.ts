@@ -97,8 +97,10 @@ export class MetadataCache implements BrokerBook {
     return isNews;
   }
 
-  #applyTopic({ name, topicId, error, partitions }: MetadataResponse["topics"][number], learntAtMs: number): boolean {
+  #applyTopic(topic: MetadataResponse["topics"][number], learntAtMs: number): boolean {
+    const { name, topicId, partitions } = topic;
     if (name === null) return false;
+    const error = topic.error || (isWhole(partitions) ? Errors.NONE : Errors.LEADER_NOT_AVAILABLE);
     const known = this.#topics.get(name);
     if (error !== Errors.NONE) {
       this.#topics.set(name, { name, id: known?.id ?? ZERO_UUID, error, leaders: known?.leaders ?? [], learntAtMs });
@@ -126,4 +128,11 @@ export class MetadataCache implements BrokerBook {
     }
     return { leaderId, leaderEpoch };
   }
+}
+
+/** Whether the list has each index from 0 on, once. A layout with gaps would send keys to the wrong partitions. */
+function isWhole(partitions: readonly { partitionIndex: number }[]): boolean {
+  const isListed = new Uint8Array(partitions.length);
+  for (const { partitionIndex } of partitions) isListed[partitionIndex] = 1;
+  return !isListed.includes(0);
 }

@@ -60,7 +60,7 @@ export async function askEach<Item, Answer, Outcome>(
     );
     for (const [key, item] of answers ? part : []) {
       try {
-        if (!answers!.has(key)) throw new TailraceError("MALFORMED_RESPONSE", `The broker's answer leaves out ${key}.`);
+        if (!answers!.has(key)) throw leftOut(key);
         outcomes.set(key, inquiry.read(answers!.get(key)!, item));
         pending.delete(key);
       } catch (error) {
@@ -92,6 +92,16 @@ export async function askEach<Item, Answer, Outcome>(
     if (!outcomes.has(key)) throw errors.get(key);
     return outcomes.get(key)!;
   });
+}
+
+/** The answer to a request that named one item. */
+export function sole<Answer>(answers: readonly Answer[], key: string): Answer {
+  if (answers.length === 0) throw leftOut(key);
+  return answers[0]!;
+}
+
+function leftOut(key: string): TailraceError {
+  return new TailraceError("MALFORMED_RESPONSE", `The broker's answer leaves out ${key}.`);
 }
 
 /** Any broker takes a change, except in a Kafka that runs on ZooKeeper: so every other try goes to the controller. */

@@ -11,7 +11,7 @@ import { ListGroups } from "../../protocol/messages/list-groups.ts";
 import type { Cluster } from "../cluster.ts";
 import type { Connection } from "../connection.ts";
 import { check } from "../errors.ts";
-import type { CallOptions } from "./asking.ts";
+import { type CallOptions, sole } from "./asking.ts";
 import { comparePartitions, compareText, type TopicPartition } from "./partitions.ts";
 
 export interface GroupListing {
@@ -82,7 +82,7 @@ async function describeConsumerGroup(
 ): Promise<GroupDescription | undefined> {
   if (connection.versionOf(ConsumerGroupDescribe) === undefined) return undefined;
   const body = { groupIds: [group], includeAuthorizedOperations: false };
-  const found = (await connection.call(ConsumerGroupDescribe, body, limit)).groups[0]!;
+  const found = sole((await connection.call(ConsumerGroupDescribe, body, limit)).groups, group);
   if (found.error === Errors.GROUP_ID_NOT_FOUND || found.error === Errors.UNSUPPORTED_VERSION) return undefined;
   check(found.error, `Group ${group} cannot be described`, found.errorMessage);
   const members = found.members.map(({ memberId, instanceId, clientId, clientHost, assignment }) => {
@@ -97,7 +97,7 @@ async function describeClassicGroup(
   group: string,
   limit: { timeoutMs: number },
 ): Promise<GroupDescription> {
-  const found = (await connection.call(DescribeGroups, { groups: [group] }, limit)).groups[0]!;
+  const found = sole((await connection.call(DescribeGroups, { groups: [group] }, limit)).groups, group);
   // Before version 6, a group that does not exist is "Dead" with no error.
   const error = found.error || (found.groupState === "Dead" ? Errors.GROUP_ID_NOT_FOUND : Errors.NONE);
   check(error, `Group ${group} cannot be described`, found.errorMessage);
@@ -120,7 +120,7 @@ function partitionsIn(named: NamedPartitions): TopicPartition[] {
 
 export function deleteGroup(cluster: Cluster, group: string, options: CallOptions): Promise<void> {
   return atCoordinator(cluster, group, options, async (connection, limit) => {
-    const { error, errorMessage } = (await connection.call(DeleteGroups, { groupsNames: [group] }, limit)).results[0]!;
+    const { error, errorMessage } = sole((await connection.call(DeleteGroups, { groupsNames: [group] }, limit)).results, group);
     check(error, `Group ${group} was not deleted`, errorMessage);
   });
 }
