@@ -18,7 +18,9 @@ export function isFromBroker(
   { api, version, clientId, origin }: Throttled,
 ): boolean {
   const isCall =
-    api === ApiVersions || api === WriteTxnMarkers || (api === AddPartitionsToTxn && version >= FIRST_ADDITION_BY_BROKER);
+    api === ApiVersions ||
+    api === WriteTxnMarkers ||
+    (api === AddPartitionsToTxn && version >= FIRST_ADDITION_BY_BROKER);
   if (api !== Fetch && !isCall) return false;
   const peerId = isCall ? Number(PEER_CLIENT_ID.exec(clientId ?? "")?.[1]) : followerIdOf(request as FetchRequest);
   const peer = metadata.image.brokers.get(peerId);

@@ -8,6 +8,7 @@ import type { ProducerIds } from "../metadata/producer-ids.ts";
 import type { FetchSessions } from "../replication/fetch-sessions.ts";
 import type { Replicas } from "../replication/replicas.ts";
 import type { Authorizer } from "../security/acl/authorizer.ts";
+import type { QuotaThrottler } from "../security/quotas/throttler.ts";
 import type { TlsKeeper } from "../security/tls/keeper.ts";
 import type { Authenticator } from "../security/sasl/identity.ts";
 import type { Transactions } from "../transactions/transactions.ts";
@@ -24,6 +25,7 @@ export interface Services {
   readonly authorizer: Authorizer;
   /** Undefined if no listener has TLS. */
   readonly tls: TlsKeeper | undefined;
+  readonly quotas: QuotaThrottler;
   readonly member: Member;
   readonly server: Server;
   readonly authenticator: Authenticator;

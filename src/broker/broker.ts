@@ -1,4 +1,5 @@
 import { Observer } from "../api/observer/observer.ts";
+import { isFromBroker } from "../api/broker-requests.ts";
 import { routesFor } from "../api/routes.ts";
 import type { Services } from "../api/services.ts";
 import { every } from "../base/clock.ts";
@@ -23,6 +24,7 @@ import { FetchSessions } from "../replication/fetch-sessions.ts";
 import { Replicas } from "../replication/replicas.ts";
 import { Authorizer } from "../security/acl/authorizer.ts";
 import { NO_AUTHENTICATOR } from "../security/sasl/identity.ts";
+import { QuotaThrottler } from "../security/quotas/throttler.ts";
 import { RemotePeers } from "../transactions/remote-peers.ts";
 import { Transactions } from "../transactions/transactions.ts";
 import { Server } from "../transport/server.ts";
@@ -79,7 +81,7 @@ export class Broker {
       shutdown.add(() => replicas.close().then(() => member.leave()));
       shutdown.add(() => replicas.moves.close());
 
-      const server = new Server(host, turn, () => config.broker);
+      const server = new Server(host, turn, config);
       shutdown.add(() => server.close());
       const sasl = given.sasl && (await import("./authentication.ts"));
       const authenticator = (await sasl?.guardListeners(world, server)) ?? NO_AUTHENTICATOR;
@@ -104,6 +106,7 @@ export class Broker {
       await member.serve();
       const authorizer = new Authorizer(host, config.broker, metadata.image.acls);
       const services = startServices({ ...world, authenticator, authorizer, tls, member, replicas, server }, shutdown);
+      server.throttler = services.quotas;
       server.serve(routesFor(services));
       shutdown.add(() => member.handOver());
       const isServing = (): boolean =>
@@ -147,7 +150,7 @@ export class Broker {
 
 /** Starts what rests on the replicas. */
 function startServices(
-  world: Omit<Services, "producerIds" | "fetchSessions" | "groups" | "transactions" | "observer">,
+  world: Omit<Services, "producerIds" | "fetchSessions" | "groups" | "transactions" | "observer" | "quotas">,
   shutdown: Shutdown,
 ): Services {
   const { host, config, metadata, replicas } = world;
@@ -163,7 +166,13 @@ function startServices(
   const fetchSessions = new FetchSessions(host, config.broker["max.incremental.fetch.session.cache.slots"]);
   const observer = new Observer({ ...world, groups });
   shutdown.add(() => observer.close());
-  return { ...world, observer, producerIds, fetchSessions, groups, transactions };
+  const quotas = new QuotaThrottler({
+    clock: host.clock,
+    config,
+    quotas: metadata.image.quotas,
+    isFromBroker: (request, exchange) => isFromBroker(world, request, exchange),
+  });
+  return { ...world, observer, quotas, producerIds, fetchSessions, groups, transactions };
 }
 
 /** A lone broker can go on without changing its metadata, but a failed sync takes the directory that has it offline. */

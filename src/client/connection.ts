@@ -16,6 +16,7 @@ import { ResponseFrames } from "./response-frames.ts";
 import { type Ask, authenticate } from "./security/authenticate.ts";
 import type { Login } from "./security/login.ts";
 import type { Security } from "./security/security.ts";
+import { ThrottleGate } from "./throttle.ts";
 import { abortable } from "./waiting.ts";
 
 /** The first version that reports features. Kafka has it from 2.4. */
@@ -77,6 +78,7 @@ export class Connection {
   readonly #unsent: Call[] = [];
   /** Requests that wait for a new SASL session. */
   readonly #held: [Call, Uint8Array][] = [];
+  readonly #throttle: ThrottleGate<Call>;
   readonly #versions = new Map<number, { minVersion: number; maxVersion: number }>();
   readonly #features = new Map<string, number>();
   #socket: Socket | undefined;
@@ -125,6 +127,7 @@ export class Connection {
     this.#clock = clock;
     this.address = address;
     this.#options = options;
+    this.#throttle = new ThrottleGate(clock, (call, bytes) => this.#sendInSession(call, bytes));
   }
 
   get isClosed(): boolean {
@@ -132,7 +135,7 @@ export class Connection {
   }
 
   get pendingCalls(): number {
-    return this.#calls.length + this.#unsent.length + this.#held.length;
+    return this.#calls.length + this.#unsent.length + this.#held.length + this.#throttle.heldCount;
   }
 
   /** The highest version that both sides know, up to `atMost`. */
@@ -248,10 +251,14 @@ export class Connection {
       const bytes = this.#encode(api, version, body);
       if (this.#options.releasesProcess && this.pendingCalls === 0) this.#socket!.holdProcess?.(true);
       const call = { kind, api, version, correlationId, resolve, reject, timer: this.#limit(api, options.timeoutMs) };
-      if (kind === "login" || this.#renewAtMs === Infinity || this.#clock.elapsedMs() < this.#renewAtMs) {
-        this.#send(call, bytes);
-      } else if (this.#held.push([call, Buffer.from(bytes)]) === 1) void this.#renew();
+      if (kind === "login") this.#send(call, bytes);
+      else this.#throttle.pass(call, bytes);
     });
+  }
+
+  #sendInSession(call: Call, bytes: Uint8Array): void {
+    if (this.#renewAtMs === Infinity || this.#clock.elapsedMs() < this.#renewAtMs) this.#send(call, bytes);
+    else if (this.#held.push([call, Buffer.from(bytes)]) === 1) void this.#renew();
   }
 
   /** The bytes are valid until the next request is encoded. */
@@ -283,13 +290,15 @@ export class Connection {
   /** If our own loop was held up, the reply may be waiting in the kernel: that is read before the call is given up. */
   #limit(api: Api, timeoutMs: number): Timer {
     let isCancelled = false;
-    const timer = this.#clock.after(timeoutMs, () =>
+    const expire = (): void =>
       this.#clock.defer(() => {
         if (isCancelled) return;
+        const leftMs = this.#throttle.leftMs(timeoutMs);
+        if (leftMs > 0) return void (timer = this.#clock.after(leftMs, expire));
         const message = `The broker at ${this.#name} did not answer ${api.name} in ${timeoutMs} ms.`;
         this.#fail(new TailraceError("REQUEST_TIMED_OUT", message));
-      }),
-    );
+      });
+    let timer = this.#clock.after(timeoutMs, expire);
     return {
       cancel() {
         isCancelled = true;
@@ -320,7 +329,9 @@ export class Connection {
     const isRefusal =
       call.kind === "login" && call.api === ApiVersions && getInt16(frame, 0) === Errors.UNSUPPORTED_VERSION;
     try {
-      call.resolve(readResponse(new Reader(frame, 0, sizeBytes), call.api, isRefusal ? 0 : call.version) as never);
+      const response = readResponse(new Reader(frame, 0, sizeBytes), call.api, isRefusal ? 0 : call.version);
+      this.#throttle.heed(response);
+      call.resolve(response as never);
     } catch (cause) {
       const message = `The broker at ${this.#name} sent a malformed ${call.api.name} response: ${messageOf(cause)}.`;
       return this.#fail(new TailraceError("MALFORMED_RESPONSE", message, { cause }));
@@ -345,7 +356,7 @@ export class Connection {
     // A request that is given up must not arrive after its retry: a late marker or EndTxn would end the next transaction.
     if (this.#calls.length > 0 && !this.#hasPosted && this.#socket?.abort !== undefined) this.#socket.abort();
     else this.#socket?.close();
-    const calls = [...this.#unsent.splice(0), ...this.#held.splice(0).map(([call]) => call)];
+    const calls = [...this.#unsent.splice(0), ...this.#held.splice(0).map(([call]) => call), ...this.#throttle.close()];
     while (this.#calls.length > 0) calls.push(this.#calls.shift()!);
     for (const { timer, reject } of calls) {
       timer.cancel();

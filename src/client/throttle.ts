@@ -1,17 +1,20 @@
 import type { Clock, Timer } from "../base/clock.ts";
 
 /** Holds a connection's requests back for as long as its broker has asked (KIP-219). */
-export class ThrottleGate {
+export class ThrottleGate<Call> {
   readonly #clock: Clock;
-  readonly #send: (frames: readonly Uint8Array[]) => void;
-  readonly #held: Uint8Array[] = [];
+  readonly #send: (call: Call, bytes: Uint8Array) => void;
+  readonly #held: [Call, Uint8Array][] = [];
   #opensAtMs = -Infinity;
   #timer: Timer | undefined;
 
-  /** `send` gets the frames that were held, in order, when the time is up. */
-  constructor(clock: Clock, send: (frames: readonly Uint8Array[]) => void) {
+  constructor(clock: Clock, send: (call: Call, bytes: Uint8Array) => void) {
     this.#clock = clock;
     this.#send = send;
+  }
+
+  get heldCount(): number {
+    return this.#held.length;
   }
 
   /** Takes note of a response's throttle time, if it has one. */
@@ -19,30 +22,27 @@ export class ThrottleGate {
     if (throttleMs > 0) this.#opensAtMs = Math.max(this.#opensAtMs, this.#clock.elapsedMs() + throttleMs);
   }
 
-  /** What is left of a time limit that starts anew when the throttle ends. It is positive only if there was one. */
+  /** What is left of a time limit that starts when the last throttle ends. */
   leftMs(timeoutMs: number): number {
     return this.#opensAtMs + timeoutMs - this.#clock.elapsedMs();
   }
 
-  /** Keeps a copy of the frame, or returns false if it may go now. */
-  holds(frame: Uint8Array): boolean {
-    if (this.#opensAtMs === -Infinity || (this.#held.length === 0 && this.leftMs(0) <= 0)) return false;
-    if (this.#held.push(frame.slice()) === 1) this.#release();
-    return true;
+  /** Sends the request now, or a copy of it in its turn. */
+  pass(call: Call, bytes: Uint8Array): void {
+    if (this.#opensAtMs === -Infinity || (this.#held.length === 0 && this.leftMs(0) <= 0)) this.#send(call, bytes);
+    else if (this.#held.push([call, Buffer.from(bytes)]) === 1) this.#release();
   }
 
-  get isHolding(): boolean {
-    return this.#held.length > 0;
-  }
-
-  close(): void {
+  /** Returns the calls that were never sent. */
+  close(): Call[] {
     this.#timer?.cancel();
-    this.#held.length = 0;
+    return this.#held.splice(0).map(([call]) => call);
   }
 
+  /** They are taken off one by one, so that the connection does not look idle meanwhile. */
   readonly #release = (): void => {
     const leftMs = this.leftMs(0);
     if (leftMs > 0) this.#timer = this.#clock.after(leftMs, this.#release);
-    else this.#send(this.#held.splice(0));
+    else for (let next = this.#held.shift(); next !== undefined; next = this.#held.shift()) this.#send(...next);
   };
 }

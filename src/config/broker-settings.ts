@@ -1,8 +1,9 @@
-import { INT32_MAX, MIB } from "../base/bytes.ts";
+import { MIB } from "../base/bytes.ts";
 import { ACL_TABLE } from "./acl-settings.ts";
 import { ETCD_TABLE } from "./etcd-settings.ts";
 import { GROUP_BROKER_TABLE } from "./group-settings.ts";
 import { listenerList, protocolMap } from "./listener-syntax.ts";
+import { QUOTA_TABLE } from "./quota-settings.ts";
 import { REPLICATION_TABLE } from "./replication-settings.ts";
 import { SASL_TABLE } from "./sasl-settings.ts";
 import { honoured, type Setting, type ValuesOf } from "./setting.ts";
@@ -135,7 +136,7 @@ export const BROKER_TABLE = {
     600_000,
     "How long a silent connection stays open; negative is for ever.",
   ),
-  "max.connections": honoured(int(0), INT32_MAX, "The most client connections at once.", { dynamic: true }),
+  ...QUOTA_TABLE,
   "fetch.max.bytes": honoured(int(1024), 55 * MIB, "The most record bytes in a fetch reply, beyond its first batch."),
   "max.incremental.fetch.session.cache.slots": honoured(int(0), 1000, "The most fetch sessions that are kept."),
   "max.request.partition.size.limit": honoured(int(1), 2000, "The most partitions in a DescribeTopicPartitions reply."),

@@ -2,6 +2,7 @@ import { Errors, Refusal } from "../protocol/errors.ts";
 import { foreignKindOf, IDLE_DYNAMIC_SETTINGS } from "./foreign-settings.ts";
 import { resolveTopic } from "./layers.ts";
 import { brokerRow, withLowerPrefix } from "./listener-settings.ts";
+import { checkLockout } from "./quota-settings.ts";
 import { quoted, type SettingTexts, valueProblem } from "./setting.ts";
 import { TOPIC_SETTINGS, type TopicSettings } from "./topic-settings.ts";
 
@@ -37,7 +38,7 @@ export function checkDynamic(settings: SettingTexts): Refusal | undefined {
     const problem = dynamicProblem(name, text);
     if (problem !== undefined) return new Refusal(Errors.INVALID_REQUEST, problem);
   }
-  return undefined;
+  return checkLockout(settings);
 }
 
 function dynamicProblem(name: string, text: string): string | undefined {

@@ -1,5 +1,5 @@
 import { MACHINERY_NAMES, SECURITY_NAMES, UNBUILT_NAMES } from "./kafka-names.ts";
-import { anyText, double, int, type ValueType } from "./value-types.ts";
+import { double, int, type ValueType } from "./value-types.ts";
 
 /** Why a setting that Kafka has is not in our table. */
 export type ForeignKind = "machinery" | "unbuilt" | "security";
@@ -34,8 +34,6 @@ export function withoutListener(name: string): string {
 
 export function foreignKindOf(name: string): ForeignKind | undefined {
   const base = withoutListener(name);
-  // We have the broker-wide limit, and none per listener.
-  if (base !== name && base === "max.connections") return "unbuilt";
   return foreignSettings().get(base) ?? PREFIXES.find(([prefix]) => name.startsWith(prefix))?.[1];
 }
 
@@ -48,8 +46,6 @@ export const IDLE_DYNAMIC_SETTINGS: ReadonlyMap<string, ValueType> = new Map<str
     "background.threads": int(1),
     "log.cleaner.io.buffer.load.factor": double(0),
     "max.connection.creation.rate": int(0),
-    "max.connections.per.ip": int(0),
-    "max.connections.per.ip.overrides": anyText,
     "num.io.threads": int(1),
     "num.network.threads": int(1),
     "num.recovery.threads.per.data.dir": int(1),

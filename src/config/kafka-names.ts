@@ -68,11 +68,10 @@ export const UNBUILT_NAMES = `
   leader.imbalance.per.broker.percentage
   log.cleaner.io.buffer.load.factor
   log.message.timestamp.difference.max.ms max.connection.creation.rate
-  max.connections.per.ip max.connections.per.ip.overrides num.replica.alter.log.dirs.threads
+  num.replica.alter.log.dirs.threads
   offsets.commit.required.acks offsets.load.buffer.size
   offsets.topic.compression.codec
-  quota.window.num
-  quota.window.size.seconds remote.fetch.max.wait.ms remote.list.offsets.request.timeout.ms
+  remote.fetch.max.wait.ms remote.list.offsets.request.timeout.ms
   remote.log.index.file.cache.total.size.bytes remote.log.index.file.cache.ttl.ms
   remote.log.manager.copier.thread.pool.size remote.log.manager.copy.max.bytes.per.second
   remote.log.manager.copy.quota.window.num remote.log.manager.copy.quota.window.size.seconds

@@ -1,6 +1,7 @@
 import { INT32_MAX } from "../base/bytes.ts";
 import { canonicalAddress } from "../base/ip-address.ts";
-import { honoured } from "./setting.ts";
+import { Errors, Refusal } from "../protocol/errors.ts";
+import { honoured, type SettingTexts } from "./setting.ts";
 import { int, splitList, type ValueType } from "./value-types.ts";
 
 const count = int(0);
@@ -48,3 +49,14 @@ export const QUOTA_TABLE = {
     "The length of a quota window, which is also the longest wait that request_percentage imposes.",
   ),
 };
+
+/** A stored limit that lets nobody in could never be taken back. */
+export function checkLockout(settings: SettingTexts): Refusal | undefined {
+  if (count.parse(settings.get("max.connections.per.ip") ?? "") !== 0) return undefined;
+  const overrides = countsByAddress.parse(settings.get("max.connections.per.ip.overrides") ?? "");
+  if ([...(overrides?.values() ?? [])].some((most) => most > 0)) return undefined;
+  return new Refusal(
+    Errors.INVALID_REQUEST,
+    "max.connections.per.ip can be 0 only beside max.connections.per.ip.overrides that let some address in.",
+  );
+}

@@ -129,11 +129,10 @@ const writeGroupConfigs = stored(10, { groupId: string, settings }, ({ groupId, 
   resource: { kind: "group", groupId },
   changes: settings.map(({ name, value }) => [name, value]),
 }));
-const writeQuota = stored(
-  27,
-  { entity, values: array({ key: string, value: float64 }) },
-  (fields) => ({ type: "quota", ...fields }),
-);
+const writeQuota = stored(27, { entity, values: array({ key: string, value: float64 }) }, (fields) => ({
+  type: "quota",
+  ...fields,
+}));
 const writeTopic = storedWithRuns(11, { id: uuid, name: string }, ({ id, name }, runs) => ({
   type: "topic",
   id,

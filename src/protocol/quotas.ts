@@ -27,7 +27,9 @@ export function nameIn(parts: Entity, type: string): string | null | undefined {
 /** The same for entities that differ only in the order of their parts. */
 export function entityKey(parts: Entity): string {
   return parts
-    .map(({ entityType, entityName }) => `${entityType} ${entityName === null ? "<default>" : JSON.stringify(entityName)}`)
+    .map(
+      ({ entityType, entityName }) => `${entityType} ${entityName === null ? "<default>" : JSON.stringify(entityName)}`,
+    )
     .sort()
     .join(", ");
 }

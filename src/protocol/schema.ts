@@ -2,7 +2,17 @@ import { type FileSlice, NO_BYTES } from "../base/bytes.ts";
 import { type Uuid, ZERO_UUID } from "../base/uuid.ts";
 import type { ErrorCode } from "./errors.ts";
 
-export type Scalar = "bool" | "int8" | "int16" | "int32" | "int64" | "float64" | "string" | "uuid" | "bytes" | "records";
+export type Scalar =
+  | "bool"
+  | "int8"
+  | "int16"
+  | "int32"
+  | "int64"
+  | "float64"
+  | "string"
+  | "uuid"
+  | "bytes"
+  | "records";
 
 export type Kind =
   | { readonly is: Scalar; readonly isError?: true }

@@ -19,9 +19,11 @@ import {
   OWN_SLAB_BYTES,
 } from "./limits.ts";
 import type { Meters } from "./meters.ts";
+import { Mute } from "./mute.ts";
 import { OpenExchange } from "./open-exchange.ts";
 import { Outbox } from "./outbox.ts";
 import type { SlabPool } from "./slab-pool.ts";
+import type { Tab, Throttler } from "./throttler.ts";
 
 /** An API key, a version and a correlation id. */
 const SMALLEST_REQUEST_BYTES = 8;
@@ -43,6 +45,7 @@ export interface ConnectionHost {
   /** Undefined while the broker starts or stops, when requests wait. */
   readonly routes: Routes | undefined;
   readonly openGate: OpenGate | undefined;
+  readonly throttler: Throttler | undefined;
   forget(connection: Connection): void;
 }
 
@@ -59,6 +62,8 @@ export class Connection implements Receiver {
   readonly #gate: Gate | undefined;
   readonly #unanswered = new Queue<OpenExchange>();
   readonly sendSoon: () => void;
+  /** Made when a quota first applies. */
+  #mute: Mute | undefined;
   #unansweredBytes = 0;
   /** Whether the unanswered requests are of a kind that others may join. */
   #overlapping = false;
@@ -83,12 +88,13 @@ export class Connection implements Receiver {
 
   /** Whether the client is waiting for us, and so is not idle. */
   get isBeingServed(): boolean {
-    return this.#unanswered.length > 0 && !this.#socket.congested;
+    return (this.#unanswered.length > 0 || this.#isMuted) && !this.#socket.congested;
   }
 
-  /** Whether it holds shared memory for a request that has not all arrived. */
-  get holdsUnfinishedRequest(): boolean {
-    return !this.#paused && this.#inbox.bytes.length > OWN_SLAB_BYTES && !this.#inbox.hasFrame;
+  /** Whether it holds shared memory for a request that has not all arrived, or that waits for the client to read. */
+  get holdsMemoryUnused(): boolean {
+    const inbox = this.#inbox;
+    return inbox.bytes.length > OWN_SLAB_BYTES && (this.#socket.congested || (!this.#paused && !inbox.hasFrame));
   }
 
   space(): Uint8Array {
@@ -111,6 +117,7 @@ export class Connection implements Receiver {
   closed(): void {
     this.isClosed = true;
     this.#host.forget(this);
+    this.#mute?.lift();
     this.#gate?.closed();
     this.#host.pool.stopWaiting(this.proceed);
     this.#unanswered.peek()?.abandon();
@@ -154,7 +161,7 @@ export class Connection implements Receiver {
     if (this.isClosed) {
       // The server has forgotten it, and will not call again when it begins to serve.
       if (this.#hangingUp || !inbox.hasFrame || this.#host.routes === undefined) inbox.clear();
-    } else if (this.#hangingUp || this.#awaitsVerdict || inbox.hasFrame) {
+    } else if (this.#hangingUp || this.#awaitsVerdict || inbox.hasFrame || this.#isHeldUp) {
       // Reading a little ahead lets us see the client close during a long poll.
       this.#setPaused(this.#hangingUp || inbox.bufferedBytes >= OWN_BUFFER_BYTES);
     } else {
@@ -173,6 +180,15 @@ export class Connection implements Receiver {
   #takeCertificate(): void {
     const { peerPrincipal } = this.#socket;
     if (peerPrincipal !== undefined && this.#gate === undefined) this.origin.principal = `User:${peerPrincipal}`;
+  }
+
+  get #isMuted(): boolean {
+    return this.#mute?.isOn === true;
+  }
+
+  /** Whether the next request may have long to wait, in which case it gets no shared memory yet. */
+  get #isHeldUp(): boolean {
+    return this.#isMuted || this.#socket.congested || (this.#unanswered.length > 0 && !this.#overlapping);
   }
 
   #hasValidSize(): boolean {
@@ -226,7 +242,7 @@ export class Connection implements Receiver {
   }
 
   #mayStart(route: Route): boolean {
-    if (!this.isClosed && (this.#socket.congested || !this.#outbox.isEmpty)) return false;
+    if (!this.isClosed && (this.#socket.congested || !this.#outbox.isEmpty || this.#isMuted)) return false;
     const count = this.#unanswered.length;
     if (count === 0) return true;
     if (!route.overlaps || !this.#overlapping) return false;
@@ -245,14 +261,26 @@ export class Connection implements Receiver {
         route.unknownVersionResponse,
       );
     }
+    const startMs = this.#host.throttler?.isActive === true ? this.#host.clock.elapsedMs() : 0;
     const request = api.request.read(reader, header.version);
     const exchange = this.#open(new OpenExchange(this, api, header, sizeBytes));
     try {
+      const tab = (exchange.tab = this.#openTab(request, exchange));
+      if (tab?.earlyResponse !== undefined) return exchange.respond(tab.earlyResponse);
       const pending = route.start(request as never, exchange);
       if (pending !== undefined) this.#waitFor(pending.catch((error: unknown) => this.#handlerFailed(exchange, error)));
+      tab?.worked(this.#host.clock.elapsedMs() - startMs);
     } catch (error) {
       this.#handlerFailed(exchange, error);
     }
+  }
+
+  #openTab(request: object, exchange: OpenExchange): Tab | undefined {
+    const { throttler, clock } = this.#host;
+    if (throttler?.isActive !== true) return undefined;
+    this.#mute ??= new Mute(clock, this.proceed);
+    if (this.isClosed) this.#mute.lift();
+    return throttler.open(request, exchange, this.#mute);
   }
 
   #open(exchange: OpenExchange): OpenExchange {
@@ -310,10 +338,15 @@ export class Connection implements Receiver {
       const meter = this.#host.meters.of(it.api);
       meter.durations.add(nowMs - it.startedAtMs);
       writer.errorCounts = meter.errors;
-      if (it.response !== undefined && !this.isClosed) {
-        writeResponse(writer, it.api, it.version, it.correlationId, it.response);
-      }
+      if (it.response !== undefined && !this.isClosed) this.#encode(it, it.response);
     }
+  }
+
+  #encode({ api, version, correlationId, tab }: OpenExchange, response: object): void {
+    if (tab === undefined) return writeResponse(writer, api, version, correlationId, response);
+    const startMs = this.#host.clock.elapsedMs();
+    writeResponse(writer, api, version, correlationId, tab.close(response));
+    tab.worked(this.#host.clock.elapsedMs() - startMs);
   }
 
   #setPaused(paused: boolean): void {

@@ -1,6 +1,7 @@
 import type { Api } from "../protocol/api.ts";
 import type { RequestHeader } from "../protocol/framing.ts";
 import type { Exchange, Origin } from "./exchange.ts";
+import type { Tab } from "./throttler.ts";
 
 interface ExchangeOwner {
   readonly origin: Origin;
@@ -21,6 +22,8 @@ export class OpenExchange implements Exchange<object> {
   startedAtMs = 0;
   isEnded = false;
   response: object | undefined = undefined;
+  /** Set where the request counts against quotas. */
+  tab: Tab | undefined = undefined;
   readonly #owner: ExchangeOwner;
 
   constructor(owner: ExchangeOwner, api: Api, header: RequestHeader, requestBytes: number) {

@@ -3,30 +3,35 @@ import type { Host } from "../base/host.ts";
 import type { Logger } from "../base/logger.ts";
 import type { Listener, Network, Socket, SocketOptions } from "../base/network.ts";
 import type { Turn } from "../base/turn.ts";
+import { type AdmissionConfig, Admissions, type Place } from "./admissions.ts";
 import { Connection, type ConnectionHost } from "./connection.ts";
 import type { Routes } from "./exchange.ts";
 import type { OpenGate } from "./gate.ts";
 import { MAX_HOGGING_MS } from "./limits.ts";
 import { Meters } from "./meters.ts";
 import { SlabPool } from "./slab-pool.ts";
+import type { Throttler } from "./throttler.ts";
 
 const SWEEP_MS = 1000;
 /** How long a stopping server waits for replies that are on their way. */
 const DRAIN_MS = 1000;
 
 /** Under Kafka's names. They are read again at each use, since some can change. */
-export interface ServerSettings {
-  readonly "socket.request.max.bytes": number;
-  readonly "queued.max.request.bytes": number;
-  readonly "connections.max.idle.ms": number;
-  readonly "max.connections": number;
-}
+export type ServerConfig = AdmissionConfig & {
+  readonly broker: {
+    readonly "socket.request.max.bytes": number;
+    readonly "queued.max.request.bytes": number;
+    readonly "connections.max.idle.ms": number;
+  };
+};
 
 /** When a connection's activity count last changed, and how long it has since kept others waiting for memory. */
 interface Seen {
   activity: number;
   atMs: number;
   hoggedMs: number;
+  /** What it counts against. One from within the process counts against nothing. */
+  readonly place: Place | undefined;
 }
 
 /** A broker's listeners and connections. */
@@ -38,23 +43,25 @@ export class Server implements ConnectionHost {
   readonly maxRequestBytes: number;
   readonly meters = new Meters();
   routes: Routes | undefined;
+  throttler: Throttler | undefined;
   /** Set before `listen`, where a listener asks for SASL. */
   openGate: OpenGate | undefined;
   readonly #network: Network;
-  readonly #settings: () => ServerSettings;
+  readonly #config: ServerConfig;
+  readonly #admissions: Admissions;
   readonly #listeners: Listener[] = [];
   readonly #connections = new Map<Connection, Seen>();
   readonly #sweeps: Timer;
-  #refusedCount = 0;
 
-  constructor(host: Host, turn: Turn, settings: () => ServerSettings) {
+  constructor(host: Host, turn: Turn, config: ServerConfig) {
     this.clock = host.clock;
     this.logger = host.logger;
     this.turn = turn;
-    this.pool = new SlabPool(turn, settings()["queued.max.request.bytes"]);
-    this.maxRequestBytes = settings()["socket.request.max.bytes"];
+    this.pool = new SlabPool(turn, config.broker["queued.max.request.bytes"]);
+    this.maxRequestBytes = config.broker["socket.request.max.bytes"];
     this.#network = host.network;
-    this.#settings = settings;
+    this.#config = config;
+    this.#admissions = new Admissions(config);
     this.#sweeps = every(host.clock, SWEEP_MS, () => this.#sweep());
   }
 
@@ -78,7 +85,14 @@ export class Server implements ConnectionHost {
     return this.#connections.keys();
   }
 
+  /** How many connections each limit has turned away. */
+  get refusals(): ReadonlyMap<string, number> {
+    return this.#admissions.refusals;
+  }
+
   forget(connection: Connection): void {
+    const place = this.#connections.get(connection)?.place;
+    if (place !== undefined) this.#admissions.release(place);
     this.#connections.delete(connection);
   }
 
@@ -97,18 +111,32 @@ export class Server implements ConnectionHost {
 
   #accept(socket: Socket, listenerName: string, principal?: string): Connection {
     const connection = new Connection(this, socket, listenerName, principal);
-    if (this.#connections.size < this.#settings()["max.connections"]) {
-      this.#connections.set(connection, { activity: 0, atMs: this.clock.elapsedMs(), hoggedMs: 0 });
-    } else {
-      this.#refusedCount++;
+    const place = principal === undefined ? { listenerName, remoteHost: socket.remoteHost } : undefined;
+    if (place !== undefined && !this.#admissions.admit(place, this.throttler)) {
       connection.close();
+      return connection;
     }
+    if (place !== undefined && this.#admissions.isOverfull) this.#closeQuietest();
+    this.#connections.set(connection, { activity: 0, atMs: this.clock.elapsedMs(), hoggedMs: 0, place });
     return connection;
+  }
+
+  #closeQuietest(): void {
+    let quietest: Connection | undefined;
+    let sinceMs = Infinity;
+    for (const [connection, { place, atMs }] of this.#connections) {
+      if (place === undefined || atMs >= sinceMs || this.#admissions.isProtected(place.listenerName)) continue;
+      quietest = connection;
+      sinceMs = atMs;
+    }
+    if (quietest === undefined) return;
+    this.forget(quietest);
+    quietest.close();
   }
 
   #sweep(): void {
     const nowMs = this.clock.elapsedMs();
-    const maxIdleMs = this.#settings()["connections.max.idle.ms"];
+    const maxIdleMs = this.#config.broker["connections.max.idle.ms"];
     let isQuiet = true;
     for (const [connection, seen] of this.#connections) {
       if (connection.activity !== seen.activity) isQuiet = false;
@@ -117,12 +145,11 @@ export class Server implements ConnectionHost {
         seen.atMs = nowMs;
       }
       const quietMs = nowMs - seen.atMs;
-      const hogs = quietMs > 0 && this.pool.hasWaiters && connection.holdsUnfinishedRequest;
+      const hogs = quietMs > 0 && this.pool.hasWaiters && connection.holdsMemoryUnused;
       seen.hoggedMs = hogs ? seen.hoggedMs + SWEEP_MS : 0;
       if (seen.hoggedMs >= MAX_HOGGING_MS || (maxIdleMs >= 0 && quietMs > maxIdleMs)) connection.close();
     }
     if (isQuiet) this.pool.trim();
-    if (this.#refusedCount > 0) this.logger.warn(`${this.#refusedCount} connections were refused by max.connections.`);
-    this.#refusedCount = 0;
+    this.#admissions.report(this.logger);
   }
 }

@@ -1,5 +1,6 @@
 import type { Api } from "../protocol/api.ts";
 import type { Origin } from "./exchange.ts";
+import type { Mute } from "./mute.ts";
 
 /** What a throttler sees of a request's exchange. */
 export interface Throttled {
@@ -8,8 +9,6 @@ export interface Throttled {
   readonly clientId: string | null;
   readonly origin: Origin;
   readonly requestBytes: number;
-  /** Starts none of the connection's later requests for that long (KIP-219). */
-  mute(delayMs: number): void;
 }
 
 /** What one request has used. */
@@ -29,5 +28,5 @@ export interface Throttler {
   /** False while no request can be subject to a quota. */
   readonly isActive: boolean;
   /** Called before the request is served, which it may narrow. Returns undefined if it is exempt. */
-  open(request: object, exchange: Throttled): Tab | undefined;
+  open(request: object, exchange: Throttled, mute: Mute): Tab | undefined;
 }

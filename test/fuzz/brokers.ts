@@ -21,19 +21,31 @@ const PATIENCE_MS = 120_000;
 /** These wait for as long as the request, or another member, says. */
 const MAY_WAIT = /^(Fetch|JoinGroup|SyncGroup)$/;
 /** A round dwells on one of these, so that its requests build on each other. */
-const THEMES = [/./, /Group|Heartbeat|Offset|Coordinator/, /Txn|Produce|Transaction|Coordinator/, /Produce$|Fetch|Offset|Records|Config/];
+const THEMES = [
+  /./,
+  /Group|Heartbeat|Offset|Coordinator/,
+  /Txn|Produce|Transaction|Coordinator/,
+  /Produce$|Fetch|Offset|Records|Config/,
+];
 
 const ACLS = { "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer" };
 
 export function fuzzBrokers(seed: number, kind: "lone" | "cluster"): Promise<number> {
   return simulate(seed, async (world) => {
     const hasAcls = kind === "lone" && world.random.chance(0.2);
-    const stage = new Stage(world, kind === "lone" ? 1 : 3, hasAcls ? { ...ACLS, "allow.everyone.if.no.acl.found": "true" } : {});
+    const stage = new Stage(
+      world,
+      kind === "lone" ? 1 : 3,
+      hasAcls ? { ...ACLS, "allow.everyone.if.no.acl.found": "true" } : {},
+    );
     await stage.start();
     const waitingCount = await new Caller(stage).run();
     await world.scheduler.sleep(kind === "lone" ? 60_000 : 10_000);
     const keptCount = await stage.keptConnections();
-    assert.ok(keptCount <= waitingCount, `${keptCount} closed connections are kept, and ${waitingCount} may still wait`);
+    assert.ok(
+      keptCount <= waitingCount,
+      `${keptCount} closed connections are kept, and ${waitingCount} may still wait`,
+    );
     await stage.restartAndStop();
     return REQUESTS;
   });
@@ -71,7 +83,13 @@ class Caller {
   }
 
   async #restoreTopics(): Promise<void> {
-    const topics = TOPICS.map((name) => ({ name, numPartitions: 2, replicationFactor: -1, assignments: [], configs: [] }));
+    const topics = TOPICS.map((name) => ({
+      name,
+      numPartitions: 2,
+      replicationFactor: -1,
+      assignments: [],
+      configs: [],
+    }));
     await this.#ask(CreateTopics, 7, { topics, timeoutMs: 1000, validateOnly: false });
   }
 
@@ -80,7 +98,10 @@ class Caller {
     const mayWait = MAY_WAIT.test(api.name) || body.acks === 0 || body.timeoutMs > 1000;
     const frame = await line.next(this.#stage.world.scheduler, mayWait ? 300 : PATIENCE_MS);
     if (frame === undefined) {
-      assert.ok(mayWait || line.isClosed, `No answer to ${api.name} v${version}: ${JSON.stringify(body).slice(0, 1000)}`);
+      assert.ok(
+        mayWait || line.isClosed,
+        `No answer to ${api.name} v${version}: ${JSON.stringify(body).slice(0, 1000)}`,
+      );
       return this.#giveUp(api);
     }
     const reply = decodeResponse(api, version, frame);

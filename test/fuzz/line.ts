@@ -38,7 +38,7 @@ export class Line implements Receiver {
 
   received(sizeBytes: number): void {
     let unread = Buffer.concat([this.#unread, SPACE.subarray(0, sizeBytes)]);
-    for (let end; unread.length >= 4 && unread.length >= (end = 4 + unread.readUInt32BE(0)); ) {
+    for (let end; unread.length >= 4 && unread.length >= (end = 4 + unread.readUInt32BE(0));) {
       this.onFrame(unread.subarray(4, end));
       unread = unread.subarray(end);
     }

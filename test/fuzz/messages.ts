@@ -14,8 +14,18 @@ import { damaged, garbled } from "./damage.ts";
 
 export const TOPICS = ["t", "u"];
 
-const ODD_TEXTS = ["", ".", "..", "../x", "*", "__proto__", "__consumer_offsets", "__transaction_state", "a\0b", "é"]
-  .concat("(a+)+$", "x".repeat(250), "y".repeat(32_767), "é".repeat(16_383));
+const ODD_TEXTS = [
+  "",
+  ".",
+  "..",
+  "../x",
+  "*",
+  "__proto__",
+  "__consumer_offsets",
+  "__transaction_state",
+  "a\0b",
+  "é",
+].concat("(a+)+$", "x".repeat(250), "y".repeat(32_767), "é".repeat(16_383));
 const SETTING_VALUES = ["0", "1", "-1", "1000", "9223372036854775807", "true", "compact", "lz4", "*", "0:1", "0.5"];
 const DYNAMIC_SETTINGS = [...BROKER_SETTINGS].filter(([, row]) => row.dynamic).map(([name]) => name);
 
@@ -71,7 +81,10 @@ export class Messages {
   }
 
   make(shape: Shape, version: number, path: string): object {
-    const fields = Object.entries(shape).map(([name, { spec }]) => [name, this.#value(spec, version, `${path}.${name}`)]);
+    const fields = Object.entries(shape).map(([name, { spec }]) => [
+      name,
+      this.#value(spec, version, `${path}.${name}`),
+    ]);
     return Object.fromEntries(fields);
   }
 
@@ -105,7 +118,8 @@ export class Messages {
     const { kind } = spec;
     const isOdd = random.chance(this.oddChance);
     if (version >= spec.nullableFrom && random.chance(isOdd ? 0.5 : 0.1)) return null;
-    if (kind.is === "struct") return spec.tag === undefined || isOdd ? this.make(kind.shape, version, path) : spec.fallback;
+    if (kind.is === "struct")
+      return spec.tag === undefined || isOdd ? this.make(kind.shape, version, path) : spec.fallback;
     if (kind.is === "array") {
       const length = isOdd ? random.pick([0, 0, 3, 12]) : random.pick([0, 1, 1, 1, 1, 1, 1, 1, 2, 2]);
       return Array.from({ length }, () => this.#value(kind.of, version, path));
@@ -134,7 +148,9 @@ export class Messages {
       case "bool":
         return random.chance(0.5);
       case "string":
-        return random.chance(0.7) ? random.pick(ODD_TEXTS) : garbled(random, random.pick(SETTING_VALUES)).slice(0, 8000);
+        return random.chance(0.7)
+          ? random.pick(ODD_TEXTS)
+          : garbled(random, random.pick(SETTING_VALUES)).slice(0, 8000);
       case "uuid":
         return random.bytes(16).toString("base64url");
       case "bytes":

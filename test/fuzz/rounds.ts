@@ -2,6 +2,8 @@ import { KIB } from "../../src/base/bytes.ts";
 import { Random } from "../simulation/world/random.ts";
 import { fuzzBatches, fuzzCompression } from "./batches.ts";
 import { fuzzBrokers } from "./brokers.ts";
+import { fuzzGate } from "./gate.ts";
+import { fuzzJaas, fuzzSasl } from "./sasl.ts";
 import { fuzzSessions } from "./sessions.ts";
 import type { Plan, Report } from "./supervisor.ts";
 
@@ -11,6 +13,9 @@ export const TARGETS: Record<string, (seed: number) => number | Promise<number>>
   cluster: (seed) => fuzzBrokers(seed, "cluster"),
   sessions: (seed) => fuzzSessions(seed, "requests"),
   client: (seed) => fuzzSessions(seed, "replies"),
+  gate: fuzzGate,
+  sasl: (seed) => fuzzSasl(new Random(seed)),
+  jaas: (seed) => fuzzJaas(new Random(seed)),
   batches: (seed) => fuzzBatches(new Random(seed)),
   compression: (seed) => fuzzCompression(new Random(seed)),
 };

@@ -17,7 +17,11 @@ type Call = (client: HostedClient, options: { signal: AbortSignal }, random: Ran
 
 const produce: Call = async (client, options, random) => {
   const transactionalId = random.chance(0.3) ? "x" : undefined;
-  const producer = client.producer({ transactionalId, compression: random.pick(COMPRESSIONS), deliveryTimeoutMs: 3000 });
+  const producer = client.producer({
+    transactionalId,
+    compression: random.pick(COMPRESSIONS),
+    deliveryTimeoutMs: 3000,
+  });
   const records = ["a", "b", "c"].map((key) => ({ topic: "t", key, value: key, headers: { key } }));
   try {
     if (transactionalId === undefined) await producer.send(records, options);

@@ -20,7 +20,8 @@ const SETTINGS = {
 };
 
 /** What a broker says when a client's bytes have reached a fault of its own. */
-const isFault = (level: string, message: string) => level === "error" || /was broken off|Broken invariant/.test(message);
+const isFault = (level: string, message: string) =>
+  level === "error" || /was broken off|Broken invariant/.test(message);
 
 /** The simulation keeps every socket, and must not keep its receiver too. */
 function untilClosed(receiver: Receiver | undefined): Receiver {
@@ -50,7 +51,8 @@ export class Stage {
     for (let left = brokerCount; left > 0; left--) {
       const machine = world.addMachine();
       for (const path of ["/a", "/b"]) machine.drive.mount(path);
-      machine.onLog = (level, message) => isFault(level, message) && world.scheduler.fail(`A broker logged: ${message}`);
+      machine.onLog = (level, message) =>
+        isFault(level, message) && world.scheduler.fail(`A broker logged: ${message}`);
     }
   }
 
@@ -68,7 +70,11 @@ export class Stage {
   async start(): Promise<void> {
     const { machines } = this.world;
     for (const [index, machine] of machines.entries()) {
-      const overrides = { listeners: `PLAINTEXT://${machine.address}:${PORT}`, ...this.#settings, "node.id": index + 1 };
+      const overrides = {
+        listeners: `PLAINTEXT://${machine.address}:${PORT}`,
+        ...this.#settings,
+        "node.id": index + 1,
+      };
       if (machines.length > 1) overrides["etcd.endpoints"] = `${this.world.etcd.address}:2379`;
       const host = machine.boot();
       const listen = (address, port, options, accept) =>
@@ -77,7 +83,9 @@ export class Stage {
           if (socket.remoteHost === this.#clients.address) this.#served.push(new WeakRef(receiver));
           return untilClosed(receiver);
         });
-      this.#brokers.push(await Broker.start({ ...host, network: { ...host.network, listen } }, loadConfig({ overrides })));
+      this.#brokers.push(
+        await Broker.start({ ...host, network: { ...host.network, listen } }, loadConfig({ overrides })),
+      );
     }
   }
 
@@ -103,9 +111,9 @@ export class Stage {
     }
   }
 
-  connect<R extends Receiver>(open: (socket: Socket) => R, port = PORT): R {
+  connect<R extends Receiver>(open: (socket: Socket) => R): R {
     const { network, machines, random } = this.world;
-    return network.connect(this.#clients, random.pick(machines).address, port, open)!;
+    return network.connect(this.#clients, random.pick(machines).address, PORT, open)!;
   }
 
   /** How many of the clients' connections the brokers still keep in memory. */

@@ -35,7 +35,11 @@ export async function supervise(script: string, plan: Plan, print: (line: string
     print(`FAILED: npm run fuzz -- --target ${round.target} --seed ${round.seed} --rounds 1\n${why}\n`);
   };
   while (round.seed < plan.lastSeed && Date.now() < plan.untilMs) {
-    const execArgv = ["--expose-gc", "--enable-source-maps", `--max-old-space-size=${Math.floor(plan.memoryBytes / MIB / 2)}`];
+    const execArgv = [
+      "--expose-gc",
+      "--enable-source-maps",
+      `--max-old-space-size=${Math.floor(plan.memoryBytes / MIB / 2)}`,
+    ];
     const child = fork(script, ["--child", JSON.stringify({ ...plan, firstSeed: round.seed + 1 })], { execArgv });
     let verdict: string | undefined;
     const end = (why: string) => {

@@ -35,7 +35,11 @@ test("the most specific of Kafka's eight levels applies, and says who shares it"
 
 test("a snapshot holds the quotas, and replaces those before it", () => {
   const [image, other] = [new WritableImage(), new WritableImage()];
-  alter(image, change({ user: null }, { request_percentage: 0.5 }), change({ ip: "0::1" }, { connection_creation_rate: 3 }));
+  alter(
+    image,
+    change({ user: null }, { request_percentage: 0.5 }),
+    change({ ip: "0::1" }, { connection_creation_rate: 3 }),
+  );
   alter(other, change({ user: "gone" }, { [KEY]: 1 }));
   other.reset(decodeRecords(encodeRecords(image.snapshot())));
   expect([...other.quotas.records()]).toEqual([...image.quotas.records()]);

@@ -41,20 +41,22 @@ test("a throttled producer repeats nothing, even without idempotence", () =>
     await client.close();
   }));
 
-test.each([{ protocol: "consumer" }, { sessionTimeoutMs: 6000 }])("a throttled member keeps its place (%o)", (options) =>
-  onSite(SETTINGS, async (site) => {
-    const client = site.newClient(IMPATIENT);
-    const producer = client.producer();
-    for (let n = 0; n < 6; n++) await producer.send({ topic: "t", value });
-    await client.admin.alterQuotas([{ entity: { user: null }, set: { consumer_byte_rate: RATE } }]);
-    let revokedCount = 0;
-    const consumer = client.consumer({ topics: ["t"], group: "g", onRevoked: () => void revokedCount++, ...options });
-    const offsets = [];
-    const seconds = await site.timed(async () => {
-      for await (const { offset } of consumer) if (offsets.push(offset) === 6) break;
-    });
-    expect({ offsets, revokedCount }).toEqual({ offsets: [0, 1, 2, 3, 4, 5], revokedCount: 0 });
-    expect(seconds).toBeCloseTo(100, -1);
-    expect(await site.timed(() => client.close())).toBeLessThan(5);
-  }),
+test.each([{ protocol: "consumer" }, { sessionTimeoutMs: 6000 }])(
+  "a throttled member keeps its place (%o)",
+  (options) =>
+    onSite(SETTINGS, async (site) => {
+      const client = site.newClient(IMPATIENT);
+      const producer = client.producer();
+      for (let n = 0; n < 6; n++) await producer.send({ topic: "t", value });
+      await client.admin.alterQuotas([{ entity: { user: null }, set: { consumer_byte_rate: RATE } }]);
+      const revoked = [];
+      const consumer = client.consumer({ topics: ["t"], group: "g", onRevoked: (it) => void revoked.push(it), ...options });
+      const offsets = [];
+      const seconds = await site.timed(async () => {
+        for await (const { offset } of consumer) if (offsets.push(offset) === 6) break;
+      });
+      expect({ offsets, revoked }).toEqual({ offsets: [0, 1, 2, 3, 4, 5], revoked: [] });
+      expect(seconds).toBeCloseTo(100, -1);
+      expect(await site.timed(() => client.close())).toBeLessThan(5);
+    }),
 );

@@ -2,12 +2,13 @@ import { expect } from "vitest";
 import { HostedClient } from "../../src/client/client.ts";
 import { AlterClientQuotas } from "../../src/protocol/messages/alter-client-quotas.ts";
 import { SimulatedClient } from "../simulation/workload/client.ts";
-import { createTopic, type Settings } from "../simulation/workload/requests.ts";
+import type { Settings } from "../simulation/workload/requests.ts";
 import { Site } from "../simulation/workload/site.ts";
 import { Lifetime } from "../simulation/world/lifetime.ts";
 import { simulate } from "../simulation/world/world.ts";
 
-export const entityOf = (parts) => Object.entries(parts).map(([entityType, entityName]) => ({ entityType, entityName }));
+export const entityOf = (parts) =>
+  Object.entries(parts).map(([entityType, entityName]) => ({ entityType, entityName }));
 
 /** A null value removes the quota. */
 export const change = (parts, values) => ({
@@ -16,7 +17,10 @@ export const change = (parts, values) => ({
 });
 
 export async function setQuotas(client, parts, values) {
-  const { entries } = await client.call(AlterClientQuotas, 1, { entries: [change(parts, values)], validateOnly: false });
+  const { entries } = await client.call(AlterClientQuotas, 1, {
+    entries: [change(parts, values)],
+    validateOnly: false,
+  });
   expect(entries[0]).toMatchObject({ error: 0 });
 }
 
@@ -44,7 +48,7 @@ export function onSite(settings: Settings, story: (site: QuotaSite) => Promise<v
   return simulate(1, async (world) => {
     const site = new QuotaSite(world, settings);
     await site.start();
-    await createTopic(site.client, "t", 1);
+    await site.catalog.create(site.client, "t", 1);
     await story(site);
   });
 }

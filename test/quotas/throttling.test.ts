@@ -32,7 +32,8 @@ test("acks=0 is held to the rate too, and a close loses nothing", () =>
   onSite({ "quota.window.num": 2, "connections.max.idle.ms": 1500 }, async (site) => {
     await setQuotas(site.client, EVERYONE, { producer_byte_rate: RATE / 4 });
     const producer = site.connect();
-    for (let n = 0; n < 6; n++) producer.socket.write(requestFrame(Produce, 11, produceBody("t", batch(), { acks: 0 })));
+    for (let n = 0; n < 6; n++)
+      producer.socket.write(requestFrame(Produce, 11, produceBody("t", batch(), { acks: 0 })));
     await site.world.scheduler.sleep(8000);
     expect((await read(site.connect(), "t")).highWatermark).toBe(3);
     producer.close();

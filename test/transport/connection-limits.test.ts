@@ -60,7 +60,12 @@ test("at max.connections another broker gets in, in place of the client that has
     await site.world.scheduler.sleep(1000);
     const peer = site.connectFrom("127.0.0.50", INTERNAL_PORT);
     expect(await isOpen(peer)).toBe(true);
-    expect(await Promise.all([site.client, busy, quiet, site.connect()].map(isOpen))).toEqual([true, true, false, false]);
+    expect(await Promise.all([site.client, busy, quiet, site.connect()].map(isOpen))).toEqual([
+      true,
+      true,
+      false,
+      false,
+    ]);
   }));
 
 test("a host name among the overrides stops the start", () => {

@@ -16,12 +16,13 @@ import { buildBatch } from "../../src/protocol/records/build.ts";
 import { readBatches } from "../../src/protocol/records/read.ts";
 import { createTopic } from "../simulation/workload/requests.ts";
 import { type BrokerProcess, spawnBroker } from "../support/broker-process.ts";
+import { tlsOptions, tlsSettings } from "../support/certificates.ts";
 import { append, FETCH_VERSION, fetchBody, PRODUCE_VERSION, produceBody, read } from "../support/records.ts";
 import { requestFrame, splitAddress, WireClient } from "../support/wire-client.ts";
 import { fill, isLinux, processFigure, sizePrefix } from "./rig.ts";
 
-const TLS_SETTINGS = {};
-const TLS_CLIENT = {};
+const TLS_SETTINGS = { listeners: "SSL://127.0.0.1:0", ...tlsSettings("broker") };
+const secureContext = tls.createSecureContext(tlsOptions());
 
 const inflating = new Map<string, Buffer>();
 
@@ -32,21 +33,21 @@ function inflatingBatch(compression, sizeBytes: number): Buffer {
   return inflating.get(key)!;
 }
 
-describe.runIf(isLinux).each(["PLAINTEXT"])("on %s", { timeout: 180_000 }, (protocol) => {
+describe.runIf(isLinux).each(["PLAINTEXT", "SSL"])("on %s", { timeout: 180_000 }, (protocol) => {
   let broker: BrokerProcess;
   let healthy: WireClient;
   const sockets: net.Socket[] = [];
 
   async function open(isSecured = protocol === "SSL"): Promise<net.Socket> {
     const address = { ...splitAddress(broker.bootstrap), noDelay: true };
-    const socket = isSecured ? tls.connect({ ...address, ...TLS_CLIENT }) : net.connect(address);
+    const socket = isSecured ? tls.connect({ ...address, secureContext }) : net.connect(address);
     sockets.push(socket);
     await once(socket, isSecured ? "secureConnect" : "connect");
     return socket.on("error", () => {});
   }
 
   const many = (count: number, make: (index: number) => Promise<unknown>) =>
-    forEachLimited([...Array(count).keys()], 50, async (index) => void (await make(index)));
+    forEachLimited([...Array(count).keys()], 50, make);
 
   beforeEach(async () => {
     broker = await spawnBroker({ config: { "message.max.bytes": 16 * MIB, ...(protocol === "SSL" && TLS_SETTINGS) } });

@@ -25,7 +25,11 @@ export function addQuotasCommands(program: Command): void {
   const quotas = group(program, "quotas", "Show and change the quotas of users, client ids and addresses");
   addEntityFlags(command(quotas, "list", "Show all quotas, or those that name this entity", list));
   addEntityFlags(command(quotas, "alter", "Change an entity's quotas, all or none", alter))
-    .option("--set <name=value>", `set one of ${Object.values(QuotaKey).join(", ")}; may be repeated`, repeated(setting))
+    .option(
+      "--set <name=value>",
+      `set one of ${Object.values(QuotaKey).join(", ")}; may be repeated`,
+      repeated(setting),
+    )
     .option("--unset <name>", "remove a quota; may be repeated", repeated(knownKey));
 }
 

@@ -120,7 +120,10 @@ function partitionsIn(named: NamedPartitions): TopicPartition[] {
 
 export function deleteGroup(cluster: Cluster, group: string, options: CallOptions): Promise<void> {
   return atCoordinator(cluster, group, options, async (connection, limit) => {
-    const { error, errorMessage } = sole((await connection.call(DeleteGroups, { groupsNames: [group] }, limit)).results, group);
+    const { error, errorMessage } = sole(
+      (await connection.call(DeleteGroups, { groupsNames: [group] }, limit)).results,
+      group,
+    );
     check(error, `Group ${group} was not deleted`, errorMessage);
   });
 }

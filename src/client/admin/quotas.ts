@@ -68,16 +68,18 @@ export async function alterQuotas(
     keyOf: ({ entity }) => entityKey(entity),
     async ask(target, entries) {
       const body = { entries, validateOnly: options.validateOnly ?? false };
-      return (await cluster.call(target, AlterClientQuotas, body)).entries.map((it) => [entityKey(it.entity), it] as const);
+      return (await cluster.call(target, AlterClientQuotas, body)).entries.map(
+        (it) => [entityKey(it.entity), it] as const,
+      );
     },
     read: (answer, { entity }) => demand(answer, `The quotas of ${entityKey(entity)} were not changed`),
   });
 }
 
 function entryOf(change: QuotaChange): { entity: Entity; ops: { key: string; value: number; remove: boolean }[] } {
-  const { entity = {}, set = {}, unset = [] } = change;
+  const { entity, set = {}, unset = [] } = change;
   refuseUnknownOptions("A change of quotas", change, { entity, set, unset });
-  const parts = partsOf(entity);
+  const parts = partsOf({ ...entity });
   if (parts.length === 0) throw invalidArgument("A quota's entity needs a user, a clientId or an ip.");
   const ops = Object.entries(set).map(([key, value]) => {
     if (!Number.isFinite(value)) throw invalidArgument(`${key} must be a number, not ${JSON.stringify(value)}.`);

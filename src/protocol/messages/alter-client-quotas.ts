@@ -7,6 +7,9 @@ export const AlterClientQuotas = api({
   key: 49,
   versions: [0, 1],
   flexibleFrom: 1,
-  request: { entries: array({ entity, ops: array({ key: string, value: float64, remove: bool }) }), validateOnly: bool },
+  request: {
+    entries: array({ entity, ops: array({ key: string, value: float64, remove: bool }) }),
+    validateOnly: bool,
+  },
   response: { throttleMs, entries: array({ error: errorCode, errorMessage: string.optional(), entity }) },
 });

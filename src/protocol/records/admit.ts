@@ -23,7 +23,14 @@ import {
 } from "./batch.ts";
 import { checkEnvelope, checkHeader, checkSize } from "./check-header.ts";
 import { checkEachRecord } from "./check-records.ts";
-import { INLINE_BYTES, MAX_DECOMPRESSED_BYTES, packRecords, runUnpacking, type UnpackingJob, unpackRecords } from "./pack.ts";
+import {
+  INLINE_BYTES,
+  MAX_DECOMPRESSED_BYTES,
+  packRecords,
+  runUnpacking,
+  type UnpackingJob,
+  unpackRecords,
+} from "./pack.ts";
 import {
   allowsTimestamp,
   type BatchPolicy,

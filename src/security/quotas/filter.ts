@@ -32,7 +32,8 @@ function checkComponents(components: Filter["components"]): Refusal | undefined 
       return new Refusal(Errors.UNSUPPORTED_VERSION, `${quoted(entityType)} is not an entity type.`);
     }
     if (!Object.values<number>(MatchType).includes(matchType)) return invalid(`${matchType} is not a match type.`);
-    if ((matchType === MatchType.EXACT) !== (match !== null)) return invalid("An exact match, and no other, has a name.");
+    if ((matchType === MatchType.EXACT) !== (match !== null))
+      return invalid("An exact match, and no other, has a name.");
     seen.add(entityType);
   }
   if (seen.has(EntityType.IP) && seen.size > 1) return invalid("An ip cannot be combined with a user or a client-id.");

@@ -6,6 +6,7 @@ import { Fetch } from "../../protocol/messages/fetch.ts";
 import { Produce } from "../../protocol/messages/produce.ts";
 import { QuotaKey } from "../../protocol/quotas.ts";
 import type { Origin } from "../../transport/exchange.ts";
+import type { Mute } from "../../transport/mute.ts";
 import type { Throttler, Throttled, Tab } from "../../transport/throttler.ts";
 import { type Account, Accounts } from "./accounts.ts";
 import type { Limit, Quotas } from "./book.ts";
@@ -49,7 +50,7 @@ export class QuotaThrottler implements Throttler {
     return isAdmitted;
   }
 
-  open(request: object, exchange: Throttled): Tab | undefined {
+  open(request: object, exchange: Throttled, mute: Mute): Tab | undefined {
     const { api, origin, clientId } = exchange;
     if (!origin.isAuthenticated || this.#world.isFromBroker(request, exchange)) return undefined;
     const user = origin.principal.slice(origin.principal.indexOf(":") + 1);
@@ -57,7 +58,7 @@ export class QuotaThrottler implements Throttler {
     let throttleMs = 0;
     const charge = (key: QuotaKey, limit: Limit | undefined, amount: number): number => {
       const waitMs = limit === undefined ? 0 : this.#charge(key, limit, amount);
-      if (waitMs > 0) exchange.mute(waitMs);
+      if (waitMs > 0) mute.keepFor(waitMs);
       throttleMs = Math.max(throttleMs, waitMs);
       return waitMs;
     };

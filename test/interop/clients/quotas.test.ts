@@ -6,7 +6,8 @@ import { spawned } from "../../transport/rig.ts";
 test("kafka-configs manages quotas, and the Java producer is throttled", async () => {
   const { broker } = await spawned({ "quota.window.num": 2 });
   const configs = async (args: string) =>
-    (await runKafkaTool("kafka.admin.ConfigCommand", ["--bootstrap-server", broker.bootstrap, ...args.split(" ")])).stdout;
+    (await runKafkaTool("kafka.admin.ConfigCommand", ["--bootstrap-server", broker.bootstrap, ...args.split(" ")]))
+      .stdout;
   const entity = "--entity-type users --entity-default --entity-type clients --entity-name slow";
   await configs(`--alter ${entity} --add-config producer_byte_rate=100000,request_percentage=500`);
   await configs(`--alter ${entity} --delete-config request_percentage`);
@@ -14,7 +15,8 @@ test("kafka-configs manages quotas, and the Java producer is throttled", async (
     /default user-principal, client-id 'slow' are producer_byte_rate=100000.0\n/,
   );
 
-  const load = "--topic t --num-records 500 --record-size 1000 --throughput -1 --print-metrics --command-property client.id=slow";
+  const load =
+    "--topic t --num-records 500 --record-size 1000 --throughput -1 --print-metrics --command-property client.id=slow";
   const args = ["--bootstrap-server", broker.bootstrap, ...load.split(" ")];
   const { stdout } = await runKafkaTool("org.apache.kafka.tools.ProducerPerformance", args);
   expect(stdout).toContain("500 records sent");
