@@ -29,7 +29,15 @@ export function damaged(random: Random, original: Uint8Array, from = 0): Buffer 
   return bytes;
 }
 
-const MARKS = [...Array.from(`\0\x01\t\r\n ,;=:"'\\/*#$()[]{}.-é\ufeff\u{1f600}`), "=2C", "=3D", "/*", "*/", "//", "__proto__"];
+const MARKS = [
+  ...Array.from(`\0\x01\t\r\n ,;=:"'\\/*#$()[]{}.-é\ufeff\u{1f600}`),
+  "=2C",
+  "=3D",
+  "/*",
+  "*/",
+  "//",
+  "__proto__",
+];
 
 /** Punctuation goes in, pieces go out, and pieces repeat until a parser that is not linear shows it. */
 export function garbled(random: Random, original: string): string {

@@ -35,7 +35,10 @@ export function fuzzGate(seed: number): Promise<number> {
     const steps = [
       () => requestFrame(ApiVersions, 0, {}),
       () => requestFrame(SaslHandshake, random.pick([0, 1, 1]), { mechanism: mechanism() }),
-      () => (random.chance(0.7) ? requestFrame(SaslAuthenticate, random.integer(0, 2), { authBytes: token() }) : framed(token())),
+      () =>
+        random.chance(0.7)
+          ? requestFrame(SaslAuthenticate, random.integer(0, 2), { authBytes: token() })
+          : framed(token()),
       () => requestFrame(Metadata, 4, { topics: [] }, { correlationId: GUARDED_ID }),
     ];
     let servedCount = 0;

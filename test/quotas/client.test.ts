@@ -50,7 +50,12 @@ test.each([{ protocol: "consumer" }, { sessionTimeoutMs: 6000 }])(
       for (let n = 0; n < 6; n++) await producer.send({ topic: "t", value });
       await client.admin.alterQuotas([{ entity: { user: null }, set: { consumer_byte_rate: RATE } }]);
       const revoked = [];
-      const consumer = client.consumer({ topics: ["t"], group: "g", onRevoked: (it) => void revoked.push(it), ...options });
+      const consumer = client.consumer({
+        topics: ["t"],
+        group: "g",
+        onRevoked: (it) => void revoked.push(it),
+        ...options,
+      });
       const offsets = [];
       const seconds = await site.timed(async () => {
         for await (const { offset } of consumer) if (offsets.push(offset) === 6) break;

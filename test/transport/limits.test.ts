@@ -66,23 +66,27 @@ test("a large request waits while queued.max.request.bytes is used up, until the
     expect(await isOpen(staller)).toBe(false);
   }));
 
-test.each(["a long poll", "replies that it does not read"])("a large request behind %s keeps no memory from others", (what) =>
-  simulate(1, async (world) => {
-    const site = new Site(world, { "queued.max.request.bytes": MIB });
-    await site.start();
-    await site.catalog.create(site.client, "t", 1);
-    const large = () => buildBatch([{ value: Buffer.alloc(900 * KIB) }]);
-    for (let count = 0; count < 8; count++) await append(site.client, "t", large());
-    const { socket } = site.connect();
-    socket.pause();
-    const fetchOffset = what === "a long poll" ? 8 : 0;
-    socket.write(requestFrame(Fetch, FETCH_VERSION, { ...fetchBody("t", { fetchOffset, maxWaitMs: 600_000 }), minBytes: MIB }));
-    socket.write(requestFrame(Produce, PRODUCE_VERSION, produceBody("t", Buffer.alloc(2 * MIB))));
-    await world.scheduler.sleep(1000);
-    const startMs = world.scheduler.nowMs;
-    await append(site.client, "t", large());
-    expect(world.scheduler.nowMs - startMs).toBeLessThan(1000);
-  }),
+test.each(["a long poll", "replies that it does not read"])(
+  "a large request behind %s keeps no memory from others",
+  (what) =>
+    simulate(1, async (world) => {
+      const site = new Site(world, { "queued.max.request.bytes": MIB });
+      await site.start();
+      await site.catalog.create(site.client, "t", 1);
+      const large = () => buildBatch([{ value: Buffer.alloc(900 * KIB) }]);
+      for (let count = 0; count < 8; count++) await append(site.client, "t", large());
+      const { socket } = site.connect();
+      socket.pause();
+      const fetchOffset = what === "a long poll" ? 8 : 0;
+      socket.write(
+        requestFrame(Fetch, FETCH_VERSION, { ...fetchBody("t", { fetchOffset, maxWaitMs: 600_000 }), minBytes: MIB }),
+      );
+      socket.write(requestFrame(Produce, PRODUCE_VERSION, produceBody("t", Buffer.alloc(2 * MIB))));
+      await world.scheduler.sleep(1000);
+      const startMs = world.scheduler.nowMs;
+      await append(site.client, "t", large());
+      expect(world.scheduler.nowMs - startMs).toBeLessThan(1000);
+    }),
 );
 
 test("max.connections refuses a connection until another has closed", async () => {
