@@ -27,6 +27,7 @@ await Promise.all([
     entryPoints: {
       cli: "src/cli/main.ts",
       "server-commands": "src/cli/server-commands.ts",
+      doctor: "src/cli/doctor/command.ts",
       "client-commands": "src/cli/client/commands.ts",
       index: "src/index.ts",
       client: "src/client.ts",

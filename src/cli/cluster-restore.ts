@@ -4,7 +4,7 @@ import { copyAt, restoreCluster } from "../broker/restore.ts";
 import { loadConfig } from "../config/load.ts";
 import { realHost } from "../host/host.ts";
 import { say, type SettingOptions } from "./server-options.ts";
-import { sourcesOf } from "./start.ts";
+import { sourcesOf } from "./config-sources.ts";
 
 export interface RestoreFlags extends SettingOptions {
   readonly force?: boolean;

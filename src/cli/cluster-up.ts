@@ -12,7 +12,7 @@ import { ChildServer } from "./child-server.ts";
 import { LocalEtcd } from "./local-etcd.ts";
 import { asText } from "./logger.ts";
 import { say, type SettingOptions } from "./server-options.ts";
-import { sourcesOf } from "./start.ts";
+import { sourcesOf } from "./config-sources.ts";
 
 export interface UpOptions extends SettingOptions {
   readonly brokers: number;

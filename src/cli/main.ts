@@ -13,5 +13,7 @@ const name = process.argv[2] ?? "";
 if (!CLIENT_ONLY.includes(name))
   (load("#server-commands") as typeof import("./server-commands.ts")).addServerCommands(program);
 if (name !== "start") (load("#client-commands") as typeof import("./client/commands.ts")).addClientCommands(program);
+if (name !== "start" && !CLIENT_ONLY.includes(name))
+  (load("#doctor") as typeof import("./doctor/command.ts")).addDoctorCommand(program);
 
 void program.parseAsync();

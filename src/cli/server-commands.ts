@@ -3,10 +3,10 @@ import type { Command } from "commander";
 import { BROKER_TABLE } from "../config/broker-settings.ts";
 import { PORT } from "../config/listener-syntax.ts";
 import { addClusterCommands } from "./cluster-commands.ts";
+import type { StartOptions } from "./config-sources.ts";
 import { addLogCommands } from "./log-commands.ts";
 import { exitWith, parsedAs, stopSignal, withSettings } from "./server-options.ts";
 import { settingsHelp } from "./settings-help.ts";
-import type { StartOptions } from "./start.ts";
 
 export function addServerCommands(program: Command): void {
   const httpPort = BROKER_TABLE["http.port"];

@@ -1,24 +1,17 @@
-import { readFileSync } from "node:fs";
 import { messageOf, StartError, systemCode } from "../base/errors.ts";
 import type { Logger } from "../base/logger.ts";
 import { Broker } from "../broker/broker.ts";
 import { localAddress } from "../broker/listeners.ts";
 import { formatAddress } from "../config/listener-syntax.ts";
-import { type ConfigSources, loadConfig } from "../config/load.ts";
+import { loadConfig } from "../config/load.ts";
 import type { StaticConfig } from "../config/static-config.ts";
 import { realHost } from "../host/host.ts";
 import { type HttpServer, serveHttp } from "../http/server.ts";
 import type { Status } from "../http/status.ts";
 import { RecoveryProgress } from "../log/recovery/recovery-progress.ts";
 import { TUNING } from "../log/tuning.ts";
+import { sourcesOf, type StartOptions } from "./config-sources.ts";
 import { createLogger } from "./logger.ts";
-import type { SettingOptions } from "./server-options.ts";
-
-export interface StartOptions extends SettingOptions {
-  readonly port?: number;
-  readonly dataDir?: string;
-  readonly httpPort?: number;
-}
 
 /** Runs a broker until it is told to stop or fails, and returns the exit code. Throws `StartError`. */
 export async function start(options: StartOptions, stopRequested: AbortSignal): Promise<number> {
@@ -76,25 +69,6 @@ async function runUntilStopped(broker: Broker, stopRequested: AbortSignal, logge
   }
   logger.info("Stopped.");
   return failure === undefined ? 0 : 1;
-}
-
-export function sourcesOf({ config, override, port, dataDir, httpPort }: StartOptions): ConfigSources {
-  return {
-    file: config === undefined ? undefined : { name: config, bytes: readConfigFile(config) },
-    env: process.env,
-    overrides: httpPort === undefined ? override : { ...override, "http.port": httpPort },
-    port,
-    dataDir,
-  };
-}
-
-function readConfigFile(path: string): Uint8Array {
-  try {
-    return readFileSync(path);
-  } catch (cause) {
-    const reason = systemCode(cause) === "ENOENT" ? "there is no such file" : messageOf(cause);
-    throw new StartError("INVALID_CONFIG", `Cannot read the settings in ${path}: ${reason}.`, { cause });
-  }
 }
 
 /** A port that nobody chose gives way, so that a second broker on the machine starts. A chosen one never does. */

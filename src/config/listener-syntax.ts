@@ -29,6 +29,10 @@ export function formatAddress({ host, port }: Address): string {
   return host.includes(":") ? `[${host}]:${port}` : `${host}:${port}`;
 }
 
+export function isLoopback(host: string): boolean {
+  return /^(localhost|::1|(::ffff:)?127(\.\d+){3})$/i.test(host);
+}
+
 export function formatListener(listener: NamedAddress): string {
   return `${listener.name}://${formatAddress(listener)}`;
 }

@@ -13,6 +13,8 @@ const SOCKET_OPTIONS = { sendBuffer: 7, receiveBuffer: 8 };
 export interface SystemCalls {
   /** The number of bytes sent, or -1 on any failure, a full socket included. */
   sendFile(socket: Fd, file: Fd, position: number, length: number): number;
+  /** To within a page; undefined if the kernel does not say. */
+  cachedBytes(file: Fd, position: number, length: number): number | undefined;
   isCached(file: Fd, position: number, length: number): boolean;
   advise(file: Fd, advice: keyof typeof ADVICE): void;
   syncFileSystem(file: Fd): Promise<void>;
@@ -45,24 +47,28 @@ function load(): SystemCalls {
   const offset = new Uint32Array(2);
   let residency = Buffer.alloc(0);
 
+  const cachedBytes: SystemCalls["cachedBytes"] = (file, position, length) => {
+    const start = position - (position % pageBytes);
+    const sizeBytes = position + length - start;
+    const pages = Math.ceil(sizeBytes / pageBytes);
+    if (pages > residency.length) residency = Buffer.alloc(2 * pages);
+    const address = mmap(0, sizeBytes, PROT_READ, MAP_SHARED, file, start);
+    if (address === -1) return undefined;
+    const failed = mincore(address, sizeBytes, residency) !== 0;
+    munmap(address, sizeBytes);
+    let missingPages = 0;
+    for (let page = 0; page < pages; page++) missingPages += ~residency[page]! & 1;
+    return failed ? undefined : Math.max(0, length - missingPages * pageBytes);
+  };
+
   return {
     sendFile(socket, file, position, length) {
       offset[0] = position;
       offset[1] = 0;
       return sendfile(socket, file, offset, length);
     },
-    isCached(file, position, length) {
-      const start = position - (position % pageBytes);
-      const sizeBytes = position + length - start;
-      const pages = Math.ceil(sizeBytes / pageBytes);
-      if (pages > residency.length) residency = Buffer.alloc(2 * pages);
-      const address = mmap(0, sizeBytes, PROT_READ, MAP_SHARED, file, start);
-      if (address === -1) return false;
-      const failed = mincore(address, sizeBytes, residency) !== 0;
-      munmap(address, sizeBytes);
-      for (let page = 0; page < pages; page++) if ((residency[page]! & 1) === 0) return false;
-      return !failed;
-    },
+    cachedBytes,
+    isCached: (file, position, length) => cachedBytes(file, position, length) === length,
     advise(file, advice) {
       fadvise(file, 0, 0, ADVICE[advice]);
     },

@@ -8,7 +8,7 @@ import { Errors, Refusal } from "../../protocol/errors.ts";
 const SPACE_CHECK_MS = 1000;
 const AUTOMATIC_FLOOR_BYTES = 256 * MIB;
 /** The warning comes at the first share of the disk in use, and can come again once that is back under the second. */
-const WARNING_SHARES = { from: 0.8, until: 0.75 };
+export const WARNING_SHARES = { from: 0.8, until: 0.75 };
 
 /** The free space below which produce is refused, given `log.min.free.bytes`. */
 export function floorOf(configuredBytes: number, { totalBytes }: DiskSpace): number {
