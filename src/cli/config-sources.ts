@@ -27,4 +27,3 @@ function readConfigFile(path: string): Uint8Array {
     throw new StartError("INVALID_CONFIG", `Cannot read the settings in ${path}: ${reason}.`, { cause });
   }
 }
-

@@ -17,7 +17,7 @@ export function addServerCommands(program: Command): void {
     .option("--data-dir <path>", `where the data is kept (default: ${BROKER_TABLE["log.dirs"].defaultText})`)
     .option(
       "--http-port <port>",
-      `the port of /healthz and /readyz; 0 picks a free one, -1 none (default: ${httpPort.defaultText})`,
+      `the port of the console, metrics and health checks; 0 picks a free one, -1 none (default: ${httpPort.defaultText})`,
       parsedAs(httpPort.type),
     )
     .addHelpText("after", ({ command }) => settingsHelp(command.createHelp(), process.stdout.columns || 80))

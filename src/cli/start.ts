@@ -6,6 +6,7 @@ import { formatAddress } from "../config/listener-syntax.ts";
 import { loadConfig } from "../config/load.ts";
 import type { StaticConfig } from "../config/static-config.ts";
 import { realHost } from "../host/host.ts";
+import { servesConsole } from "../http/policy.ts";
 import { type HttpServer, serveHttp } from "../http/server.ts";
 import type { Status } from "../http/status.ts";
 import { RecoveryProgress } from "../log/recovery/recovery-progress.ts";
@@ -45,7 +46,11 @@ export async function start(options: StartOptions, stopRequested: AbortSignal): 
         const reach = address === formatAddress(endpoint) ? "" : " and every other interface";
         announcer.info(`Tailrace is listening on ${address}${reach} (${name}).`);
       }
-      if (http) announcer.info(`Health checks are at http://${formatAddress(http.address)}/healthz and /readyz.`);
+      if (http) {
+        const url = `http://${formatAddress(http.address)}`;
+        if (servesConsole(broker.inside.services.config)) announcer.info(`The console is at ${url}/`);
+        announcer.info(`Health checks are at ${url}/healthz and /readyz, and metrics at /metrics.`);
+      }
     }
     return await runUntilStopped(broker, stopRequested, logger);
   } finally {

@@ -2,11 +2,14 @@ import { getRequestListener } from "@hono/node-server";
 import { Hono } from "hono";
 import { secureHeaders } from "hono/secure-headers";
 import type { RequestListener } from "node:http";
+import { CLUSTER_NAME } from "../protocol/acls.ts";
 import { apiRoutes } from "./api/routes.ts";
 import { Clients } from "./clients.ts";
 import { failure, type HttpEnv } from "./context.ts";
 import { refuseForeigners } from "./hosts.ts";
+import { insistOnHttps, Login } from "./login.ts";
 import { pageRoutes } from "./page.ts";
+import { servesConsole } from "./policy.ts";
 import type { Inside, Status } from "./status.ts";
 
 export interface HttpApp {
@@ -60,17 +63,31 @@ export function httpApp(status: Status): HttpApp {
 
 function brokerApp({ services }: Inside, clients: Clients): Hono<HttpEnv> {
   const app = new Hono<HttpEnv>();
+  const login = new Login(services);
   app.use((context, next) => {
     context.set("services", services);
-    context.set("asker", { principal: "User:ANONYMOUS", remoteHost: "127.0.0.1" });
     return next();
   });
-  app.use(HEADERS, refuseForeigners);
+  app.use(HEADERS, refuseForeigners, insistOnHttps);
+
+  app.use("/metrics", login.required, async (context, next) => {
+    if (services.authorizer.allows(context.var.asker, "describe", "cluster", CLUSTER_NAME)) return next();
+    return failure(context, 403, "CLUSTER_AUTHORIZATION_FAILED", "The metrics need the right to describe the cluster.");
+  });
 
   // The metrics go here.
 
-  app.get("/api/session", (context) => context.json({ principal: null, login: "none" }));
+  app.use(async (context, next) => {
+    if (servesConsole(services.config)) return next();
+    const message = "Beyond loopback, the console is served only if a listener asks for authentication.";
+    return failure(context, 403, "CONSOLE_OFF", message);
+  });
   app.use("/api/*", (context, next) => {
+    context.header("Cache-Control", "no-store");
+    return next();
+  });
+  app.route("/api/session", login.routes());
+  app.use("/api/*", login.required, (context, next) => {
     const { client, giveBack } = clients.borrow(context.var.asker);
     const { outgoing } = context.env;
     // A reply that streams outlasts its handler.

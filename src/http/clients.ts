@@ -1,10 +1,13 @@
 // The console is a client like any other, so that the brokers' own handlers decide what its user may do.
+import type { Timer } from "../base/clock.ts";
+import type { Network } from "../base/network.ts";
 import { formatAddress } from "../client/address.ts";
 import { HostedClient } from "../client/client.ts";
 import { Connection } from "../client/connection.ts";
+import { check } from "../client/errors.ts";
 import type { ClientHost } from "../client/settings.ts";
-import type { Timer } from "../base/clock.ts";
-import type { Network } from "../base/network.ts";
+import { ActAs } from "../protocol/private/act-as.ts";
+import { peerSecurity } from "../replication/peer-connection.ts";
 import type { Asker } from "./context.ts";
 import { pipe } from "./pipe.ts";
 import type { Inside } from "./status.ts";
@@ -56,9 +59,8 @@ export class Clients {
 
 function clientFor(inside: Inside, asker: Asker): HostedClient {
   const { host, metadata, nodeId, config } = inside.services;
-  const endpoints = metadata.image.brokers.get(nodeId)!.endpoints;
-  const listenerName = config.broker["inter.broker.listener.name"]?.toUpperCase() ?? endpoints[0]!.name;
-  const endpoint = endpoints.find(({ name }) => name === listenerName)!;
+  const listenerName = config.interBrokerListener.name;
+  const endpoint = metadata.image.brokers.get(nodeId)!.endpoints.find(({ name }) => name === listenerName)!;
   const own = formatAddress({ host: endpoint.host ?? LOCAL_HOST, port: endpoint.port });
   // Its own broker is reached without the network, which needs neither credentials nor a reachable address.
   const inProcess: Pick<Network, "connect"> = {
@@ -67,11 +69,17 @@ function clientFor(inside: Inside, asker: Asker): HostedClient {
       pipe(host.clock, hosts, (socket) => inside.attach(socket, listenerName, asker.principal), accept);
     },
   };
-  const open: ClientHost["open"] = (address, options) =>
-    Connection.open(
-      formatAddress(address) === own ? { clock: host.clock, network: inProcess } : host,
-      address,
-      options,
-    );
+  const open: ClientHost["open"] = async (address, options) => {
+    if (formatAddress(address) === own) return Connection.open({ ...host, network: inProcess }, address, options);
+    const connection = await Connection.open(host, address, { ...options, security: peerSecurity({ host, config }) });
+    try {
+      const { error } = await connection.call(ActAs, asker, { version: 0, timeoutMs: options.connectTimeoutMs });
+      check(error, `This broker may not act for its console's users at ${formatAddress(address)}`);
+      return connection;
+    } catch (error) {
+      connection.close();
+      throw error;
+    }
+  };
   return new HostedClient({ ...host, open }, { bootstrap: own, clientId: "tailrace-console", ...TIMEOUTS });
 }

@@ -31,12 +31,14 @@ export function certifiedPrincipal(socket: Socket): string | undefined {
 export function acceptor(http: Server, status: Status): (socket: Socket) => void {
   const servers = new WeakMap<ServerTls, tls.Server>();
   const serverFor = (serverTls: ServerTls, { protocol }: ListenerConfig): tls.Server =>
-    tls.createServer({ ...serverOptions(serverTls), handshakeTimeout: GREETING_MS }, (socket) => {
-      // With SASL, a certificate names nobody.
-      const name = protocol === "SSL" ? principalOf(socket, serverTls) : undefined;
-      if (name !== undefined) principals.set(socket, `User:${name}`);
-      http.emit("connection", socket);
-    }).on("tlsClientError", (_error, socket) => socket.destroy());
+    tls
+      .createServer({ ...serverOptions(serverTls), handshakeTimeout: GREETING_MS }, (socket) => {
+        // With SASL, a certificate names nobody.
+        const name = protocol === "SSL" ? principalOf(socket, serverTls) : undefined;
+        if (name !== undefined) principals.set(socket, `User:${name}`);
+        http.emit("connection", socket);
+      })
+      .on("tlsClientError", (_error, socket) => socket.destroy());
 
   return (socket) => {
     const config = status.inside()?.services.config;

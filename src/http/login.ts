@@ -5,23 +5,18 @@ import { deleteCookie, getCookie, setCookie } from "hono/cookie";
 import { auth as basicCredentials } from "hono/utils/basic-auth";
 import type { Services } from "../api/services.ts";
 import { KIB } from "../base/bytes.ts";
-import { isLoopback, usesSasl } from "../config/listener-syntax.ts";
+import { isLoopback } from "../config/listener-syntax.ts";
 import type { LiveConfig } from "../config/live-config.ts";
 import { plainAddress } from "../host/socket.ts";
 import { ANONYMOUS } from "../transport/exchange.ts";
 import { failure, type HttpEnv } from "./context.ts";
 import { certifiedPrincipal, tlsListenerOf } from "./https.ts";
+import { asksForLogin } from "./policy.ts";
 import { type Credentials, Sessions } from "./sessions.ts";
 
 type Asked = Context<HttpEnv>;
 
 const MAX_LOGIN_BYTES = 64 * KIB;
-
-export function asksForLogin(config: LiveConfig): boolean {
-  return config.listeners.some(
-    ({ name, protocol }) => usesSasl(protocol) || (config.tlsOf(name)?.clientAuth ?? "none") !== "none",
-  );
-}
 
 function isEncrypted(context: Asked): boolean {
   return "encrypted" in context.env.incoming.socket;

@@ -1,5 +1,4 @@
 import { once } from "node:events";
-import type { Server } from "node:http";
 import { type AddressInfo, createServer, type Socket } from "node:net";
 import { messageOf, StartError, systemCode } from "../base/errors.ts";
 import type { Logger } from "../base/logger.ts";
@@ -28,7 +27,7 @@ export async function serveHttp({ host, port }: Address, status: Status, logger:
     sockets.add(socket);
     socket.on("error", () => socket.destroy()).on("close", () => sockets.delete(socket));
     (protocol ??= loadProtocol(status)).then(
-      ({ http }) => socket.destroyed || http.emit("connection", socket),
+      ({ accept }) => socket.destroyed || accept(socket),
       (error: unknown) => {
         logger.error(`HTTP cannot be served: ${messageOf(error)}`);
         socket.destroy();
@@ -59,15 +58,19 @@ export async function serveHttp({ host, port }: Address, status: Status, logger:
 }
 
 interface Protocol {
-  readonly http: Server;
+  readonly accept: (socket: Socket) => void;
   readonly app: HttpApp;
 }
 
 async function loadProtocol(status: Status): Promise<Protocol> {
-  const [http, { httpApp }] = await Promise.all([import("node:http"), import("./app.ts")]);
+  const [http, { httpApp }, { acceptor }] = await Promise.all([
+    import("node:http"),
+    import("./app.ts"),
+    import("./https.ts"),
+  ]);
   const app = httpApp(status);
   const server = http.createServer(app.listener).setTimeout(IDLE_TIMEOUT_MS);
   // This server is handed its sockets and never listens. Node enforces its request deadlines only after this event.
   server.emit("listening");
-  return { http: server, app };
+  return { accept: acceptor(server, status), app };
 }

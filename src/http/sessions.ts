@@ -39,15 +39,15 @@ export class Sessions {
 
   /** Returns the secret that stands for the session. */
   open(principal: string, credentials: Credentials): string {
-    const { clock, randomBytes } = this.#services.host;
-    const nowMs = clock.elapsedMs();
+    const { host } = this.#services;
+    const nowMs = host.clock.elapsedMs();
     const theirs: string[] = [];
     for (const [id, session] of this.#byId) {
       if (session.endsAtMs <= nowMs || this.#byId.size >= MAX_SESSIONS) this.end(id);
       else if (session.principal === principal) theirs.push(id);
     }
     if (theirs.length >= MAX_SESSIONS_OF_A_USER) this.end(theirs[0]!);
-    const id = randomBytes(32).toString("base64url");
+    const id = host.randomBytes(32).toString("base64url");
     const isValid = Promise.resolve(true);
     this.#byId.set(id, { principal, credentials, endsAtMs: nowMs + LIFETIME_MS, checkedAtMs: nowMs, isValid });
     return id;

@@ -8,7 +8,7 @@ import { Phase, type Turn } from "../base/turn.ts";
 import { readRequestHeader, writeResponse } from "../protocol/framing.ts";
 import { MalformedError, Reader } from "../protocol/reader.ts";
 import { Writer } from "../protocol/writer.ts";
-import type { Origin, Route, Routes } from "./exchange.ts";
+import { ANONYMOUS, type Origin, type Route, type Routes } from "./exchange.ts";
 import type { Gate, OpenGate } from "./gate.ts";
 import { Inbox } from "./inbox.ts";
 import {
@@ -29,7 +29,6 @@ import type { Tab, Throttler } from "./throttler.ts";
 const SMALLEST_REQUEST_BYTES = 8;
 /** How a TLS handshake begins. */
 const TLS_HELLO = 0x1603;
-const ANONYMOUS = "User:ANONYMOUS";
 
 /** Shared: it is filled and handed to the outbox within one call. */
 let writer = new Writer();

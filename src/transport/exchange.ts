@@ -1,12 +1,15 @@
 import type { MaybePromise } from "../base/maybe-promise.ts";
 import type { Api } from "../protocol/api.ts";
 
+export const ANONYMOUS = "User:ANONYMOUS";
+
 /** Where a connection came in, and from whom. */
 export interface Origin {
   readonly listenerName: string;
   /** The address of ours that the client reached. */
   readonly localHost: string;
-  readonly remoteHost: string;
+  /** This and the principal change when a broker acts for a user of its console. */
+  remoteHost: string;
   /** `User:` and then the SASL user, the client certificate's name or `ANONYMOUS`. */
   principal: string;
   /** False on a SASL listener until the client has proved who it is. True on any other. */

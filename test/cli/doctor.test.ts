@@ -54,7 +54,8 @@ describe("the checks", () => {
     "/proc/sys/net/ipv4/tcp_rmem": "4096\t131072\t6291456\n",
     "/proc/sys/net/ipv4/tcp_wmem": "4096\t16384\t4194304\n",
     "/proc/sys/net/core/rmem_max": "212992\n",
-    "/proc/self/mountinfo": "1 0 8:1 / / rw,relatime - ext4 /dev/a rw\n2 1 8:17 / /data rw,noatime shared:1 - xfs /dev/b rw\n",
+    "/proc/self/mountinfo":
+      "1 0 8:1 / / rw,relatime - ext4 /dev/a rw\n2 1 8:17 / /data rw,noatime shared:1 - xfs /dev/b rw\n",
     "/sys/dev/block/8:17/../queue/read_ahead_kb": "4096\n",
   };
 
@@ -74,7 +75,13 @@ describe("the checks", () => {
     ["/proc/self/mountinfo", "2 1 8:17 / /data rw,relatime - xfs b rw", "noatime", "advice", "remount,noatime /data"],
     ["/proc/self/mountinfo", "2 1 8:17 / /data rw,noatime - tmpfs b rw", "file-system", "problem", "findmnt"],
     ["/proc/self/mountinfo", "2 1 8:17 / /data rw,noatime - nfs4 b rw", "file-system", "advice", "findmnt"],
-    ["/proc/self/mountinfo", "2 1 8:17 / /data rw,noatime - ext4 b rw,nobarrier", "barriers", "problem", "remount,barrier"],
+    [
+      "/proc/self/mountinfo",
+      "2 1 8:17 / /data rw,noatime - ext4 b rw,nobarrier",
+      "barriers",
+      "problem",
+      "remount,barrier",
+    ],
     ["/proc/self/mountinfo", "2 1 8:17 / /data ro,noatime - ext4 b ro", "read-only", "problem", "remount,rw"],
   ])("%s as %j is the one finding, with its reason and its fix", (path, text, check, level, command) => {
     const found = all(machineWith({ ...tuned, [path]: text })).filter((finding) => finding.level !== "ok");
@@ -100,12 +107,13 @@ describe("the checks", () => {
   });
 
   test.skipIf(process.platform === "win32")("a path stays one word of a command", () => {
-    const path = "/it's $(a) `b`; \"c\" *";
+    const path = '/it\'s $(a) `b`; "c" *';
     expect(execFileSync("sh", ["-c", `printf %s ${shellWord(path)}`], { encoding: "utf8" })).toBe(path);
   });
 
   test("space and sync time are judged by their limits", () => {
-    const levelAt = (freeBytes) => freeSpace("/d", { totalBytes: 1e11, usedBytes: 1e11 - freeBytes, freeBytes }, -1).level;
+    const levelAt = (freeBytes) =>
+      freeSpace("/d", { totalBytes: 1e11, usedBytes: 1e11 - freeBytes, freeBytes }, -1).level;
     expect([5e10, 1e10, 1e8].map(levelAt)).toEqual(["ok", "advice", "problem"]);
     const speed = { sequentialBytesPerSecond: 1e8, randomBytesPerSecond: 1e6, syncMedianMs: 9, syncP99Ms: 20 };
     expect(levelsOf(judgeDisk("/d", speed))).toEqual({ "disk-writes": "ok", "disk-sync": "advice" });
@@ -153,13 +161,17 @@ describe("the command", () => {
   });
 
   test("a setting that is wrong is named", async () => {
-    expect(await doctor("--override", "num.partitions=x")).toMatchObject({ code: 1, stderr: expect.stringContaining("num.partitions") });
+    expect(await doctor("--override", "num.partitions=x")).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining("num.partitions"),
+    });
   });
 
   test("every broker of a cluster is tried, and one that is down is a problem", async () => {
     const cluster = await startCluster({ brokers: 3 });
     onTestFinished(() => cluster.stop());
-    const levels = async () => (await doctor("-b", cluster.bootstrap, "--json")).of("address").map(({ level }) => level);
+    const levels = async () =>
+      (await doctor("-b", cluster.bootstrap, "--json")).of("address").map(({ level }) => level);
     expect(await levels()).toEqual(["ok", "ok", "ok"]);
     await cluster.kill(cluster.brokers[2].nodeId);
     expect(await levels()).toEqual(["ok", "ok", "problem"]);

@@ -1,4 +1,5 @@
 import type { Handler } from "../handler.ts";
+import { actAs } from "./act-as.ts";
 import { locateOffsets } from "./locate-offsets.ts";
 import { reportBroker } from "./report-broker.ts";
 import { reportGroups } from "./report-groups.ts";
@@ -8,6 +9,7 @@ import { reportTransactions } from "./report-transactions.ts";
 
 /** What brokers ask of each other beyond Kafka's protocol. ApiVersions does not list these. */
 export const PRIVATE_HANDLERS: readonly Handler[] = [
+  actAs,
   locateOffsets,
   reportBroker,
   reportGroups,

@@ -19,7 +19,9 @@ export async function advertisedAddresses(session: Session, bootstrap: string): 
     if (!(error instanceof TailraceError)) throw error;
     const [{ host, port }] = parseAddresses(bootstrap) as [{ host: string; port: number }];
     const why = "No client can start from there. Check the broker, its listeners and the client's security settings.";
-    return [{ check: "bootstrap", level: "problem", found: error.message, why, fix: [`nc -vz ${shellWord(host)} ${port}`] }];
+    return [
+      { check: "bootstrap", level: "problem", found: error.message, why, fix: [`nc -vz ${shellWord(host)} ${port}`] },
+    ];
   }
   const { clusterId, brokers } = await session.admin.describeCluster(session);
   const isFromAfar = !parseAddresses(bootstrap).some(({ host }) => isLoopback(host));
@@ -27,7 +29,8 @@ export async function advertisedAddresses(session: Session, bootstrap: string): 
   const faultOf = async ({ nodeId, address }: BrokerDescription): Promise<string | undefined> => {
     const twin = brokers.find((other) => other.address === address && other.nodeId !== nodeId && !other.isFenced);
     if (twin !== undefined) return `as broker ${twin.nodeId} does`;
-    if (isFromAfar && isLoopback(parseAddresses(address)[0]!.host)) return "which each client takes for its own machine";
+    if (isFromAfar && isLoopback(parseAddresses(address)[0]!.host))
+      return "which each client takes for its own machine";
     try {
       const answer = await cluster.call(nodeId, Metadata, { topics: [], allowAutoTopicCreation: false });
       return (answer.clusterId ?? "") === clusterId ? undefined : "where another cluster answers";
@@ -41,8 +44,15 @@ export async function advertisedAddresses(session: Session, bootstrap: string): 
     brokers.map(async (broker): Promise<Finding> => {
       const subject = `Broker ${broker.nodeId} advertises ${broker.address}`;
       if (broker.isFenced) {
-        const why = "Its replicas are out of sync, and those with no other replica are offline. Start it, or remove it.";
-        return { check, level: "problem", found: `${subject}, and is not serving.`, why, fix: [`tailrace cluster status -b ${shellWord(bootstrap)}`] };
+        const why =
+          "Its replicas are out of sync, and those with no other replica are offline. Start it, or remove it.";
+        return {
+          check,
+          level: "problem",
+          found: `${subject}, and is not serving.`,
+          why,
+          fix: [`tailrace cluster status -b ${shellWord(bootstrap)}`],
+        };
       }
       const fault = await faultOf(broker);
       if (fault === undefined) return { check, level: "ok", found: `${subject}, and answers there.` };

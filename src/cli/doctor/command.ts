@@ -52,7 +52,11 @@ async function examine(session: Session, flags: Flags): Promise<number> {
   for (const path of config.dataDirs) {
     const folder = nearestFolder(path);
     const [mount, space] = [mountOf(machine, folder), realDisk.space(folder)];
-    findings.push(...fileSystem(path, mount), readAhead(machine, mount), freeSpace(path, space, settings["log.min.free.bytes"]));
+    findings.push(
+      ...fileSystem(path, mount),
+      readAhead(machine, mount),
+      freeSpace(path, space, settings["log.min.free.bytes"]),
+    );
     if (!flags.disk) continue;
     try {
       disks.push({ path, ...measureDisk(folder, space.freeBytes) });
@@ -63,7 +67,8 @@ async function examine(session: Session, flags: Flags): Promise<number> {
       findings.push({ check: "disk-writes", level: "problem", found, why, fix: [`ls -ld ${shellWord(folder)}`] });
     }
   }
-  if (flags.bootstrapServer !== undefined) findings.push(...(await advertisedAddresses(session, flags.bootstrapServer)));
+  if (flags.bootstrapServer !== undefined)
+    findings.push(...(await advertisedAddresses(session, flags.bootstrapServer)));
   const topics = cachedTopics(config.dataDirs);
   const count = (level: Finding["level"]): number => findings.filter((finding) => finding.level === level).length;
   await session.print({ findings, topics, disks }, () => [
@@ -96,7 +101,9 @@ function cacheLines(topics: readonly CachedTopic[], dataDirs: readonly string[])
       TOPIC: ({ topic }) => topic,
       SIZE: ({ sizeBytes }) => size(sizeBytes),
       "IN PAGE CACHE": ({ sizeBytes, cachedBytes }) =>
-        cachedBytes === null || sizeBytes === 0 ? null : `${size(cachedBytes)} (${Math.round((100 * cachedBytes) / sizeBytes)}%)`,
+        cachedBytes === null || sizeBytes === 0
+          ? null
+          : `${size(cachedBytes)} (${Math.round((100 * cachedBytes) / sizeBytes)}%)`,
     }),
     "Consumers read from memory as long as they stay within the cached part, which is usually the newest.",
   ];

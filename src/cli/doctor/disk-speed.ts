@@ -2,7 +2,7 @@ import { randomBytes, randomInt, randomUUID } from "node:crypto";
 import fs from "node:fs";
 import { join } from "node:path";
 import { KIB, MIB } from "../../base/bytes.ts";
-import { size } from "../client/format.ts";
+import { size } from "../../base/figures.ts";
 import type { Finding } from "./finding.ts";
 
 const MAX_FILE_BYTES = 512 * MIB;

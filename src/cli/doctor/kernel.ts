@@ -1,7 +1,7 @@
 // Checks of what the whole machine shares.
 import { MIB } from "../../base/bytes.ts";
 import type { BrokerSettings } from "../../config/broker-settings.ts";
-import { grouped, size } from "../client/format.ts";
+import { grouped, size } from "../../base/figures.ts";
 import { type Finding, shellWord } from "./finding.ts";
 import { type Machine, sysctl } from "./machine.ts";
 
@@ -60,7 +60,9 @@ export function dirtyPages(machine: Machine): Finding[] {
     if (ratio === undefined) return unknown(check, name);
     if (bytes) return { check, level: "ok", found: `vm.${stem}_bytes is set, to ${size(bytes)}.` };
     const found = `${name} is ${ratio}.`;
-    return isGood(ratio) ? { check, level: "ok", found } : { check, level: "advice", found, why, fix: setSysctl(name, wanted) };
+    return isGood(ratio)
+      ? { check, level: "ok", found }
+      : { check, level: "advice", found, why, fix: setSysctl(name, wanted) };
   };
   return [
     judge(

@@ -51,7 +51,12 @@ export function mountOf(machine: Machine, path: string): Mount | undefined {
     const point = fields[4]!.replace(/\\([0-7]{3})/g, (_, code: string) => String.fromCharCode(parseInt(code, 8)));
     const holds = `${path}/`.startsWith(point === "/" ? point : `${point}/`);
     if (!holds || point.length < (found?.point.length ?? 0)) continue;
-    found = { device: fields[2]!, point, type: fields[dash + 1]!, options: `${fields[5]},${fields[dash + 3]}`.split(",") };
+    found = {
+      device: fields[2]!,
+      point,
+      type: fields[dash + 1]!,
+      options: `${fields[5]},${fields[dash + 3]}`.split(","),
+    };
   }
   return found;
 }

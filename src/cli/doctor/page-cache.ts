@@ -27,7 +27,8 @@ export function cachedTopics(dataDirs: readonly string[]): CachedTopic[] {
         const cachedBytes = attempt(() => cachedBytesOf(path, sizeBytes));
         if (cachedBytes === undefined && !fs.existsSync(path)) continue;
         total.sizeBytes += sizeBytes;
-        total.cachedBytes = cachedBytes === undefined || total.cachedBytes === null ? null : total.cachedBytes + cachedBytes;
+        total.cachedBytes =
+          cachedBytes === undefined || total.cachedBytes === null ? null : total.cachedBytes + cachedBytes;
       }
     }
   }

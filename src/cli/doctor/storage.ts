@@ -1,7 +1,7 @@
 // Checks of the file system and the device that hold a data directory.
 import type { DiskSpace } from "../../base/disk.ts";
 import { floorOf, WARNING_SHARES } from "../../log/directory/health.ts";
-import { size } from "../client/format.ts";
+import { size } from "../../base/figures.ts";
 import { type Finding, shellWord } from "./finding.ts";
 import type { Machine, Mount } from "./machine.ts";
 
@@ -16,7 +16,11 @@ const DOUBTFUL_TYPES: readonly [types: RegExp, level: Finding["level"], why: str
     "advice",
     "Each sync waits for another machine or process, and locks and syncs are only as sound as it makes them.",
   ],
-  [/^(btrfs|zfs)$/, "advice", "It copies on write, which makes the journal's small syncs slow and fragments its files."],
+  [
+    /^(btrfs|zfs)$/,
+    "advice",
+    "It copies on write, which makes the journal's small syncs slow and fragments its files.",
+  ],
 ];
 
 export function fileSystem(path: string, mount: Mount | undefined): Finding[] {
@@ -24,7 +28,9 @@ export function fileSystem(path: string, mount: Mount | undefined): Finding[] {
   if (mount === undefined) return [{ check, level: "unknown", found: `The file system of ${path} cannot be told.` }];
   const { type, point, options } = mount;
   const found = `${path} is on ${type}, mounted at ${point}.`;
-  const remount = (option: string): string[] => [`sudo mount -o remount,${option} ${shellWord(point)}  # and in /etc/fstab`];
+  const remount = (option: string): string[] => [
+    `sudo mount -o remount,${option} ${shellWord(point)}  # and in /etc/fstab`,
+  ];
   const [, level = "ok", why] = DOUBTFUL_TYPES.find(([types]) => types.test(type)) ?? [];
   const findings: Finding[] = [{ check, level, found, why, fix: why === undefined ? undefined : [FIND_A_DISK] }];
   if (options.includes("ro")) {
@@ -53,13 +59,16 @@ export function fileSystem(path: string, mount: Mount | undefined): Finding[] {
 export function readAhead(machine: Machine, mount: Mount | undefined): Finding {
   const check = "read-ahead";
   // A partition shares its disk's queue.
-  const paths = mount ? ["queue", "../queue"].map((queue) => `/sys/dev/block/${mount.device}/${queue}/read_ahead_kb`) : [];
+  const paths = mount
+    ? ["queue", "../queue"].map((queue) => `/sys/dev/block/${mount.device}/${queue}/read_ahead_kb`)
+    : [];
   const path = paths.find((each) => machine.text(each) !== undefined);
   if (path === undefined) return { check, level: "unknown", found: "No block device is known, so no read-ahead is." };
   const kib = Number(machine.text(path));
   const found = `The device of ${mount!.point} reads ${kib} KiB ahead.`;
   if (kib >= WANTED_READ_AHEAD_KIB) return { check, level: "ok", found };
-  const why = "Recovery, compaction and consumers that catch up read whole segments, and wait for the disk less with more.";
+  const why =
+    "Recovery, compaction and consumers that catch up read whole segments, and wait for the disk less with more.";
   return { check, level: "advice", found, why, fix: [`echo ${WANTED_READ_AHEAD_KIB} | sudo tee ${path}`] };
 }
 

@@ -6,7 +6,8 @@ import { systemCalls } from "../../host/system-calls.ts";
 import type { Finding } from "./finding.ts";
 
 const check = "sendfile";
-const why = "Without sendfile, every fetched byte is copied twice, which more than doubles the processor time of a fetch.";
+const why =
+  "Without sendfile, every fetched byte is copied twice, which more than doubles the processor time of a fetch.";
 
 /** Makes the call as a broker would, so that a missing library or a sandbox that forbids it shows. */
 export function zeroCopy({ broker, listeners }: StaticConfig): Finding {
@@ -16,7 +17,8 @@ export function zeroCopy({ broker, listeners }: StaticConfig): Finding {
   }
   try {
     const calls = systemCalls();
-    if (calls === undefined) return { check, level: "unknown", found: "sendfile is used only on Linux, on x64 and arm64.", why };
+    if (calls === undefined)
+      return { check, level: "unknown", found: "sendfile is used only on Linux, on x64 and arm64.", why };
     const [from, to] = [fs.openSync(process.execPath, "r"), fs.openSync("/dev/null", "w")];
     const sentBytes = calls.sendFile(to, from, 0, 1);
     for (const fd of [from, to]) fs.closeSync(fd);
@@ -26,10 +28,17 @@ export function zeroCopy({ broker, listeners }: StaticConfig): Finding {
     }
   } catch (error) {
     const found = `The library that calls sendfile does not load (${messageOf(error).split("\n")[0]}).`;
-    return { check, level: "problem", found, why: "The broker needs it to serve fetches.", fix: ["npm install --include=optional"] };
+    return {
+      check,
+      level: "problem",
+      found,
+      why: "The broker needs it to serve fetches.",
+      fix: ["npm install --include=optional"],
+    };
   }
   const encrypted = listeners.filter(({ protocol }) => usesTls(protocol)).map(({ name }) => name);
-  if (encrypted.length === listeners.length) return { check, level: "ok", found: "sendfile is not in use: every listener has TLS." };
+  if (encrypted.length === listeners.length)
+    return { check, level: "ok", found: "sendfile is not in use: every listener has TLS." };
   const except = encrypted.length > 0 ? `, except on ${encrypted.join(" and ")}, with TLS` : "";
   return { check, level: "ok", found: `sendfile is in use for large fetches${except}.` };
 }
