@@ -38,7 +38,10 @@ function asker(port) {
 
 /** HTTP is on loopback whatever `http.host` says. */
 async function start(overrides = {}, hostParts = {}) {
-  const config = loadConfig({ overrides: { listeners: "PLAINTEXT://127.0.0.1:0", ...overrides }, dataDir: temporaryFolder() });
+  const config = loadConfig({
+    overrides: { listeners: "PLAINTEXT://127.0.0.1:0", ...overrides },
+    dataDir: temporaryFolder(),
+  });
   const broker = await Broker.start({ ...realHost(silentLogger), ...hostParts }, config);
   onTestFinished(() => broker.stop());
   const status = { isReady: () => true, recovery: () => undefined, inside: () => broker.inside };
@@ -92,7 +95,12 @@ describe("with SASL", () => {
     const { settings } = await siteSettings();
     const { ask } = await start({ ...settings, listeners: `PLAINTEXT://127.0.0.1:0,${settings.listeners}` });
     for (const path of ["/metrics", "/api/session", "/api/topics", "/api/nothing"]) {
-      for (const headers of [{}, basic("alice", "wrong"), { authorization: "Bearer x" }, { authorization: "Basic %" }]) {
+      for (const headers of [
+        {},
+        basic("alice", "wrong"),
+        { authorization: "Bearer x" },
+        { authorization: "Basic %" },
+      ]) {
         expect((await ask(path, { headers })).code).toBe("LOGIN_REQUIRED");
       }
     }
@@ -124,9 +132,13 @@ describe("with SASL", () => {
   test("a session ends with its user, and after twelve hours", async () => {
     let skippedMs = 0;
     const clock = { ...realClock, elapsedMs: () => realClock.elapsedMs() + skippedMs };
-    const { ask, logInAs, broker } = await start({ ...(await siteSettings()).settings, ...initialUser("carol") }, { clock });
+    const { ask, logInAs, broker } = await start(
+      { ...(await siteSettings()).settings, ...initialUser("carol") },
+      { clock },
+    );
     const sessions = await Promise.all(["bob", "carol"].map((user) => logInAs({ user, password: passwordOf(user) })));
-    const statuses = () => Promise.all(sessions.map(async ({ headers }) => (await ask("/api/session", { headers })).status));
+    const statuses = () =>
+      Promise.all(sessions.map(async ({ headers }) => (await ask("/api/session", { headers })).status));
     await clientAs(broker.bootstrap, "PLAIN", "alice").admin.deleteUser("carol");
     skippedMs = 10_000;
     expect(await statuses()).toEqual([200, 401]);
@@ -151,7 +163,9 @@ describe("with TLS", () => {
     expect((await ask("/api/session")).status).toBe(401);
     expect(await text(connect(port, "127.0.0.1").end())).toBe("");
     await text(connect(port, "127.0.0.1").end(Buffer.from([0x16, 1, 2, 3, 4, 5, 6])));
-    expect(await text(connect(port, "127.0.0.1").end("GET /healthz HTTP/1.1\r\nHost: a\r\n\r\n"))).toMatch(/^HTTP\/1.1 200/);
+    expect(await text(connect(port, "127.0.0.1").end("GET /healthz HTTP/1.1\r\nHost: a\r\n\r\n"))).toMatch(
+      /^HTTP\/1.1 200/,
+    );
   });
 
   test("a password from another machine must come by HTTPS", async () => {
@@ -175,14 +189,20 @@ describe("the console's client", () => {
   test("has its user's rights on every broker, from that user's address", async () => {
     const store = new MemoryKeyValues(realClock);
     const { settings } = await siteSettings();
-    const shared = { ...settings, ...ACLS, "etcd.endpoints": "127.0.0.1:1", "sasl.mechanism.inter.broker.protocol": "PLAIN" };
+    const shared = {
+      ...settings,
+      ...ACLS,
+      "etcd.endpoints": "127.0.0.1:1",
+      "sasl.mechanism.inter.broker.protocol": "PLAIN",
+    };
     const hostParts = { openKeyValues: async () => store.connect() };
     const { broker } = await start({ ...shared, "node.id": 1 }, hostParts);
     await start({ ...shared, "node.id": 2 }, hostParts);
     await broker.catchUp();
     const clients = new Clients(broker.inside);
     onTestFinished(() => clients.close());
-    const clientOf = (user, remoteHost = "127.0.0.1") => clients.borrow({ principal: `User:${user}`, remoteHost }).client;
+    const clientOf = (user, remoteHost = "127.0.0.1") =>
+      clients.borrow({ principal: `User:${user}`, remoteHost }).client;
     const acl = { principal: "User:bob", operation: "describe", resourceType: "cluster", host: "192.0.2.7" };
     await clientOf("alice").admin.createAcls([acl]);
     for (const nodeId of [1, 2]) {
@@ -201,7 +221,8 @@ describe("the console's client", () => {
     const producer = client.producer();
     await Promise.all(values.map((value) => producer.send({ topic: "large", value })));
     const read = [];
-    for await (const { value } of client.consumer({ topics: ["large"] })) if (read.push(Buffer.from(value)) === 4) break;
+    for await (const { value } of client.consumer({ topics: ["large"] }))
+      if (read.push(Buffer.from(value)) === 4) break;
     expect(Buffer.concat(read).equals(Buffer.concat(values))).toBe(true);
   });
 
