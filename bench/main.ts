@@ -17,17 +17,19 @@ import { produce } from "./suites/produce.ts";
 import { replicated, saturation } from "./suites/replicated.ts";
 import { scale } from "./suites/scale.ts";
 import { start } from "./suites/start.ts";
+import { tls } from "./suites/tls.ts";
 import { tools } from "./suites/tools.ts";
 import { upkeep } from "./suites/upkeep.ts";
 import { transactions } from "./suites/transactions.ts";
 
-// With this set, Node parses a store of certificates before it runs any code. No benchmark uses TLS.
+// With this set, Node parses a store of certificates before it runs any code. No benchmark needs it.
 delete process.env.NODE_EXTRA_CA_CERTS;
 
 const { options, suites } = parseOptions([
   start,
   produce,
   consume,
+  tls,
   latency,
   transactions,
   scale,

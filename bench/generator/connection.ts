@@ -1,8 +1,13 @@
 import { once } from "node:events";
 import { connect, type Socket } from "node:net";
+import { connect as connectTls } from "node:tls";
 import { view } from "../../src/base/bytes.ts";
 import { Reader } from "../../src/protocol/reader.ts";
+import { tlsOptions } from "../../test/support/certificates.ts";
 import { splitAddress } from "../../test/support/wire-client.ts";
+
+/** What Java's client offers in TLS 1.3, in its order. */
+const JAVA_CIPHERS = "TLS_AES_256_GCM_SHA384:TLS_AES_128_GCM_SHA256:TLS_CHACHA20_POLY1305_SHA256";
 
 interface Listener {
   /** Takes one reply, from its correlation id on. Its bytes last until the next read. */
@@ -19,20 +24,20 @@ export class Connection {
   #current: { listener: Listener; resolve(): void; reject(error: Error): void } | undefined;
 
   /** `inboxBytes` must hold the largest reply. */
-  static async open(bootstrap: string, inboxBytes: number): Promise<Connection> {
-    const connection = new Connection(bootstrap, inboxBytes);
-    await once(connection.#socket, "connect");
+  static async open(bootstrap: string, inboxBytes: number, tlsBootstrap?: string): Promise<Connection> {
+    const connection = new Connection(tlsBootstrap ?? bootstrap, inboxBytes, tlsBootstrap !== undefined);
+    await once(connection.#socket, tlsBootstrap === undefined ? "connect" : "secureConnect");
+    connection.#socket.setNoDelay(true);
     return connection;
   }
 
-  private constructor(bootstrap: string, inboxBytes: number) {
+  private constructor(bootstrap: string, inboxBytes: number, hasTls: boolean) {
     this.#inbox = Buffer.alloc(inboxBytes);
-    this.#socket = connect({
+    const options = {
       ...splitAddress(bootstrap),
-      noDelay: true,
       onread: {
         buffer: () => view(this.#inbox, this.#filledBytes, inboxBytes),
-        callback: (readBytes) => {
+        callback: (readBytes: number) => {
           try {
             this.#receive(readBytes);
           } catch (error) {
@@ -41,7 +46,8 @@ export class Connection {
           return true;
         },
       },
-    });
+    };
+    this.#socket = hasTls ? connectTls({ ...options, ...tlsOptions(), ciphers: JAVA_CIPHERS }) : connect(options);
     this.#socket.on("error", (error) => this.#current?.reject(error));
     this.#socket.on("close", () => this.#current?.reject(new Error("The broker closed a connection.")));
   }

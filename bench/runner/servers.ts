@@ -4,7 +4,8 @@ import type { Api } from "../../src/protocol/api.ts";
 import { Metadata } from "../../src/protocol/messages/metadata.ts";
 import type { Read, Shape, Written } from "../../src/protocol/schema.ts";
 import { spawnBroker } from "../../test/support/broker-process.ts";
-import { startKafka } from "../../test/support/kafka.ts";
+import { tlsSettings } from "../../test/support/certificates.ts";
+import { freeAddresses, startKafka } from "../../test/support/kafka.ts";
 import { WireClient } from "../../test/support/wire-client.ts";
 import type { Cluster } from "./clusters.ts";
 import type { Options } from "./options.ts";
@@ -31,6 +32,8 @@ export function kafkaOptions(settings: Settings = {}) {
 
 export interface Server {
   readonly bootstrap: string;
+  /** Where the load goes, if the set-up has TLS. */
+  readonly tlsBootstrap?: string;
   readonly pid: number;
   /** Where the partitions' folders are. */
   readonly logDir: string;
@@ -64,18 +67,27 @@ export class Servers {
 
   /** The process that serves this set-up, started on first use. */
   async shared(setup: Setup): Promise<LoneServer> {
-    const key = JSON.stringify([setup.broker, setup.brokerSettings]);
+    const key = JSON.stringify([setup.broker, setup.brokerSettings, setup.hasTls]);
     if (!this.#shared.has(key)) this.#shared.set(key, await this.start(setup));
     return this.#shared.get(key)!;
   }
 
   /** A new process on an empty folder or on an earlier one's, for the caller to stop. */
   async start(
-    { broker, brokerSettings }: Setup,
+    { broker, brokerSettings, hasTls }: Setup,
     dataDir = mkdtempSync(join(this.directory, `${broker}-`)),
   ): Promise<LoneServer> {
-    if (broker === "kafka") return { ...(await startKafka({ dataDir, ...kafkaOptions(brokerSettings) })), dataDir };
-    const config = { ...this.options.override, ...brokerSettings };
+    const [bootstrap, controller, secure] = (await freeAddresses(3)) as [string, string, string];
+    const tlsBootstrap = hasTls ? secure : undefined;
+    const listeners = `PLAINTEXT://${bootstrap},SSL://${secure},CONTROLLER://${controller}`;
+    const tls = { listeners, "controller.listener.names": "CONTROLLER", ...tlsSettings("broker") };
+    const settings = { ...brokerSettings, ...(hasTls && tls) };
+    if (broker === "kafka") {
+      const protocols = { "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,SSL:SSL,CONTROLLER:PLAINTEXT" };
+      const options = kafkaOptions({ ...settings, ...(hasTls && protocols) });
+      return { ...(await startKafka({ dataDir, addresses: [bootstrap, controller], ...options })), dataDir, tlsBootstrap };
+    }
+    const config = { ...this.options.override, ...settings };
     const spawnedAtMs = performance.now();
     const tailrace = await spawnBroker({ dataDir, config, nodeOptions: this.options.nodeOption });
     const { brokers } = await ask(tailrace, Metadata, { topics: [] });
@@ -83,7 +95,7 @@ export class Servers {
     void tailrace.exited.then(
       ({ code, signal }) => code === 0 || signal === "SIGKILL" || console.error(tailrace.output()),
     );
-    return { ...tailrace, logDir: dataDir, startMs: performance.now() - spawnedAtMs };
+    return { ...tailrace, tlsBootstrap, logDir: dataDir, startMs: performance.now() - spawnedAtMs };
   }
 
   async stop(): Promise<void> {

@@ -55,7 +55,7 @@ function run(trial: Trial): Promise<Figures> {
     const consumers = await Promise.all(
       chunks(topic.partitions, PARTITIONS_PER_FETCH).map(async (partitions) => ({
         partitions,
-        connection: await Connection.open(topic.server.bootstrap, inboxBytes),
+        connection: await Connection.open(topic.server.bootstrap, inboxBytes, topic.server.tlsBootstrap),
       })),
     );
     const readFor = async (seconds: number): Promise<number> =>

@@ -5,11 +5,7 @@ import tls from "node:tls";
 import { systemCode, TlsError } from "../../base/errors.ts";
 import type { OpenTlsAccess, ServerTls } from "../../base/tls.ts";
 import { clientContext, reasonOf, serverContext } from "./context.ts";
-
-/** What `tls.Server` asks too, to set `authorized`. It has no public name. */
-interface WithVerdict {
-  readonly ssl: { verifyError(): Error | null };
-}
+import { certificateFault } from "./internals.ts";
 
 /** The stream emits `secure`, after which `verifiedPrincipal` must be asked before anything is read. */
 export function answer(wire: Duplex, serverTls: ServerTls): tls.TLSSocket {
@@ -28,7 +24,7 @@ export function verifiedPrincipal(stream: tls.TLSSocket, serverTls: ServerTls): 
     if (serverTls.clientAuth === "required") throw new TlsError("it showed no certificate");
     return undefined;
   }
-  const fault = (stream as unknown as WithVerdict).ssl.verifyError();
+  const fault = certificateFault(stream);
   if (fault !== null) throw new TlsError(`the client's certificate is not trusted: ${fault.message}`);
   return serverTls.principalOf(certificate.raw);
 }

@@ -1,9 +1,10 @@
 import type net from "node:net";
 import type tls from "node:tls";
-import { KIB, view } from "../../base/bytes.ts";
+import { KIB } from "../../base/bytes.ts";
 import type { TlsError } from "../../base/errors.ts";
 import type { Receiver, Socket } from "../../base/network.ts";
 import { plainAddress } from "../socket.ts";
+import { readInto } from "./internals.ts";
 
 /** Node ends even a write that the kernel took at once only in the next turn, so a few must be let pass. */
 const CONGESTED_FROM_BYTES = 64 * KIB;
@@ -41,8 +42,16 @@ export class TlsSocket implements Socket {
     this.#stream = stream;
     stream.on("error", () => stream.destroy());
     stream.on("end", () => this.close());
-    stream.on("data", (chunk: Buffer) => this.#deliver(chunk));
+    const receiver = this.#receiver;
+    readInto(stream, {
+      buffer: () => receiver.space(),
+      callback: (sizeBytes) => {
+        if (!this.#isClosing) receiver.received(sizeBytes);
+        return true;
+      },
+    });
     if (this.#isPaused) stream.pause();
+    else stream.resume();
   }
 
   write(bytes: Uint8Array): void {
@@ -86,16 +95,6 @@ export class TlsSocket implements Socket {
   abort(): void {
     this.#isClosing = true;
     if (!this.#wire.destroyed && !this.#stream?.destroyed) this.#wire.resetAndDestroy();
-  }
-
-  #deliver(chunk: Buffer): void {
-    for (let at = 0; at < chunk.length && !this.#isClosing;) {
-      const space = this.#receiver.space();
-      const sizeBytes = Math.min(space.length, chunk.length - at);
-      space.set(sizeBytes === chunk.length ? chunk : view(chunk, at, at + sizeBytes));
-      at += sizeBytes;
-      this.#receiver.received(sizeBytes);
-    }
   }
 
   readonly #onWritten = (error?: Error | null): void => {
