@@ -3,11 +3,10 @@ import type { Logger } from "../../base/logger.ts";
 import type { Receiver, Socket, SocketOptions } from "../../base/network.ts";
 import { setBufferSizes } from "../socket.ts";
 import { reasonOf } from "./context.ts";
-import { answer, verifiedPrincipal } from "./handshake.ts";
+import { answer, isNotTls, verifiedPrincipal } from "./handshake.ts";
 import { TlsSocket } from "./socket.ts";
 
 const HANDSHAKE_MS = 10_000;
-const HANDSHAKE_RECORD = 0x16;
 /** The alerts unexpected_message and close_notify. Kafka's clients know by these bytes that the port speaks TLS. */
 const NOT_TLS_ALERTS = Buffer.from("1503030002020a15030300020100", "hex");
 const REPORTS_PER_SECOND = 10;
@@ -30,28 +29,24 @@ export function tlsAcceptor(
     const deadline = setTimeout(() => fail(`it was not done in ${HANDSHAKE_MS} ms`), HANDSHAKE_MS);
     wire.once("close", () => clearTimeout(deadline));
 
-    // A connection that sends nothing costs no TLS state.
-    wire.once("readable", () => {
-      const first = wire.read() as Buffer | null;
-      if (first === null) return socket.close();
-      if (first[0] !== HANDSHAKE_RECORD) {
-        wire.write(NOT_TLS_ALERTS);
-        return fail("it speaks plain text, and this listener TLS");
+    // With nothing read ahead of it, Node's TLS reads 64 KiB at a time, and otherwise 1 and 16 KiB in turn.
+    const serverTls = options.tls!();
+    const stream = answer(wire, serverTls);
+    const onError = (error: Error): void => {
+      if (!isNotTls(error)) return fail(reasonOf(error));
+      // Node keeps the connection open until this error has been handled.
+      wire.write(NOT_TLS_ALERTS);
+      fail("it speaks plain text, and this listener TLS");
+    };
+    stream.on("error", onError).on("end", () => socket.close());
+    stream.once("secure", () => {
+      try {
+        socket.peerPrincipal = verifiedPrincipal(stream, serverTls);
+      } catch (error) {
+        return fail(reasonOf(error));
       }
-      wire.unshift(first);
-      const serverTls = options.tls!();
-      const stream = answer(wire, serverTls);
-      const onError = (error: Error): void => fail(reasonOf(error));
-      stream.on("error", onError).on("end", () => socket.close());
-      stream.once("secure", () => {
-        try {
-          socket.peerPrincipal = verifiedPrincipal(stream, serverTls);
-        } catch (error) {
-          return fail(reasonOf(error));
-        }
-        clearTimeout(deadline);
-        socket.open(stream.off("error", onError));
-      });
+      clearTimeout(deadline);
+      socket.open(stream.off("error", onError));
     });
   };
 }

@@ -41,8 +41,14 @@ export function call(wire: Duplex, access: OpenTlsAccess, host: string): tls.TLS
   });
 }
 
+/** Whether the other side's bytes were no TLS record at all. */
+export function isNotTls(error: unknown): boolean {
+  return /wrong version number|packet length too long|unknown protocol|https? (proxy )?request/.test(reasonOf(error));
+}
+
 /** A caller's failure in plain words. Undefined for a fault of the network, which may pass. */
 export function refusalOf(error: unknown, stream: tls.TLSSocket): TlsError | undefined {
+  if (isNotTls(error)) return new TlsError("it does not speak TLS on this port", { cause: error });
   const problem = problemOf(systemCode(error) ?? "", reasonOf(error), Boolean(stream.authorizationError));
   return problem === undefined ? undefined : new TlsError(problem, { cause: error });
 }
@@ -51,7 +57,6 @@ function problemOf(code: string, reason: string, isUnverified: boolean): string 
   if (code === "ERR_TLS_CERT_ALTNAME_INVALID")
     return `its certificate is for another host: ${reason.replace(/^.*?: /, "")}`;
   if (isUnverified) return `its certificate is not trusted: ${reason}`;
-  if (/wrong version number|packet length too long/.test(reason)) return "it does not speak TLS on this port";
   if (/alert certificate required/.test(reason)) return "it requires a client certificate";
   if (/alert (bad certificate|unknown ca|certificate)/.test(reason)) return `it refused our certificate: ${reason}`;
   if (/alert protocol version/.test(reason)) return "it speaks none of our versions of TLS";
