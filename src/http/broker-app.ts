@@ -6,6 +6,7 @@ import { Clients } from "./clients.ts";
 import { failure, type HttpEnv } from "./context.ts";
 import { refuseForeigners } from "./hosts.ts";
 import { insistOnHttps, Login } from "./login.ts";
+import { serveMetrics } from "./metrics/metrics.ts";
 import { pageRoutes } from "./page.ts";
 import { servesConsole } from "./policy.ts";
 import type { Inside } from "./status.ts";
@@ -48,8 +49,7 @@ export function brokerApp(inside: Inside): BrokerApp {
     if (services.authorizer.allows(context.var.asker, "describe", "cluster", CLUSTER_NAME)) return next();
     return failure(context, 403, "CLUSTER_AUTHORIZATION_FAILED", "The metrics need the right to describe the cluster.");
   });
-
-  // The metrics go here.
+  app.get("/metrics", serveMetrics);
 
   app.use(async (context, next) => {
     if (servesConsole(services.config)) return next();

@@ -1,4 +1,5 @@
 // Which part of a log may be compacted, and whether it is time.
+import { sumOf } from "../base/figures.ts";
 import type { Log } from "../log/log.ts";
 import type { Segment } from "../log/segment/segment.ts";
 import type { Partition } from "../replication/partition.ts";
@@ -38,6 +39,12 @@ export function isAtRest(log: Log): boolean {
 
 export function dirtyOffsetOf(log: Log): number {
   return Math.max(log.cleanOffset, log.startOffset);
+}
+
+/** The closed segments that compaction has not been through. */
+export function dirtyBytesOf(log: Log): number {
+  if (log.segments.length === 1 || !isCompacted(log.settings)) return 0;
+  return sumOf(log.segments.slice(log.segmentIndexOf(dirtyOffsetOf(log)), -1), ({ file }) => file.sizeBytes);
 }
 
 /** Closes an active segment that would otherwise keep a record from compaction for longer than allowed (KIP-354). */

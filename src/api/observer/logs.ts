@@ -16,15 +16,16 @@ const PARTITIONS_PER_LOOK_AT_CLOCK = 128;
 export async function visitReplicas(
   clock: Clock,
   topics: Iterable<HostedTopic>,
-  visit: (partition: Partition) => void,
+  visit: (partition: Partition, topic: HostedTopic) => void,
 ): Promise<void> {
   const pace = pacer(clock);
   let count = 0;
   // A copy, so that a topic that is made again meanwhile does not come twice.
-  for (const { partitions } of Array.from(topics)) {
+  for (const topic of Array.from(topics)) {
+    const { partitions } = topic;
     for (let index = 0; index < partitions.length; index++) {
       const partition = partitions[index];
-      if (partition !== undefined) visit(partition);
+      if (partition !== undefined) visit(partition, topic);
       if (++count % PARTITIONS_PER_LOOK_AT_CLOCK === 0) await pace();
     }
   }

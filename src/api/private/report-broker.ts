@@ -13,7 +13,7 @@ export const reportBroker = serve(
     const online = (await directoryUses(services)).flatMap(({ store: { path, health }, logBytes, damagedLogs }) => {
       const space = health.space();
       if (space === undefined || health.offline) return [];
-      const refusesWrites = health.isFull || health.trouble !== undefined;
+      const refusesWrites = !health.takesRecords;
       const { totalBytes, freeBytes: usableBytes } = space;
       return { path, isOnline: true, refusesWrites, damagedLogs, logBytes, totalBytes, usableBytes };
     });

@@ -57,6 +57,10 @@ export class Health {
     return this.#full !== undefined;
   }
 
+  get takesRecords(): boolean {
+    return !this.isFull && this.trouble === undefined;
+  }
+
   /** Counts an append against the free space, or says why there can be none. */
   admit(sizeBytes: number, nowMs: number, mayPassFloor: boolean): Refusal | undefined {
     if (this.trouble !== undefined) return this.trouble;

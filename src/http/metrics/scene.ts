@@ -1,0 +1,94 @@
+// All that a scrape must wait for, or go through the logs for, is gathered here once.
+import { type LagTotal, measuredGroups, totalOf } from "../../api/observer/groups.ts";
+import type { PartitionLag } from "../../api/observer/lag-meter.ts";
+import { type DirectoryUse, directoryUses, isLed, visitReplicas } from "../../api/observer/logs.ts";
+import { isUnderReplicated } from "../../api/observer/standing.ts";
+import { openTransactions } from "../../api/observer/transactions.ts";
+import type { Services } from "../../api/services.ts";
+import { pacer } from "../../base/clock.ts";
+import type { DiskSpace } from "../../base/disk.ts";
+import { entryOf } from "../../base/maps.ts";
+import type { Group } from "../../groups/machine.ts";
+import type { HostedTopic } from "../../replication/hosted-topics.ts";
+import type { Partition } from "../../replication/partition.ts";
+import type { TransactionState } from "../../transactions/state.ts";
+import { dirtyBytesOf } from "../../upkeep/plan.ts";
+import { holds, type Visit } from "../api/visit.ts";
+import { type Descriptors, descriptors } from "./descriptors.ts";
+
+/** Well under Prometheus' usual timeout of 10 s. */
+const LAG_WAIT_MS = 2000;
+
+type Viewer = Pick<Visit, "services" | "asker">;
+
+export interface Scene {
+  readonly services: Services;
+  /** Those that the asker may describe, and of which this broker has a replica. */
+  readonly topics: readonly HostedTopic[];
+  /** The replicas of those topics. */
+  readonly replicas: readonly Partition[];
+  /** Of all replicas, whoever asks. */
+  readonly totals: Totals;
+  readonly directories: readonly (DirectoryUse & { readonly space: DiskSpace })[];
+  readonly groups: readonly Group[];
+  readonly lags: readonly (LagTotal & { readonly group: string; readonly topic: string })[];
+  /** Oldest first. */
+  readonly transactions: readonly TransactionState[];
+  readonly descriptors: Descriptors | undefined;
+}
+
+interface Totals {
+  replicas: number;
+  leaders: number;
+  underReplicated: number;
+  underMinInSync: number;
+  dirtyBytes: number;
+}
+
+export async function sceneFor(viewer: Viewer): Promise<Scene> {
+  const { services } = viewer;
+  const groups = await groupsFor(viewer);
+  const directories = (await directoryUses(services)).flatMap((use) => {
+    const space = use.store.health.space();
+    return space === undefined ? [] : { ...use, space };
+  });
+  const rest = { transactions: await openTransactions(services), descriptors: await descriptors() };
+  return { services, directories, ...groups, ...rest, ...(await replicasFor(viewer)) };
+}
+
+async function replicasFor(viewer: Viewer): Promise<Pick<Scene, "topics" | "replicas" | "totals">> {
+  const { host, replicas: hosted } = viewer.services;
+  const totals = { replicas: 0, leaders: 0, underReplicated: 0, underMinInSync: 0, dirtyBytes: 0 };
+  const topics: HostedTopic[] = [];
+  const replicas: Partition[] = [];
+  let last: HostedTopic | undefined;
+  await visitReplicas(host.clock, hosted.topics(), (partition, topic) => {
+    if (topic !== last && holds(viewer, "describe topic", topic.image.name)) topics.push(topic);
+    last = topic;
+    if (topics.at(-1) === topic) replicas.push(partition);
+    totals.replicas++;
+    totals.dirtyBytes += dirtyBytesOf(partition.log);
+    if (!isLed(partition)) return;
+    totals.leaders++;
+    if (isUnderReplicated(partition.state)) totals.underReplicated++;
+    if (!partition.hasMinInSync) totals.underMinInSync++;
+  });
+  return { topics, replicas, totals };
+}
+
+async function groupsFor(viewer: Viewer): Promise<Pick<Scene, "groups" | "lags">> {
+  const { services } = viewer;
+  const found = await measuredGroups(services, null, (group) => holds(viewer, "describe group", group), LAG_WAIT_MS);
+  const pace = pacer(services.host.clock);
+  const lags = [];
+  for (const { group, offsets } of found) {
+    const byTopic = new Map<string, PartitionLag[]>();
+    for (const row of offsets ? services.observer.lags.of(offsets) : [])
+      entryOf(byTopic, row.topic, () => []).push(row);
+    for (const [topic, rows] of byTopic) {
+      if (holds(viewer, "describe topic", topic)) lags.push({ ...totalOf(rows), group: group.id, topic });
+    }
+    await pace();
+  }
+  return { groups: found.map(({ group }) => group), lags };
+}
