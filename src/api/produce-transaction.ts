@@ -44,6 +44,7 @@ export function mayTransact(
   { topicData }: RequestOf<typeof Produce>,
   access: Access<ProduceRight>,
 ): boolean {
+  if (access.holds("write transactional-id", id)) return true;
   const isUsed = topicData.some(({ partitionData }) => partitionData.some(({ records }) => isInTransaction(records)));
   return !isUsed || access.may("write transactional-id", id);
 }

@@ -54,7 +54,7 @@ function create(session: Session, names: string[], flags: CreateFlags): Promise<
     const [made] = await session.admin.createTopics([topic], { ifNotExists, signal: session.signal });
     if (made === undefined) return [{ name, created: false }, `Topic ${name} exists already.`];
     const shape = `${plural(made.partitions, "partition")} and ${plural(made.replicationFactor, "replica")} of each`;
-    return [{ ...made, created: true }, `Created topic ${name}, with ${shape}.`];
+    return [{ ...made, created: true }, `Created topic ${name}${made.partitions < 0 ? "" : `, with ${shape}`}.`];
   });
 }
 

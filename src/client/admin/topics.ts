@@ -24,7 +24,7 @@ export interface NewTopic {
 
 export interface CreatedTopic {
   readonly name: string;
-  /** Both are -1 from Kafka before 2.4. */
+  /** Both are -1 from Kafka before 2.4, and for a caller that may not describe the topic's settings. */
   readonly partitions: number;
   readonly replicationFactor: number;
 }
@@ -179,8 +179,11 @@ async function untilKnown(
   const { host } = cluster;
   const over = new AbortController();
   const body = { topics: names.map((name) => ({ name })), allowAutoTopicCreation: false };
+  // A topic that the caller may not describe looks the same before and after.
+  const isSettled = (topic: TopicMetadata): boolean =>
+    topic.error === Errors.TOPIC_AUTHORIZATION_FAILED || isKnown(topic);
   const watch = async (nodeId: number): Promise<void> => {
-    for (let looks = 1; !(await cluster.call(nodeId, Metadata, body)).topics.every(isKnown); looks++) {
+    for (let looks = 1; !(await cluster.call(nodeId, Metadata, body)).topics.every(isSettled); looks++) {
       await sleep(host.clock, backoffMs(host, looks), over.signal);
     }
   };

@@ -38,6 +38,9 @@ export class Authorizer {
     this.#superUsers = new Set(superUsersIn(settings["super.users"]));
     this.#whenUncovered = settings["allow.everyone.if.no.acl.found"] ? EVERY_OPERATION : 0;
     this.#denials = new DenialLog(host);
+    if (this.isEnabled || (acls.size === 0 && this.#superUsers.size === 0)) return;
+    const idle = acls.size > 0 ? "the stored ACLs have" : "super.users has";
+    host.logger.warn(`authorizer.class.name is not set, so ${idle} no effect, and every client may do everything.`);
   }
 
   /** It logs nothing. */
@@ -91,6 +94,7 @@ export class Authorizer {
     const acls = this.#acls;
     const topics = new Map<string, number>();
     let version = acls.version;
+    let writer: { version: number; writes: boolean } | undefined;
     const onTopic = (name: string): number => {
       let operations = version === acls.version ? topics.get(name) : undefined;
       if (operations !== undefined) return operations;
@@ -115,7 +119,10 @@ export class Authorizer {
         return false;
       },
       operationsOn: (type, name = CLUSTER_NAME) => operationsOn(type, name) & APPLICABLE[type],
-      writesSomeTopic: () => this.#writesSomeTopic(asker),
+      writesSomeTopic: () => {
+        if (writer?.version !== acls.version) writer = { version: acls.version, writes: this.#writesSomeTopic(asker) };
+        return writer.writes;
+      },
       isUnlimited: false,
     };
   }
