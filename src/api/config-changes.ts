@@ -5,10 +5,11 @@ import { checkGroup, GROUP_SETTINGS } from "../config/group-configs.ts";
 import { NO_SETTINGS } from "../config/layers.ts";
 import { checkBrokerName, NO_GROUP_ID, unservedResourceType } from "../config/resources.ts";
 import type { SettingTexts } from "../config/setting.ts";
+import { turnsTieringOn } from "../config/tier-rules.ts";
 import { TOPIC_SETTINGS } from "../config/topic-settings.ts";
 import type { MetadataImage } from "../metadata/image.ts";
 import type { MetadataRecord } from "../metadata/records.ts";
-import { checkTopicName, NO_SUCH_TOPIC } from "../metadata/topic-names.ts";
+import { checkTopicName, isInternalTopic, NO_SUCH_TOPIC } from "../metadata/topic-names.ts";
 import type { ResponseOf } from "../protocol/api.ts";
 import { ResourceType } from "../protocol/config-codes.ts";
 import { Errors, Refusal } from "../protocol/errors.ts";
@@ -85,7 +86,8 @@ function decide(alteration: Alteration, mode: Mode, image: MetadataImage, { conf
     const after = applyEdits(base(topic?.configs ?? NO_SETTINGS), edits, TOPIC_SETTINGS);
     if (after instanceof Refusal) return after;
     // As in Kafka, a bad value is reported ahead of a missing topic.
-    const refusal = (name === "" ? NO_TOPIC_NAME : checkTopicName(name)) ?? config.checkTopic(after);
+    const facts = { isInternal: isInternalTopic(name), wasTiered: turnsTieringOn(topic?.configs ?? NO_SETTINGS) };
+    const refusal = (name === "" ? NO_TOPIC_NAME : checkTopicName(name)) ?? config.checkTopic(after, facts);
     if (refusal !== undefined || topic === undefined) return refusal ?? NO_SUCH_TOPIC;
     return {
       type: "configs",

@@ -6,6 +6,7 @@ import { whenFollowersTrim } from "../replication/leader/low-watermark.ts";
 import { caughtUp } from "../replication/offset-lookup.ts";
 import type { Partition } from "../replication/partition.ts";
 import { check } from "../security/acl/access.ts";
+import type { Tiering } from "../tiering/tiering.ts";
 import { isCompacted, isDeleting } from "../upkeep/policy.ts";
 import { trim } from "../upkeep/retention.ts";
 import { serve } from "./handler.ts";
@@ -19,7 +20,7 @@ interface Answer {
 export const deleteRecords = serve(
   DeleteRecords,
   { judges: ["delete topic"] },
-  async (request, { replicas, host, metadata }, _, access) => {
+  async (request, { replicas, host, metadata, tiering }, _, access) => {
     // Of several mentions of a partition, the last counts.
     const wanted = new Map<string, Map<number, number>>();
     for (const { name, partitions } of request.topics) {
@@ -34,9 +35,9 @@ export const deleteRecords = serve(
         check(access, "delete topic", name)?.error ?? replicas.leader(replicas.topic(name), partitionIndex);
       if (typeof partition === "number") return { partitionIndex, lowWatermark: -1, error: partition };
       const error =
-        (await deleteBefore(partition, offset)) ||
+        (await deleteBefore(partition, offset, tiering)) ||
         (await whenFollowersTrim(partition, metadata.image, host.clock, deadlineMs));
-      return { partitionIndex, lowWatermark: error === Errors.NONE ? partition.log.startOffset : -1, error };
+      return { partitionIndex, lowWatermark: error === Errors.NONE ? partition.startOffset : -1, error };
     };
 
     // All begin before any is waited for, so that they share checkpoints.
@@ -54,7 +55,7 @@ export const deleteRecords = serve(
   },
 );
 
-async function deleteBefore(partition: Partition, asked: number): Promise<ErrorCode> {
+async function deleteBefore(partition: Partition, asked: number, tiering: Tiering): Promise<ErrorCode> {
   const { log } = partition;
   if (isInternalTopic(log.id.topic)) return Errors.INVALID_TOPIC_EXCEPTION;
   if (isCompacted(log.settings) && !isDeleting(log.settings)) return Errors.POLICY_VIOLATION;
@@ -66,5 +67,5 @@ async function deleteBefore(partition: Partition, asked: number): Promise<ErrorC
   if (isPastKnown && !partition.knowsHighWatermark) return Errors.LEADER_NOT_AVAILABLE;
   const offset = asked === UP_TO_HIGH_WATERMARK ? partition.highWatermark.offset : asked;
   if (offset < 0 || offset > partition.highWatermark.offset) return Errors.OFFSET_OUT_OF_RANGE;
-  return trim(log, offset);
+  return partition.remote === undefined ? trim(log, offset) : tiering.deleteBefore(partition, offset);
 }

@@ -45,7 +45,8 @@ function entriesIn(store: LogStore, partition: Partition, { moves }: Replicas): 
   const { log } = partition;
   const partitionIndex = log.id.partition;
   if (log.storage === store.storage) {
-    return [{ partitionIndex, partitionSize: log.sizeBytes, offsetLag: 0, isFutureKey: false }];
+    const remoteSize = partition.remote?.sizeBytes;
+    return [{ partitionIndex, partitionSize: log.sizeBytes, offsetLag: 0, isFutureKey: false, remoteSize }];
   }
   const copy = moves.of(partition)?.copy;
   if (copy?.target !== store) return [];

@@ -42,6 +42,7 @@ export const fetch: Handler<typeof Fetch, "read topic" | "cluster-action cluster
     const maxBytes = Math.min(request.maxBytes, config.broker["fetch.max.bytes"]);
     const fetching = new Fetching(host.clock, turn, session, {
       maxWaitMs: exchange.abandoned ? 0 : request.maxWaitMs,
+      remoteWaitMs: exchange.abandoned ? 0 : config.broker["remote.fetch.max.wait.ms"],
       minBytes: Math.min(request.minBytes, maxBytes),
       maxBytes,
       audience:

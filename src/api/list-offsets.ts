@@ -1,9 +1,10 @@
 import { pacer } from "../base/clock.ts";
+import { andThen } from "../base/maybe-promise.ts";
 import type { RequestOf } from "../protocol/api.ts";
 import { type ErrorCode, Errors } from "../protocol/errors.ts";
 import { isIsolationLevel, READ_COMMITTED } from "../protocol/messages/fetch.ts";
 import { ListOffsets, OffsetQuery } from "../protocol/messages/list-offsets.ts";
-import { caughtUp, lookUpOffset } from "../replication/offset-lookup.ts";
+import { caughtUp, type FoundOffset, lookUpOffset } from "../replication/offset-lookup.ts";
 import type { Partition } from "../replication/partition.ts";
 import { serve } from "./handler.ts";
 
@@ -27,7 +28,7 @@ const FIRST_VERSION_OF_QUERY = new Map<number, number>([
 export const listOffsets = serve(
   ListOffsets,
   { judges: ["describe topic"] },
-  async (request, { replicas, host }, { version }, access) => {
+  async (request, { replicas, host, config }, { version }, access) => {
     const asked = byPartition(request.topics);
     const resolve = (name: string, { wanted, isRepeated }: Query): Partition | ErrorCode => {
       const { partitionIndex, timestamp, currentLeaderEpoch } = wanted;
@@ -49,26 +50,40 @@ export const listOffsets = serve(
 
     const readsCommitted = request.isolationLevel === READ_COMMITTED;
     const pace = pacer(host.clock);
+    const waitMs = request.timeoutMs > 0 ? request.timeoutMs : config.broker["remote.list.offsets.request.timeout.ms"];
+    const deadlineMs = host.clock.elapsedMs() + waitMs;
     const topics = [];
+    const remoteSearches = [];
     for (const [name, queries] of asked) {
       const partitions = [];
       for (const [partitionIndex, query] of queries) {
         const partition = resolve(name, query);
-        let found =
-          typeof partition === "number"
-            ? { error: partition }
-            : lookUpOffset(partition, query.wanted.timestamp, readsCommitted);
-        if (found instanceof Promise) [found] = await Promise.all([found, pace()]);
-        if (found.error === Errors.OFFSET_NOT_AVAILABLE && version < FIRST_VERSION_WITH_OFFSET_NOT_AVAILABLE) {
-          found = { error: Errors.LEADER_NOT_AVAILABLE };
+        const entry = { partitionIndex };
+        const fill = (found: FoundOffset): unknown => Object.assign(entry, forVersion(found, version));
+        partitions.push(entry);
+        if (typeof partition === "number") {
+          fill({ error: partition });
+          continue;
         }
-        partitions.push({ partitionIndex, ...found });
+        const search = andThen(lookUpOffset(partition, query.wanted.timestamp, readsCommitted, deadlineMs), fill);
+        if (!(search instanceof Promise)) continue;
+        // Those that may wait for the object store do so together.
+        if (partition.remote === undefined) await search;
+        else remoteSearches.push(search);
+        await pace();
       }
       topics.push({ name, partitions });
     }
+    await Promise.all(remoteSearches);
     return { topics };
   },
 );
+
+function forVersion(found: FoundOffset, version: number): FoundOffset {
+  const isUnknownCode =
+    found.error === Errors.OFFSET_NOT_AVAILABLE && version < FIRST_VERSION_WITH_OFFSET_NOT_AVAILABLE;
+  return isUnknownCode ? { error: Errors.LEADER_NOT_AVAILABLE } : found;
+}
 
 /** The reply has one entry for each topic and partition, however often the request names it. */
 function byPartition(topics: readonly Topic[]): Map<string, Map<number, Query>> {

@@ -219,7 +219,7 @@ class Producing {
     if (partition.log.storage.health.offline) return this.#turnAway(outcome, batch, Errors.KAFKA_STORAGE_ERROR);
     if (partition.log.retired || !partition.isLeader)
       return this.#turnAway(outcome, batch, Errors.NOT_LEADER_OR_FOLLOWER);
-    outcome.logStartOffset = partition.log.startOffset;
+    outcome.logStartOffset = partition.startOffset;
     if (batch instanceof Refusal) return outcome.refuse(batch);
     const outside = isTransactional(batch) ? this.#checkTransaction(partition, batch) : undefined;
     if (outside !== undefined) return this.#turnAway(outcome, batch, outside);

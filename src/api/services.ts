@@ -11,6 +11,7 @@ import type { Authorizer } from "../security/acl/authorizer.ts";
 import type { QuotaThrottler } from "../security/quotas/throttler.ts";
 import type { TlsKeeper } from "../security/tls/keeper.ts";
 import type { Authenticator } from "../security/sasl/identity.ts";
+import type { Tiering } from "../tiering/tiering.ts";
 import type { Transactions } from "../transactions/transactions.ts";
 import type { Server } from "../transport/server.ts";
 import type { Observer } from "./observer/observer.ts";
@@ -31,6 +32,7 @@ export interface Services {
   readonly authenticator: Authenticator;
   readonly producerIds: ProducerIds;
   readonly replicas: Replicas;
+  readonly tiering: Tiering;
   readonly fetchSessions: FetchSessions;
   readonly groups: Groups;
   readonly transactions: Transactions;

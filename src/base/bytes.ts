@@ -1,4 +1,4 @@
-import type { Fd } from "./disk.ts";
+import type { Socket } from "./network.ts";
 
 export const KIB = 1024;
 export const MIB = 1024 * KIB;
@@ -11,8 +11,8 @@ export interface FileSlice {
   readonly length: number;
   /** Copies `length` bytes, starting `skip` bytes into the slice. Throws if the file is gone. */
   copyTo(into: Uint8Array, at: number, skip: number, length: number): void;
-  /** Offers the rest of the slice to `sendFile`, and returns how many bytes went. Throws if the file is gone. */
-  sendTo(socket: { sendFile(fd: Fd, position: number, length: number): number }, skip: number): number;
+  /** Offers the rest of the slice to the socket, and returns how many bytes went. Throws if the file is gone. */
+  sendTo(socket: Pick<Socket, "sendFile" | "write">, skip: number): number;
 }
 
 /** A window on the same memory. It costs a fraction of `Buffer#subarray`. */

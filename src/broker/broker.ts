@@ -25,6 +25,7 @@ import { Replicas } from "../replication/replicas.ts";
 import { Authorizer } from "../security/acl/authorizer.ts";
 import { NO_AUTHENTICATOR } from "../security/sasl/identity.ts";
 import { QuotaThrottler } from "../security/quotas/throttler.ts";
+import { Tiering } from "../tiering/tiering.ts";
 import { RemotePeers } from "../transactions/remote-peers.ts";
 import { Transactions } from "../transactions/transactions.ts";
 import { Server } from "../transport/server.ts";
@@ -75,8 +76,10 @@ export class Broker {
       shutdown.add(() => tls?.close());
       const stores = directories.openStores({ host, turn, config, tuning, pools: newPools(host, config) }, reserves);
       const world = { host, turn, nodeId, config, metadata };
+      const tiering = await Tiering.open({ ...world, tuning });
+      shutdown.add(() => tiering.close());
       const member = new Member(world);
-      const replicas = new Replicas({ ...world, stores, brokerEpoch: () => member.brokerEpoch });
+      const replicas = new Replicas({ ...world, stores, tier: tiering, brokerEpoch: () => member.brokerEpoch });
       shutdown.add(() => member.close());
       shutdown.add(() => replicas.close().then(() => member.leave()));
       shutdown.add(() => replicas.moves.close());
@@ -105,7 +108,10 @@ export class Broker {
       const failure = Promise.race([stores.failure, member.failure, storeFailure(metadata, stores, home)]);
       await member.serve();
       const authorizer = new Authorizer(host, config.broker, metadata.image.acls);
-      const services = startServices({ ...world, authenticator, authorizer, tls, member, replicas, server }, shutdown);
+      const services = startServices(
+        { ...world, authenticator, authorizer, tls, member, replicas, server, tiering },
+        shutdown,
+      );
       server.throttler = services.quotas;
       server.serve(routesFor(services));
       shutdown.add(() => member.handOver());
@@ -156,6 +162,8 @@ function startServices(
   const { host, config, metadata, replicas } = world;
   const upkeep = new Upkeep(host, config, metadata, replicas);
   shutdown.add(() => upkeep.close());
+  world.tiering.start(replicas);
+  shutdown.add(() => world.tiering.close());
   const groups = startGroups(world);
   shutdown.add(() => groups.close());
   const producerIds = new ProducerIds(metadata);

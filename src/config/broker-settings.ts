@@ -8,6 +8,7 @@ import { REPLICATION_TABLE } from "./replication-settings.ts";
 import { SASL_TABLE } from "./sasl-settings.ts";
 import { honoured, type Setting, type ValuesOf } from "./setting.ts";
 import { TLS_TABLE } from "./tls-settings.ts";
+import { TIER_TABLE } from "./tier-settings.ts";
 import { type Fallback, TOPIC_SETTINGS, type TOPIC_TABLE, type TopicSettings } from "./topic-settings.ts";
 import { anyText, bool, double, int, list, long, oneOf, short, where } from "./value-types.ts";
 
@@ -190,6 +191,7 @@ export const BROKER_TABLE = {
     "The segment.bytes that __transaction_state is created with.",
   ),
   ...ETCD_TABLE,
+  ...TIER_TABLE,
   ...ACL_TABLE,
   "http.host": honoured(hostName, "127.0.0.1", "The address of the HTTP server; empty is every interface."),
   "http.port": honoured(int(-1, 65_535), 8092, "The port of the HTTP server; 0 is a free port, and -1 none."),

@@ -4,21 +4,23 @@ import { resolveTopic } from "./layers.ts";
 import { brokerRow, withLowerPrefix } from "./listener-settings.ts";
 import { checkLockout } from "./quota-settings.ts";
 import { quoted, type SettingTexts, valueProblem } from "./setting.ts";
+import { type TierFacts, tieringProblem } from "./tier-rules.ts";
 import { TOPIC_SETTINGS, type TopicSettings } from "./topic-settings.ts";
 
 /** Checks the whole of a topic's overrides. */
 export function checkTopic(
   defaults: TopicSettings,
   overrides: ReadonlyMap<string, string | null>,
+  tierFacts: TierFacts,
 ): Refusal | undefined {
   for (const [name, text] of overrides) {
     const problem = overrideProblem(name, text);
     if (problem !== undefined) return new Refusal(Errors.INVALID_CONFIG, problem);
   }
-  const { "min.compaction.lag.ms": least, "max.compaction.lag.ms": most } = resolveTopic(
-    defaults,
-    overrides as SettingTexts,
-  );
+  const settings = resolveTopic(defaults, overrides as SettingTexts);
+  const problem = tieringProblem(settings, tierFacts);
+  if (problem !== undefined) return new Refusal(Errors.INVALID_CONFIG, problem);
+  const { "min.compaction.lag.ms": least, "max.compaction.lag.ms": most } = settings;
   if (least <= most) return undefined;
   return new Refusal(
     Errors.INVALID_CONFIG,

@@ -71,20 +71,17 @@ export const UNBUILT_NAMES = `
   num.replica.alter.log.dirs.threads
   offsets.commit.required.acks offsets.load.buffer.size
   offsets.topic.compression.codec
-  remote.fetch.max.wait.ms remote.list.offsets.request.timeout.ms
-  remote.log.index.file.cache.total.size.bytes remote.log.index.file.cache.ttl.ms
-  remote.log.manager.copier.thread.pool.size remote.log.manager.copy.max.bytes.per.second
+  remote.log.index.file.cache.ttl.ms
   remote.log.manager.copy.quota.window.num remote.log.manager.copy.quota.window.size.seconds
   remote.log.manager.expiration.thread.pool.size remote.log.manager.fetch.max.bytes.per.second
   remote.log.manager.fetch.quota.window.num remote.log.manager.fetch.quota.window.size.seconds
-  remote.log.manager.follower.thread.pool.size remote.log.manager.task.interval.ms
+  remote.log.manager.follower.thread.pool.size
   remote.log.manager.task.retry.backoff.max.ms remote.log.manager.task.retry.backoff.ms
   remote.log.manager.task.retry.jitter remote.log.manager.thread.pool.size
   remote.log.metadata.custom.metadata.max.bytes remote.log.metadata.manager.class.name
   remote.log.metadata.manager.class.path remote.log.metadata.manager.impl.prefix
-  remote.log.metadata.manager.listener.name remote.log.reader.max.pending.tasks remote.log.reader.threads
+  remote.log.metadata.manager.listener.name remote.log.reader.max.pending.tasks
   remote.log.storage.manager.class.name remote.log.storage.manager.class.path remote.log.storage.manager.impl.prefix
-  remote.log.storage.system.enable
   replica.high.watermark.checkpoint.interval.ms
   replica.socket.receive.buffer.bytes replication.quota.window.num
   replication.quota.window.size.seconds share.coordinator.append.linger.ms share.coordinator.cached.buffer.max.bytes

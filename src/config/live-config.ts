@@ -87,8 +87,12 @@ export class LiveConfig {
     this.#topicDefaults = resolveTopicDefaults(this.#layers);
   }
 
-  checkTopic(overrides: ReadonlyMap<string, string | null>): Refusal | undefined {
-    return checkTopic(this.#topicDefaults, overrides);
+  checkTopic(
+    overrides: ReadonlyMap<string, string | null>,
+    { isInternal = false, wasTiered = false } = {},
+  ): Refusal | undefined {
+    const hasStore = Boolean(this.#broker["remote.log.storage.url"]);
+    return checkTopic(this.#topicDefaults, overrides, { hasStore, isInternal, wasTiered });
   }
 
   /** The overrides must have passed `checkTopic`. */

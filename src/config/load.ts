@@ -12,6 +12,7 @@ import { idleSaslNotices, saslConfigOf } from "./sasl-config.ts";
 import { valueProblem } from "./setting.ts";
 import { fromEnv, fromFile, fromOverrides, invalidConfig } from "./sources.ts";
 import type { StaticConfig } from "./static-config.ts";
+import { storeProblem } from "./tier-settings.ts";
 
 /** Each source wins over those listed before it. */
 export interface ConfigSources {
@@ -56,6 +57,8 @@ export function loadConfig({ file, env = {}, overrides = {}, port, dataDir }: Co
   };
   const heartbeats = heartbeatProblem(broker);
   if (heartbeats !== undefined) refuse("group.consumer.heartbeat.interval.ms", heartbeats);
+  const store = storeProblem(broker["remote.log.storage.url"], broker["remote.log.storage.system.enable"]);
+  if (store !== undefined) refuse("remote.log.storage.url", store);
   // `dataDir` is one path even if it holds a comma.
   const paths = dataDir === undefined ? broker["log.dirs"].filter(Boolean) : [dataDir];
   const dataDirs = [...new Set(paths.map((path) => resolve(path)))];

@@ -82,10 +82,10 @@ export const TOPIC_TABLE = {
     internal: true,
   }),
   "leader.replication.throttled.replicas": honoured(replicaList, "", "The replicas that are throttled as leaders."),
-  "local.retention.bytes": stored(long(-2), -2, "With tiering, the size kept locally; -2 follows retention.bytes.", {
+  "local.retention.bytes": honoured(long(-2), -2, "With tiering, the size kept locally; -2 follows retention.bytes.", {
     broker: "log.local.retention.bytes",
   }),
-  "local.retention.ms": stored(long(-2), -2, "With tiering, the age kept locally; -2 follows retention.ms.", {
+  "local.retention.ms": honoured(long(-2), -2, "With tiering, the age kept locally; -2 follows retention.ms.", {
     broker: "log.local.retention.ms",
   }),
   "max.compaction.lag.ms": honoured(long(1), UNBOUNDED, "The longest that a record waits for compaction.", {
@@ -135,19 +135,25 @@ export const TOPIC_TABLE = {
   preallocate: stored(bool, false, "Whether a new segment's file is made at its full size.", {
     broker: "log.preallocate",
   }),
-  "remote.copy.lag.bytes": stored(long(-1), -1, "With tiering, how much newer data makes a segment due for upload.", {
-    broker: "log.remote.copy.lag.bytes",
-  }),
-  "remote.copy.lag.ms": stored(long(-1), 0, "With tiering, the age at which a segment is due for upload.", {
-    broker: "log.remote.copy.lag.ms",
-  }),
-  "remote.log.copy.disable": stored(bool, false, "With tiering, whether uploads are paused."),
-  "remote.log.delete.on.disable": stored(bool, false, "Whether turning tiering off deletes what was uploaded."),
-  "remote.storage.enable": honoured(
-    where(bool, "false, as this broker has no tiered storage", (enabled) => !enabled),
-    false,
-    "Whether old segments move to remote storage.",
+  "remote.copy.lag.bytes": honoured(
+    long(-1),
+    -1,
+    "With tiering, how much newer data makes a segment due for upload; -1 follows local.retention.bytes.",
+    {
+      broker: "log.remote.copy.lag.bytes",
+    },
   ),
+  "remote.copy.lag.ms": honoured(
+    long(-1),
+    0,
+    "With tiering, the age at which a segment is due for upload; -1 follows local.retention.ms.",
+    {
+      broker: "log.remote.copy.lag.ms",
+    },
+  ),
+  "remote.log.copy.disable": honoured(bool, false, "With tiering, whether uploads are paused."),
+  "remote.log.delete.on.disable": honoured(bool, false, "Whether turning tiering off deletes what was uploaded."),
+  "remote.storage.enable": honoured(bool, false, "Whether closed segments are uploaded to remote.log.storage.url."),
   "retention.bytes": honoured(long(), -1, "The size past which a partition drops old segments; -1 is no limit.", {
     broker: "log.retention.bytes",
   }),

@@ -104,11 +104,12 @@ export class LogReader {
     return collectAborts(this.#log.segments.slice(this.#log.segmentIndexOf(fromOffset)), fromOffset, toOffset);
   }
 
-  /** The first record from that time or later. */
-  async findTime(timestampMs: number, upTo: Mark): Promise<TimedOffset | undefined> {
+  /** The first record from that time or later, and not before the offset. */
+  async findTime(timestampMs: number, upTo: Mark, minOffset = 0): Promise<TimedOffset | undefined> {
     for (const segment of this.#segmentsBefore(upTo)) {
       if (segment.indexes.maxTimestampMs < timestampMs) continue;
-      const { startOffset, storage } = this.#log;
+      const { storage } = this.#log;
+      const startOffset = Math.max(this.#log.startOffset, minOffset);
       // A batch's newest record may have been deleted or compacted away.
       for (let fromOffset = startOffset; ;) {
         const place = await segment.findTime(timestampMs, fromOffset, endIn(segment, upTo));
@@ -125,13 +126,14 @@ export class LogReader {
     return undefined;
   }
 
-  /** The first record with the greatest timestamp (KIP-734). */
-  async findNewest(upTo: Mark): Promise<TimedOffset | undefined> {
+  /** The greatest timestamp of the records that are not before the offset, or -1. */
+  async maxTimestamp(upTo: Mark, minOffset: number): Promise<number> {
     let greatestMs = -1;
     for (const segment of this.#segmentsBefore(upTo)) {
-      greatestMs = Math.max(greatestMs, await segment.maxTimestampBetween(this.#log.startOffset, endIn(segment, upTo)));
+      const startOffset = Math.max(this.#log.startOffset, minOffset);
+      greatestMs = Math.max(greatestMs, await segment.maxTimestampBetween(startOffset, endIn(segment, upTo)));
     }
-    return this.findTime(greatestMs, upTo);
+    return greatestMs;
   }
 
   #segmentsBefore(upTo: Mark): Segment[] {

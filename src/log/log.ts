@@ -13,7 +13,7 @@ import { ProducerHistory } from "./producer-history.ts";
 import { queueLeadersBatches } from "./replicate.ts";
 import { Producers } from "./producers.ts";
 import { type Mark, Progress } from "./commit/progress.ts";
-import type { SavedLog } from "./checkpoint/saved-state.ts";
+import type { Producer, SavedLog } from "./checkpoint/saved-state.ts";
 import { Segment } from "./segment/segment.ts";
 import type { Storage } from "./storage.ts";
 
@@ -44,7 +44,7 @@ export class Log {
   readonly epochs: Epochs;
   settings: TopicSettings;
   active: Segment;
-  /** It may lie inside the first segment, after DeleteRecords. */
+  /** It may lie inside the first segment, after DeleteRecords. With tiering, the partition may start before it. */
   startOffset: number;
   endOffset: number;
   /** Compaction has left one record for each key before this. */
@@ -214,9 +214,9 @@ export class Log {
     return this.#writer.cutter.truncate(this, offset);
   }
 
-  /** Durably empties the log, which goes on from that offset. */
-  restartAt(offset: number): Promise<void> {
-    return this.#writer.cutter.restartAt(this, offset);
+  /** Durably empties the log, which goes on from that offset, knowing only those producers. */
+  restartAt(offset: number, producers?: readonly Producer[]): Promise<void> {
+    return this.#writer.cutter.restartAt(this, offset, producers);
   }
 
   /** Brings all that derives from the batches up to date with the next one, whether appended or recovered. */

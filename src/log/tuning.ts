@@ -30,6 +30,10 @@ export const TUNING = {
   leastReserveBytes: MIB,
   /** A move copies this much at a time, and hands over once little more than that is left. */
   moveChunkBytes: 512 * KIB,
+  /** A remote segment is downloaded and checked in blocks, which end with the batch that reaches this size. */
+  remoteBlockBytes: 960 * KIB,
+  /** An upload that was given up may still land. It has by the next sweep for orphans, which comes this much later. */
+  remoteSweepPeriodMs: 6 * 3_600_000,
 };
 
 export type Tuning = typeof TUNING;

@@ -23,6 +23,7 @@ import { Writer } from "../protocol/writer.ts";
 import { scramCode, scramMechanismOf } from "../security/sasl/mechanisms.ts";
 import type { BrokerState, MetadataRecord, PartitionRun } from "./records.ts";
 import { fromPlainRuns, plainRuns, readRuns, writeRuns } from "./run-encoding.ts";
+import { isTierRecord, TIER_RECORDS, type TierRecord } from "./tiers/records.ts";
 
 const VERSION = 0;
 const ALL_BROKERS = -1;
@@ -155,7 +156,15 @@ function storedAcl(fields: NumberedAcl): Acl {
   return acl;
 }
 
+const tierWriters = new Map(
+  Object.entries(TIER_RECORDS).map(([type, [typeNumber, shape]]) => [
+    type,
+    stored<Shape>(typeNumber, shape, (fields) => ({ type, ...fields }) as TierRecord),
+  ]),
+);
+
 function writeRecord(writer: Writer, record: MetadataRecord): void {
+  if (isTierRecord(record)) return tierWriters.get(record.type)!(writer, record);
   switch (record.type) {
     case "cluster":
       return writeCluster(writer, record);

@@ -6,6 +6,8 @@ import type { BrokerImage, MetadataRecord, PartitionImage } from "./records.ts";
 import { ReplicaDirectories } from "./replica-directories.ts";
 import { runsOf, withRuns } from "./runs.ts";
 import { ScramUsers } from "./scram-users.ts";
+import { isTierRecord } from "./tiers/records.ts";
+import { type Tiers, WritableTiers } from "./tiers/tiers.ts";
 import { collisionKey } from "./topic-names.ts";
 
 export type { BrokerImage, PartitionImage };
@@ -36,6 +38,7 @@ export interface MetadataImage {
   readonly nextProducerId: number;
   readonly acls: ReadonlyAclSet;
   readonly directories: Pick<ReplicaDirectories, "of" | "counts">;
+  readonly tiers: Tiers;
   /** The settings stored for one broker or, with null, for all. */
   brokerConfigs(nodeId: number | null): Configs;
   groupConfigs(groupId: string): Configs;
@@ -68,6 +71,7 @@ export class WritableImage implements MetadataImage {
   nextProducerId = 0;
   readonly acls = new AclSet();
   readonly directories = new ReplicaDirectories();
+  readonly tiers = new WritableTiers();
   readonly #brokerConfigs = new Map<number | null, Configs>();
   readonly #groupConfigs = new Map<string, Configs>();
   /** As in Kafka, topics that one request creates may collide with each other. */
@@ -113,6 +117,7 @@ export class WritableImage implements MetadataImage {
     this.scramUsers.clear();
     this.quotas.clear();
     this.brokers.clear();
+    this.tiers.clear();
     this.#brokerConfigs.clear();
     this.#groupConfigs.clear();
     return { topicIds: new Set([...oldIds, ...this.apply(snapshot).topicIds]), brokers: true, brokerConfigs: true };
@@ -135,10 +140,15 @@ export class WritableImage implements MetadataImage {
     }
     for (const topic of this.topicsById.values()) yield* recordsOfTopic(topic);
     yield* this.directories.snapshot();
+    yield* this.tiers.snapshot();
   }
 
   /** Returns the id of the topic that the record concerns, if any. */
   #applyOne(record: MetadataRecord): Uuid | undefined {
+    if (isTierRecord(record)) {
+      this.tiers.apply(record);
+      return undefined;
+    }
     switch (record.type) {
       case "cluster":
         this.clusterId = record.clusterId;
@@ -186,6 +196,7 @@ export class WritableImage implements MetadataImage {
         this.topicsByName.delete(name);
         this.#removeName(name);
         this.directories.forget(id);
+        this.tiers.forget(id);
         this.partitionCount -= partitions.length;
         return id;
       }
@@ -202,7 +213,9 @@ export class WritableImage implements MetadataImage {
           return undefined;
         }
         const { id, name, configs, partitions } = this.#topic(resource.id);
-        return this.#put({ id, name, configs: withChanges(configs, changes), partitions });
+        const changed = withChanges(configs, changes);
+        this.tiers.configure(id, changed);
+        return this.#put({ id, name, configs: changed, partitions });
       }
     }
   }

@@ -2,6 +2,7 @@ import type { Uuid } from "../base/uuid.ts";
 import type { Acl } from "../protocol/acls.ts";
 import type { ScramRecord } from "./scram-users.ts";
 import type { QuotaRecord } from "../security/quotas/book.ts";
+import type { TierRecord } from "./tiers/records.ts";
 
 export interface Endpoint {
   /** The listener's name. */
@@ -94,6 +95,7 @@ export type MetadataRecord =
   | { type: "placement"; topicId: Uuid; nodeId: number; directoryId: Uuid; partitions: readonly number[] }
   | { type: "topic-deleted"; id: Uuid }
   | QuotaRecord
+  | TierRecord
   /** A null value removes the setting. */
   | { type: "configs"; resource: ConfigResource; changes: [name: string, value: string | null][] }
   /** Every id below `nextProducerId` belongs to some broker's block. */

@@ -8,7 +8,7 @@ import { type Configs, type MetadataImage, recordsOfTopic, type TopicImage } fro
 import { checkClusterTotal, checkRequestTotal } from "./partition-limits.ts";
 import { placeAsAssigned, placeEvenly } from "./placement.ts";
 import type { Decision, PartitionImage } from "./records.ts";
-import { checkTopicName } from "./topic-names.ts";
+import { checkTopicName, isInternalTopic } from "./topic-names.ts";
 
 /** As a count or a replication factor: take it from the assignments, or else from the broker's settings. */
 export const UNSET = -1;
@@ -23,7 +23,7 @@ export interface CreationRules {
   readonly broker: Pick<BrokerSettings, "num.partitions" | "default.replication.factor" | "max.partitions">;
   isSet(setting: "default.replication.factor"): boolean;
   /** Refuses every null value. */
-  checkTopic(overrides: ReadonlyMap<string, string | null>): Refusal | undefined;
+  checkTopic(overrides: ReadonlyMap<string, string | null>, topic: { isInternal: boolean }): Refusal | undefined;
 }
 
 export interface Creation {
@@ -52,7 +52,7 @@ export function decideCreation(
     const partitions =
       checkNewName(image, topic.name, mention) ??
       checkCase(foldedNames, topic.name, mention) ??
-      rules.checkTopic(configs) ??
+      rules.checkTopic(configs, { isInternal: isInternalTopic(topic.name) }) ??
       place(image, topic, rules, clusterTotal);
     if (partitions instanceof Refusal) return partitions;
     const overLimit = checkClusterTotal(clusterTotal + partitions.length, rules.broker["max.partitions"]);

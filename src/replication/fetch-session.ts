@@ -28,6 +28,8 @@ export class FetchedPartition implements Watcher {
   toldLastStableOffset = -1;
   toldLogStartOffset = -1;
   toldReplicatedOffset = -1;
+  /** The download at whose end it was last to be woken. */
+  awaited: Promise<void> | undefined = undefined;
   readonly #session: FetchSession;
   #watched: Partition | undefined;
 

@@ -9,6 +9,8 @@ import type { Partition } from "./partition.ts";
 
 export interface FetchTerms {
   readonly maxWaitMs: number;
+  /** The least wait for a download, where there is nothing else to give. */
+  readonly remoteWaitMs: number;
   readonly minBytes: number;
   readonly maxBytes: number;
   readonly audience: Audience;
@@ -30,12 +32,17 @@ export class Fetching {
   #isOverdue: boolean;
   #sizeBytes = 0;
   #hasEnough = false;
+  #minBytes: number;
+  /** `remoteWaitMs`, until it is told to hurry. */
+  #graceMs: number;
 
   constructor(clock: Clock, turn: Turn, session: FetchSession, terms: FetchTerms) {
     this.#clock = clock;
     this.#session = session;
     this.#terms = terms;
     this.#isOverdue = terms.maxWaitMs <= 0 || session.size === 0;
+    this.#minBytes = terms.minBytes;
+    this.#graceMs = terms.remoteWaitMs;
     session.onWake = turn.once(Phase.WAKE, () => this.look());
   }
 
@@ -49,6 +56,11 @@ export class Fetching {
 
   /** Answers with what there is. */
   readonly hurry = (): void => {
+    this.#graceMs = 0;
+    this.#expire();
+  };
+
+  readonly #expire = (): void => {
     this.#isOverdue = true;
     this.look();
   };
@@ -90,12 +102,26 @@ export class Fetching {
 
   #decide(): void {
     const isStale = this.#state === "looking-stale";
-    if (this.#hasEnough || this.#sizeBytes >= this.#terms.minBytes || this.#isOverdue || this.#session.isClosed) {
-      return this.#finish();
-    }
+    if (this.#hasEnough || this.#session.isClosed) return this.#finish();
+    if ((this.#sizeBytes >= this.#minBytes || this.#isOverdue) && !this.#beginGrace()) return this.#finish();
     this.#state = "waiting";
-    this.#timer ??= this.#clock.after(this.#terms.maxWaitMs, this.hurry);
+    this.#timer ??= this.#clock.after(this.#terms.maxWaitMs, this.#expire);
     if (isStale) this.look();
+  }
+
+  /** A client that hardly waits would otherwise spin on empty replies. Any partition's records end this wait. */
+  #beginGrace(): boolean {
+    const delayMs = this.#graceMs - (this.#timer === undefined ? 0 : this.#terms.maxWaitMs);
+    if (delayMs <= 0 || this.#sizeBytes > 0 || !this.#isLoading()) return false;
+    this.#isOverdue = false;
+    this.#minBytes = 1;
+    this.#timer = this.#clock.after(delayMs, this.hurry);
+    return true;
+  }
+
+  #isLoading(): boolean {
+    for (const read of this.#reads.values()) if (read.isLoading) return true;
+    return false;
   }
 
   #finish(): void {

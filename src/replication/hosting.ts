@@ -10,6 +10,7 @@ import type { MoveOutcome } from "./move.ts";
 import { Moves } from "./moves.ts";
 import { Partition } from "./partition.ts";
 import type { Placer } from "./placer.ts";
+import { reaches } from "./tier.ts";
 import type { ReplicationWorld } from "./world.ts";
 
 /** How long replies under way can go on reading a log that has moved. */
@@ -64,7 +65,7 @@ export class Hosting {
   serve(log: Log, before?: Partition): void {
     const { image, partitions, traffic } = this.#topics.byId.get(log.id.topicId)!;
     const state = image.partitions[log.id.partition]!;
-    const partition = (partitions[log.id.partition] = new Partition(log, state, before, traffic));
+    const partition = (partitions[log.id.partition] = new Partition(log, state, before, traffic, this.#world.tier));
     // An only replica is right by definition, and those added later copy it.
     if (log.isInDoubt && state.replicas.length === 1) {
       log.isInDoubt = false;
@@ -80,8 +81,21 @@ export class Hosting {
   }
 
   assume(partition: Partition, state = partition.state): void {
+    if (state.leader === this.#world.nodeId) this.#catchUpWithTier(partition);
     partition.assume(state, this.#world.nodeId, this.#world.host.clock.elapsedMs());
     this.#fetchers.update(partition);
+  }
+
+  /** What was uploaded stays, whoever is elected. A leader that lacks some of it goes on after it, with an empty log. */
+  #catchUpWithTier(partition: Partition): void {
+    const { log, remote } = partition;
+    if (remote === undefined || partition.isBeingCut || log.isBeingCut || log.retired) return;
+    const offset = remote.endOffset;
+    if (reaches(log, offset, remote.epochs.at(-1)?.epoch)) return;
+    this.#world.host.logger.warn(
+      `${log.directory.name} lacks records that were uploaded, so it drops its local log and leads from offset ${offset}.`,
+    );
+    void this.#fetchers.cut(partition, { kind: "restart", offset });
   }
 
   #withdraw(partition: Partition): void {

@@ -1,13 +1,16 @@
+import { Epochs } from "../log/epochs.ts";
 import { LogReader } from "../log/log-reader.ts";
 import type { Log } from "../log/log.ts";
 import type { Mark } from "../log/commit/progress.ts";
 import type { PartitionImage } from "../metadata/image.ts";
 import { minInSync } from "../metadata/min-in-sync.ts";
+import type { RemoteLog } from "../metadata/tiers/remote-log.ts";
 import { type ErrorCode, Errors, Refusal } from "../protocol/errors.ts";
 import { isLogAppendTime, lastOffsetDeltaOf, maxTimestampOf, stampBatch } from "../protocol/records/batch.ts";
 import { buildMarker, type Marker } from "../protocol/records/marker.ts";
 import { Followers } from "./leader/followers.ts";
 import { Traffic } from "./traffic.ts";
+import type { Tier } from "./tier.ts";
 import { type OffsetWaiter, Waiters } from "./waiters.ts";
 
 /** Where `append` reports a batch's place. */
@@ -38,6 +41,7 @@ export class Partition {
   readonly reader: LogReader;
   /** Its topic's. */
   readonly traffic: Traffic;
+  readonly tier: Tier | undefined;
   state: PartitionImage;
   /** Lags `state` while a cut is under way. */
   isLeader = false;
@@ -70,9 +74,10 @@ export class Partition {
   #fetchers: Set<Watcher> | undefined;
 
   /** It has no role until `assume`. One that replaces another in the same epoch carries on its leadership. */
-  constructor(log: Log, state: PartitionImage, before?: Partition, traffic = new Traffic()) {
+  constructor(log: Log, state: PartitionImage, before?: Partition, traffic = new Traffic(), tier?: Tier) {
     this.traffic = traffic;
     this.log = log;
+    this.tier = tier;
     this.reader = new LogReader(log);
     this.state = before?.state ?? state;
     this.followers = before?.followers;
@@ -82,6 +87,18 @@ export class Partition {
   /** Consumers read up to here, and `acks=all` is answered up to here. */
   get highWatermark(): Mark {
     return this.log.highWatermark;
+  }
+
+  /** What the object store has of it. Undefined unless the topic has tiering on. */
+  get remote(): RemoteLog | undefined {
+    return this.log.settings["remote.storage.enable"] ? this.tier?.logOf(this.log.id) : undefined;
+  }
+
+  /** Where it starts for clients, in whichever tier. */
+  get startOffset(): number {
+    const { log, remote } = this;
+    if (remote === undefined) return log.startOffset;
+    return remote.count > 0 ? remote.startOffset : Math.max(remote.startOffset, log.startOffset);
   }
 
   /** Every replica, in sync or not, is known to have all before this. */
@@ -222,7 +239,10 @@ export class Partition {
   endOfEpoch(epoch: number): EpochEnd | undefined {
     const { log, state } = this;
     if (epoch === -1 || epoch > state.leaderEpoch) return undefined;
-    return epoch === state.leaderEpoch ? { epoch, endOffset: log.endOffset } : log.epochs.endOf(epoch, log.endOffset);
+    if (epoch === state.leaderEpoch) return { epoch, endOffset: log.endOffset };
+    if (epoch >= (log.epochs.starts[0]?.epoch ?? Infinity)) return log.epochs.endOf(epoch, log.endOffset);
+    const earlier = this.remote?.epochs.filter(({ startOffset }) => startOffset < log.startOffset) ?? [];
+    return new Epochs([...earlier, ...log.epochs.starts]).endOf(epoch, log.endOffset);
   }
 
   /** Where this log parts from one that ends at that offset, in that epoch. */
@@ -234,6 +254,7 @@ export class Partition {
 
   /** The epoch in which the offset was, or will be, written. */
   epochAt(offset: number): number {
+    if (offset < this.log.startOffset) return this.remote?.epochAt(offset) ?? -1;
     return offset < this.log.endOffset ? (this.log.epochs.epochAt(offset) ?? -1) : this.state.leaderEpoch;
   }
 

@@ -3,6 +3,7 @@ import type { Turn } from "../base/turn.ts";
 import type { LiveConfig } from "../config/live-config.ts";
 import type { Stores } from "../log/stores.ts";
 import type { ClusterMetadata } from "../metadata/cluster-metadata.ts";
+import type { Tier } from "./tier.ts";
 
 /** What the parts of replication have in common. */
 export interface ReplicationWorld {
@@ -12,6 +13,7 @@ export interface ReplicationWorld {
   readonly config: LiveConfig;
   readonly metadata: ClusterMetadata;
   readonly stores: Stores;
+  readonly tier: Tier;
   /** Of this start, once it has registered. */
   brokerEpoch(): number;
 }

@@ -4,12 +4,14 @@ export function isDeleting(settings: TopicSettings): boolean {
   return settings["cleanup.policy"].includes("delete");
 }
 
+/** A change of the brokers' default is the one way in which a tiered topic can come by that policy. */
 export function isCompacted(settings: TopicSettings): boolean {
-  return settings["cleanup.policy"].includes("compact");
+  return settings["cleanup.policy"].includes("compact") && !settings["remote.storage.enable"];
 }
 
 const POLICY_SETTINGS = [
   "cleanup.policy",
+  "remote.storage.enable",
   "retention.ms",
   "retention.bytes",
   "min.cleanable.dirty.ratio",

@@ -77,8 +77,8 @@ function theirDefault(field: any, isStruct: boolean): unknown {
   return field.type === "string" ? text : field.type === "bool" ? text === "true" : Number(text);
 }
 
-/** Tagged, and sent to our own brokers alone. */
-const OWN_FIELDS = ["replicatedOffset"];
+/** Tagged, and read by our own brokers and client alone. */
+const OWN_FIELDS = ["replicatedOffset", "producerSnapshot", "remoteSize"];
 
 function ourFields(shape: Shape, version: number): unknown[] {
   return Object.entries(shape)

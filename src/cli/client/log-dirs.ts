@@ -28,6 +28,7 @@ async function describe(session: Session, { broker, topic, replicas }: DescribeF
   const partitions = topic && (await Promise.all(topic.map((name) => partitionsOf(session, name)))).flat();
   const dirs = await session.admin.describeLogDirs({ nodeIds: broker, partitions, signal: session.signal });
   const held = dirs.flatMap((dir) => dir.replicas.map((replica) => ({ ...replica, dir })));
+  const isTiered = held.some(({ remoteBytes }) => remoteBytes !== null);
   await session.print(dirs, () =>
     topic || replicas
       ? table(held, {
@@ -36,6 +37,7 @@ async function describe(session: Session, { broker, topic, replicas }: DescribeF
           TOPIC: (it) => it.topic,
           PARTITION: (it) => it.partition,
           SIZE: (it) => size(it.sizeBytes),
+          ...(isTiered && { REMOTE: (it) => (it.remoteBytes === null ? null : size(it.remoteBytes)) }),
           STATE: (it) => (it.isFuture ? `arriving, ${plural(it.offsetLag, "offset")} behind` : "current"),
         })
       : table(dirs, {
@@ -44,6 +46,7 @@ async function describe(session: Session, { broker, topic, replicas }: DescribeF
           STATE: (it) => (it.isOnline ? "online" : "offline"),
           REPLICAS: (it) => it.replicas.length,
           SIZE: (it) => size(sumOf(it.replicas, ({ sizeBytes }) => sizeBytes)),
+          ...(isTiered && { REMOTE: (it) => size(sumOf(it.replicas, ({ remoteBytes }) => remoteBytes ?? 0)) }),
           FREE: (it) => (it.usableBytes === null ? null : size(it.usableBytes)),
           DISK: (it) => (it.totalBytes === null ? null : size(it.totalBytes)),
         }),

@@ -7,6 +7,8 @@ import { byTopic, comparePartitions, compareText, flatten, keyOf, type TopicPart
 
 export interface StoredReplica extends TopicPartition {
   readonly sizeBytes: number;
+  /** What the object store has of the partition, which its replicas share. Null without tiering. */
+  readonly remoteBytes: number | null;
   readonly offsetLag: number;
   /** A copy that is on its way from another directory of the broker. */
   readonly isFuture: boolean;
@@ -42,8 +44,9 @@ export function describeLogDirs(cluster: Cluster, options: LogDirsOptions): Prom
       totalBytes: totalBytes < 0 ? null : totalBytes,
       usableBytes: usableBytes < 0 ? null : usableBytes,
       replicas: flatten(held)
-        .map(({ topic, partition, partitionSize, offsetLag, isFutureKey }) => {
-          return { topic, partition, sizeBytes: partitionSize, offsetLag, isFuture: isFutureKey };
+        .map(({ topic, partition, partitionSize, remoteSize, offsetLag, isFutureKey }) => {
+          const remoteBytes = remoteSize < 0 ? null : remoteSize;
+          return { topic, partition, sizeBytes: partitionSize, remoteBytes, offsetLag, isFuture: isFutureKey };
         })
         .sort(comparePartitions),
     }));

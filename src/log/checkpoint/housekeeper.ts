@@ -51,6 +51,13 @@ export class Housekeeper {
     await this.#checkpointer.persist(log, discards);
   }
 
+  /** Ends the active segment, which must have records, though it is not full. */
+  async closeActive(log: Log): Promise<void> {
+    log.writeOut();
+    log.roll(log.endOffset);
+    await this.persist(log);
+  }
+
   /** Puts a finished draft's segment in the place of the closed, neighbouring ones that it was made from. */
   async replace(log: Log, sources: readonly Segment[], compacted: Segment): Promise<void> {
     const [first, ...others] = sources;

@@ -83,6 +83,7 @@ const log = {
 };
 
 export const savedLogCodec = new Codec(log, 0);
+export const producersCodec = new Codec({ producers: array(producer) }, 0);
 
 export type SavedLog = Read<typeof log>;
 export type SavedSegment = Read<typeof segment>;

@@ -2,6 +2,7 @@ import { pacer, yieldTurn } from "../../base/clock.ts";
 import { Slots } from "../../base/concurrency.ts";
 import { messageOf } from "../../base/errors.ts";
 import type { Checkpointer } from "../checkpoint/checkpointer.ts";
+import type { Producer } from "../checkpoint/saved-state.ts";
 import { FileGoneError } from "../directory/descriptors.ts";
 import type { Log } from "../log.ts";
 import type { Segment } from "../segment/segment.ts";
@@ -40,11 +41,11 @@ export class Cutter {
     );
   }
 
-  restartAt(log: Log, offset: number): Promise<void> {
+  restartAt(log: Log, offset: number, producers?: readonly Producer[]): Promise<void> {
     return this.#cut(
       log,
       () => offset === log.startOffset && offset === log.endOffset,
-      async () => planRestart(offset),
+      async () => planRestart(offset, producers),
     );
   }
 

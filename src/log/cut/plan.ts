@@ -1,5 +1,6 @@
 // Works out what a log will be after a cut. Nothing here changes it.
 import { lastOffsetOf, batchSizeOf, maxTimestampOf } from "../../protocol/records/batch.ts";
+import type { Producer } from "../checkpoint/saved-state.ts";
 import type { Mark } from "../commit/progress.ts";
 import type { Log } from "../log.ts";
 import { ProducerHistory } from "../producer-history.ts";
@@ -21,8 +22,8 @@ export interface CutPlan {
   readonly producers: Producers;
 }
 
-export function planRestart(offset: number): CutPlan {
-  const producers = new Producers([], []);
+export function planRestart(offset: number, known: readonly Producer[] = []): CutPlan {
+  const producers = new Producers(known, []);
   producers.history = new ProducerHistory(offset);
   return { endOffset: offset, kept: undefined, producers };
 }

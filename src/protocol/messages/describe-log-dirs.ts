@@ -15,7 +15,14 @@ export const DescribeLogDirs = api({
       logDir: string,
       topics: array({
         name: string,
-        partitions: array({ partitionIndex: int32, partitionSize: int64, offsetLag: int64, isFutureKey: bool }),
+        partitions: array({
+          partitionIndex: int32,
+          partitionSize: int64,
+          offsetLag: int64,
+          isFutureKey: bool,
+          /** Ours alone: what the object store has of a tiered partition. */
+          remoteSize: int64.default(-1).since(2).tagged(10_000),
+        }),
       }),
       totalBytes: int64.default(-1).since(4),
       usableBytes: int64.default(-1).since(4),

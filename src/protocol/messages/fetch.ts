@@ -1,6 +1,19 @@
 import { INT32_MAX, INT64_MAX } from "../../base/bytes.ts";
 import { api } from "../api.ts";
-import { array, arrayOf, errorCode, int32, int64, int8, records, string, struct, throttleMs, uuid } from "../schema.ts";
+import {
+  array,
+  arrayOf,
+  bytes,
+  errorCode,
+  int32,
+  int64,
+  int8,
+  records,
+  string,
+  struct,
+  throttleMs,
+  uuid,
+} from "../schema.ts";
 
 /** An `isolationLevel`. */
 export const READ_COMMITTED = 1;
@@ -72,6 +85,8 @@ export const Fetch = api({
         records: records.nullable(),
         /** Ours alone, for followers: every replica has all before this. The tag is far from any that Kafka will use. */
         replicatedOffset: int64.default(-1).since(12).tagged(10_000),
+        /** Ours too, for a follower that is to begin again at the local start of a tiered partition. */
+        producerSnapshot: bytes.since(12).tagged(10_001),
       }),
     }),
     nodeEndpoints: array({ nodeId: int32, host: string, port: int32, rack: string.optional() }).since(16).tagged(0),

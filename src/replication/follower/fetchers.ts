@@ -49,14 +49,16 @@ export class Fetchers implements FetcherKeeper {
     fetcher.close();
   }
 
-  cut(partition: Partition, { kind, offset }: Cut): Promise<void> {
+  cut(partition: Partition, { kind, offset, producers }: Cut): Promise<void> {
     const { log } = partition;
     if (offset < log.highWatermark.offset && log.startOffset < log.endOffset) {
       this.world.host.logger.warn(
         `${log.directory.name} loses its committed records from offset ${offset} to ${log.highWatermark.offset}, as its leader does not have them.`,
       );
     }
-    const cutting = this.#guard(partition, () => (kind === "truncate" ? log.truncate(offset) : log.restartAt(offset)))
+    const cutting = this.#guard(partition, () =>
+      kind === "truncate" ? log.truncate(offset) : log.restartAt(offset, producers),
+    )
       .catch((error: unknown) => this.complain(partition, `it could not be truncated (${messageOf(error)}).`))
       .finally(() => this.#cuts.delete(cutting));
     this.#cuts.add(cutting);

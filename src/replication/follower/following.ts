@@ -1,4 +1,6 @@
 import { messageOf } from "../../base/errors.ts";
+import type { Producer } from "../../log/checkpoint/saved-state.ts";
+import { producersIn } from "../../log/producer-snapshot.ts";
 import { isInternalTopic } from "../../metadata/topic-names.ts";
 import { errorName, Errors, type Refusal } from "../../protocol/errors.ts";
 import type { Fetch } from "../../protocol/messages/fetch.ts";
@@ -13,6 +15,8 @@ export type Position = Written<typeof Fetch.request.shape>["topics"][number]["pa
 export interface Cut {
   readonly kind: "truncate" | "restart";
   readonly offset: number;
+  /** As they were at that offset, for a restart. */
+  readonly producers?: readonly Producer[];
 }
 
 /** What a reply calls for. */
@@ -80,8 +84,10 @@ export class Following {
     const { log } = partition;
     const { error, records, divergingEpoch, logStartOffset } = reply;
     if (!this.#isOpen || PASSING_ERRORS.has(error)) return { kind: "retry" };
-    if (error === Errors.OFFSET_OUT_OF_RANGE && logStartOffset >= 0) return { kind: "restart", offset: logStartOffset };
     if (error === Errors.TOPIC_AUTHORIZATION_FAILED) return { kind: "retry", problem: NO_CLUSTER_ACTION };
+    if (error === Errors.OFFSET_OUT_OF_RANGE && logStartOffset >= 0) {
+      return { kind: "restart", offset: logStartOffset, producers: producersIn(reply.producerSnapshot) };
+    }
     if (error !== Errors.NONE) return { kind: "retry", problem: `the leader answers ${errorName(error)}.` };
     if (divergingEpoch.endOffset >= 0) return this.#cutTo(this.lastSharedOffset(divergingEpoch));
     this.#leaderStartOffset = logStartOffset;
@@ -127,6 +133,9 @@ export class Following {
   }
 
   #cutTo(offset: number): Cut {
-    return { kind: offset > this.partition.log.startOffset ? "truncate" : "restart", offset };
+    const { log, remote } = this.partition;
+    // The records before a tiered log's start still exist, so their producers must be remembered.
+    const keepsSome = offset > log.startOffset || (offset === log.startOffset && remote !== undefined);
+    return { kind: keepsSome ? "truncate" : "restart", offset };
   }
 }

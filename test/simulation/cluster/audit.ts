@@ -4,10 +4,11 @@ import { isDamage } from "../../../src/log/inspection/finding.ts";
 import { isInternalTopic } from "../../../src/metadata/topic-names.ts";
 import { Errors } from "../../../src/protocol/errors.ts";
 import { READ_COMMITTED } from "../../../src/protocol/messages/fetch.ts";
-import { readBatches } from "../../../src/protocol/records/read.ts";
 import { findings } from "../workload/inspector.ts";
 import { EARLIEST, fetch, LATEST, listOffset, type Target } from "../workload/requests.ts";
 import { DATA_DIR } from "../workload/site.ts";
+import { auditBucket, remoteDigests } from "./bucket-audit.ts";
+import { digestsOf } from "./digests.ts";
 import type { Copy } from "./checker/history.ts";
 import { batchesOf, listed, RACK, recordsShown } from "./clients/consumer.ts";
 import { readGroup } from "./clients/groups.ts";
@@ -33,7 +34,7 @@ export async function audit(fleet: Fleet): Promise<void> {
     const endOffset = await settledEnd(observer, partition);
     ends.set(partition, endOffset);
     // A follower cannot be asked where its log starts, which may be later than the leader's.
-    const readsFollowers = plan.readsByRack && !history.allowances[partition.name]!.trimmedUpTo;
+    const readsFollowers = plan.readsByRack && !plan.isTiered && !history.allowances[partition.name]!.trimmedUpTo;
     const readers = isInternal ? [] : readsFollowers ? partition.replicaNodes : [undefined];
     await Promise.all(readers.map((nodeId) => readToEnd(observer, partition, endOffset, nodeId)));
   }
@@ -41,6 +42,7 @@ export async function audit(fleet: Fleet): Promise<void> {
     await observer.persist(`Reading ${group}`, () => readGroup(observer, group, true));
   }
 
+  if (plan.isTiered) await auditBucket(fleet);
   const last = await fleet.partitionsOnceWhole();
   stage.note("observer", "stops the brokers");
   for (const node of nodes) node.downMs = Infinity;
@@ -48,6 +50,13 @@ export async function audit(fleet: Fleet): Promise<void> {
   for (const [{ name }, endOffset] of ends) {
     const { replicaNodes } = last.find((it) => it.name === name)!;
     for (const nodeId of replicaNodes) history.copies.push(copyOn(nodes[nodeId - 1]!, name, endOffset));
+  }
+  for (const [name, digests] of plan.isTiered ? remoteDigests(fleet) : []) {
+    const remote = new Map(digests);
+    for (const { nodeId, digests: local } of history.copies.filter(({ partition }) => partition === name)) {
+      const odd = local.find(([offset, digest]) => (remote.get(offset) ?? digest) !== digest);
+      assert(!odd, `Broker ${nodeId} has ${odd?.join(": ")} in ${name}, and the bucket ${remote.get(odd?.[0] ?? -1)}`);
+    }
   }
   for (const { machine, nodeId } of world.random.chance(0.1) ? nodes : []) {
     const [damage] = (await findings({ machine, world })).filter(isDamage);
@@ -107,15 +116,7 @@ async function readToEnd(router: Router, partition: Partition, endOffset: number
 function copyOn({ nodeId, machine }: Node, partition: string, endOffset: number): Copy {
   const { files } = machine.drive;
   const segments = files.files(`${DATA_DIR}/${partition}`).filter((path) => path.endsWith(".log"));
-  const digests = segments
-    .flatMap((path) => readBatches(files.read(path)))
-    .filter(({ baseOffset }) => baseOffset < endOffset)
-    .flatMap(({ records, leaderEpoch, producerId }) =>
-      records.map(({ offset, timestampMs, key, value, headers }) => {
-        const content = headers[0]?.key ?? `${key?.toString("hex")}=${value?.toString("hex")}`;
-        return [offset, `${content} (epoch ${leaderEpoch}, producer ${producerId}, time ${timestampMs})`] as const;
-      }),
-    );
+  const digests = segments.flatMap((path) => digestsOf(files.read(path), endOffset));
   const startOffset = segments[0] ? Number.parseInt(basename(segments[0]), 10) : 0;
   return { partition, nodeId, startOffset, digests };
 }

@@ -4,11 +4,12 @@
 const FAILED_START = /^A running broker with other data directories has node\.id/;
 
 /** No fault here damages a file, and only a lossy topic may lose what was committed. */
-const ALARMING_WARNING = /loses its committed records|has lost records|damage/;
+const ALARMING_WARNING = /loses its committed records|has lost records|lacks records|takes back|damage/;
 
 export const explainsFailedStart = (message: string) => FAILED_START.test(message);
 
 export function explainsLogLine(level: string, message: string): boolean {
-  if (level === "warn") return !ALARMING_WARNING.test(message) || message.startsWith("lossy-0 loses its committed");
+  if (level === "warn")
+    return !ALARMING_WARNING.test(message) || /^lossy-0 (loses its committed|lacks records)/.test(message);
   return level !== "error" || message.includes("with the loss of the records that it lacks (lossy-0)");
 }

@@ -1,9 +1,13 @@
-// `npm run simulate -- FIRST [LAST] [--bug NAME]`: one seed prints its trace, and a range lists the seeds that fail.
+// `npm run simulate -- FIRST [LAST] [--bug NAME | --tiered]`: one seed prints its trace, and a range lists the seeds that fail.
 import { parseArgs } from "node:util";
 import { BUGS } from "./bugs.ts";
 import { runSeed } from "./story.ts";
+import { tiered } from "./tiered-plan.ts";
 
-const { values, positionals } = parseArgs({ options: { bug: { type: "string" } }, allowPositionals: true });
+const { values, positionals } = parseArgs({
+  options: { bug: { type: "string" }, tiered: { type: "boolean" } },
+  allowPositionals: true,
+});
 const [first = 1, last] = positionals.map(Number);
 const bug = values.bug === undefined ? undefined : BUGS[values.bug];
 if (values.bug !== undefined && !bug) throw new Error(`--bug must be one of ${Object.keys(BUGS).join(", ")}.`);
@@ -13,7 +17,7 @@ if (!Number.isInteger(first) || !Number.isInteger(last ?? 0))
 
 let failedCount = 0;
 for (let seed = first; seed <= (last ?? first); seed++) {
-  const outcome = await runSeed(seed, bug?.focus);
+  const outcome = await runSeed(seed, values.tiered ? tiered : bug?.focus);
   const { failure } = outcome;
   if (last === undefined) console.log(outcome.trace().join("\n"));
   if (!failure) continue;

@@ -2,7 +2,7 @@ import { KIB } from "../../../src/base/bytes.ts";
 import { smallTuning } from "../workload/plan.ts";
 import type { Settings } from "../workload/requests.ts";
 import type { Random } from "../world/random.ts";
-import { FAULT_NAMES } from "./faults/faults.ts";
+import { FAULT_NAMES, type FaultName } from "./faults/faults.ts";
 
 /** Every run has it, with two partitions or more. */
 export const FIRST_TOPIC = "plain";
@@ -29,7 +29,7 @@ export function randomPlan(random: Random) {
     random.shuffled(all).slice(0, random.integer(least, most));
   const leaseMs = random.pick([1000, 1000, 3000]);
   const durability = random.pick(["disk", "disk", "disk", "page-cache"]);
-  const faults = [...someOf(FAULT_NAMES, 2, 8), ...someOf(["chaseLeaders"] as const, 0, 1)];
+  const faults: FaultName[] = [...someOf(FAULT_NAMES, 2, 8), ...someOf(["chaseLeaders"] as const, 0, 1)];
   const readsByRack = random.chance(0.5);
   const segmentBytes = () => random.pick([KIB, 8 * KIB, 1024 * KIB]);
   const settingsByKind: Record<TopicKind, Settings> = {
@@ -62,6 +62,7 @@ export function randomPlan(random: Random) {
     leaseMs,
     durability,
     readsByRack,
+    isTiered: false,
     tuning: { ...smallTuning(random), leastReserveBytes: KIB, recoveryCheckpointDelayMs: random.pick([1, 3000]) },
     drive: { slowestCallMs: random.pick([0.1, 2, 20]), stallChance: random.pick([0, 0, 0.02]) },
     config: {
@@ -84,6 +85,8 @@ export function randomPlan(random: Random) {
     topics: [topic("plain"), ...someOf(["trimmed", "compacted", "lossy"] as const, 0, 2).map((kind) => topic(kind))],
     /** Made while the faults go on. */
     laterTopics: [topic("plain", "later")],
+    /** Of the topic that is made and deleted again and again. */
+    scratchSettings: {} as Settings,
     internalSegmentBytes: random.pick([KIB, undefined]),
     /** How much metadata comes between two snapshots. A broker that is down for two needs one. */
     snapshotBytes: random.pick([3, 20, 256]) * KIB,

@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { FileMetadataStore } from "../../../src/metadata/file-store.ts";
 import { OFFSETS_TOPIC, TRANSACTION_TOPIC } from "../../../src/metadata/topic-names.ts";
 import { alterTopic } from "../workload/requests.ts";
+import type { Random } from "../world/random.ts";
 import { World } from "../world/world.ts";
 import { audit } from "./audit.ts";
 import { check } from "./checker/check.ts";
@@ -39,9 +40,9 @@ export interface Outcome {
 }
 
 /** Runs one seed. Runs must not overlap, since a rejection that nobody handles is blamed on the one under way. */
-export async function runSeed(seed: number, amend = (plan: Plan) => plan): Promise<Outcome> {
+export async function runSeed(seed: number, amend = (plan: Plan, _random: Random) => plan): Promise<Outcome> {
   const world = new World(seed);
-  const stage = new Stage(world, amend(randomPlan(world.random)));
+  const stage = new Stage(world, amend(randomPlan(world.random), world.random));
   const blame = (cause: unknown) => world.scheduler.fail(new Error(`Unhandled: ${String(cause)}`, { cause }));
   const unpatch = patch(FileMetadataStore.prototype, "bytesBetweenSnapshots", () => () => stage.plan.snapshotBytes);
   process.on("unhandledRejection", blame);

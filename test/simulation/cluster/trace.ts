@@ -1,4 +1,5 @@
 import type { MetadataRecord, PartitionRun } from "../../../src/metadata/records.ts";
+import { WritableRemoteLog } from "../../../src/metadata/tiers/remote-log.ts";
 import type { Stage } from "./stage.ts";
 import { entriesIn } from "./truth.ts";
 
@@ -31,6 +32,11 @@ function metadataNotes({ world }: Stage) {
       return [`broker ${record.broker.nodeId} is ${record.broker.state} in epoch ${record.broker.epoch}`];
     if (record.type === "placement")
       return [`broker ${record.nodeId} places ${topicNames.get(record.topicId)}-${record.partitions.join()}`];
+    if (record.type === "tier-segments") {
+      const log = new WritableRemoteLog();
+      log.append(record.rows, record.epochs);
+      return [`${topicNames.get(record.topicId)}-${record.partition} has uploaded ${JSON.stringify(log.segment(0))}`];
+    }
     return [JSON.stringify(record)];
   };
   return entriesIn(world.etcd).flatMap(({ atMs, address, records }) => {

@@ -1,5 +1,6 @@
 import type { Host } from "../../../src/base/host.ts";
 import type { Logger } from "../../../src/base/logger.ts";
+import type { SimulatedBuckets } from "./buckets.ts";
 import { simulatedClock } from "./clock.ts";
 import { SimulatedDisk } from "./disk.ts";
 import { Drive } from "./drive.ts";
@@ -19,6 +20,7 @@ interface Surroundings {
   readonly scheduler: Scheduler;
   readonly network: SimulatedNetwork;
   readonly etcd: SimulatedEtcd;
+  readonly buckets: SimulatedBuckets;
 }
 
 const WALL_CLOCK_START_MS = Date.UTC(2030, 0, 1);
@@ -82,6 +84,7 @@ export class Machine {
       jobs: simulatedJobs(lifetime, this.#random.fork(), disk),
       logger: { debug: logAt("debug"), info: logAt("info"), warn: logAt("warn"), error: logAt("error") },
       openKeyValues: async () => this.#surroundings.etcd.connect({ address: this.address, lifetime }),
+      openObjectStore: async (location) => this.#surroundings.buckets.connect(location, this.address, lifetime),
       randomBytes: (sizeBytes) => entropy.bytes(sizeBytes),
     };
   }

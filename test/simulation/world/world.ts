@@ -1,3 +1,4 @@
+import { SimulatedBuckets } from "./buckets.ts";
 import { SimulatedEtcd } from "./etcd.ts";
 import { Machine } from "./machine.ts";
 import { SimulatedNetwork } from "./network.ts";
@@ -11,6 +12,7 @@ export class World {
   readonly network: SimulatedNetwork;
   readonly machines: Machine[] = [];
   #etcd: SimulatedEtcd | undefined;
+  #buckets: SimulatedBuckets | undefined;
 
   constructor(seed: number) {
     this.random = new Random(seed);
@@ -19,6 +21,10 @@ export class World {
 
   get etcd(): SimulatedEtcd {
     return (this.#etcd ??= new SimulatedEtcd(this.scheduler, this.network, this.random.fork()));
+  }
+
+  get buckets(): SimulatedBuckets {
+    return (this.#buckets ??= new SimulatedBuckets(this.scheduler, this.random.fork()));
   }
 
   addMachine(): Machine {

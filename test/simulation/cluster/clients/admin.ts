@@ -112,7 +112,7 @@ export async function runAdmin(router: Router): Promise<void> {
   /** The history knows nothing of this topic. Its logs must come and go without an error. */
   const churn = async () => {
     const name = "scratch";
-    const created = await router.toAny((client) => createTopic(client, name, 1, {}, REPLICAS));
+    const created = await router.toAny((client) => createTopic(client, name, 1, stage.plan.scratchSettings, REPLICAS));
     await router.digest(`Creating ${name}`, created.error, [
       Errors.TOPIC_ALREADY_EXISTS,
       Errors.INVALID_REPLICATION_FACTOR,

@@ -1,5 +1,6 @@
 import type { Node } from "../node.ts";
 import { chaseLeaders, lastOneStanding } from "./ambushes.ts";
+import { BUCKET_FAULTS } from "./buckets.ts";
 import { crashSoon, crashTogether, end } from "./endings.ts";
 import type { Nemesis } from "./nemesis.ts";
 import { cutRoutes, DIRECTIONS, type Party, partyOf, slowRoutes, storeParty } from "./routes.ts";
@@ -8,7 +9,7 @@ import { cutRoutes, DIRECTIONS, type Party, partyOf, slowRoutes, storeParty } fr
 const LONGEST_SKEW_MS = 1_800_000;
 
 /** Each resolves once it has done its harm, and has undone what can be undone. */
-export const FAULTS = {
+const COMMON_FAULTS = {
   chaseLeaders,
   lastOneStanding,
   kill: (it) => crashSoon(it, it.victim(), "kill"),
@@ -95,9 +96,12 @@ export const FAULTS = {
   },
 } satisfies Record<string, (it: Nemesis) => Promise<void>>;
 
+export const FAULTS = { ...COMMON_FAULTS, ...BUCKET_FAULTS };
+
 export type FaultName = keyof typeof FAULTS;
 
-export const FAULT_NAMES = Object.keys(FAULTS) as FaultName[];
+/** Those that any plan may have. */
+export const FAULT_NAMES = Object.keys(COMMON_FAULTS) as FaultName[];
 
 function storeOutage(it: Nemesis): Promise<void> {
   return it.endure(it.begin("the store is out", it.stage.world.etcd.goOut()));

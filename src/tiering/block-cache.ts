@@ -1,0 +1,124 @@
+import { KIB } from "../base/bytes.ts";
+import type { Slots } from "../base/concurrency.ts";
+import type { Bucket } from "./bucket.ts";
+import { downloadBlocks } from "./download.ts";
+import { Load } from "./load.ts";
+import type { Block } from "./segment-index.ts";
+
+/** Keeps the number of runs small enough to look through. */
+const LEAST_CHARGE_BYTES = 64 * KIB;
+/** A run that nobody has come for in this long has lost its reader. */
+const ABANDONED_MS = 5000;
+const WAIT_FOR_ROOM_MS = 20;
+
+export interface OpenSegment {
+  readonly key: string;
+  readonly blocks: readonly Block[];
+  /** By the number of each block that one has. */
+  readonly runs: Map<number, Run>;
+}
+
+/** Neighbouring blocks that are downloaded together. */
+export interface Run {
+  readonly segment: OpenSegment;
+  readonly first: number;
+  readonly count: number;
+  readonly load: Load<Buffer>;
+  readonly chargeBytes: number;
+  /** Whether it was begun before any reader asked for it. */
+  readonly isAhead: boolean;
+  /** Whether a reader has been to its end. */
+  isRead: boolean;
+  usedAtMs: number;
+}
+
+/**
+ * Downloaded blocks, and downloads under way, within a bound. What is yet to be read is not pushed out by other
+ * readers: they wait for room, so that any number of them download each block once. Read-ahead gets half at most.
+ */
+export class BlockCache {
+  sizeBytes = 0;
+  readonly capacityBytes: number;
+  readonly #bucket: Bucket;
+  readonly #slots: Slots;
+  /** The one that was used longest ago comes first. */
+  readonly #runs = new Set<Run>();
+  #waitForRoom: Promise<void> | undefined;
+
+  constructor(bucket: Bucket, slots: Slots) {
+    this.#bucket = bucket;
+    this.#slots = slots;
+    this.capacityBytes = bucket.world.config.broker["remote.log.reader.cache.bytes"];
+  }
+
+  /** The run that has the block, once it is downloaded, or else a promise that resolves when it is worth asking again. */
+  demand(segment: OpenSegment, block: number): Run | Promise<void> {
+    const run = this.touch(segment, block) ?? this.#begin(segment, block, 1, false);
+    if (run === undefined) {
+      return (this.#waitForRoom ??= this.#bucket.pause(WAIT_FOR_ROOM_MS).then(() => (this.#waitForRoom = undefined)));
+    }
+    const bytes = run.load.take();
+    return bytes instanceof Promise ? bytes : run;
+  }
+
+  /** Begins to download the blocks, of which no run may have any, if there is room to spare. */
+  readAhead(segment: OpenSegment, first: number, count: number): Run | undefined {
+    return this.#begin(segment, first, count, true);
+  }
+
+  /** The run that has or will have the block, which now counts as used. */
+  touch(segment: OpenSegment, block: number): Run | undefined {
+    const run = segment.runs.get(block);
+    if (run === undefined) return undefined;
+    run.usedAtMs = this.#bucket.world.host.clock.elapsedMs();
+    this.#runs.delete(run);
+    this.#runs.add(run);
+    return run;
+  }
+
+  #begin(segment: OpenSegment, first: number, count: number, isAhead: boolean): Run | undefined {
+    const bucket = this.#bucket;
+    const nowMs = bucket.world.host.clock.elapsedMs();
+    const blocks = segment.blocks.slice(first, first + count);
+    const sizeBytes = blocks.reduce((sum, block) => sum + block.sizeBytes, 0);
+    const chargeBytes = Math.max(sizeBytes, LEAST_CHARGE_BYTES);
+    if (!this.#makeRoom(chargeBytes, isAhead, nowMs)) return undefined;
+    const download = async (): Promise<Buffer> => {
+      const bytes = Buffer.allocUnsafeSlow(sizeBytes);
+      await downloadBlocks(bucket.store, segment.key, blocks, bytes, bucket.signal);
+      bucket.counts.downloadedBytes += sizeBytes;
+      run.usedAtMs = bucket.world.host.clock.elapsedMs();
+      return bytes;
+    };
+    const load = new Load(bucket, this.#slots.run(download, isAhead ? "in-turn" : "first"), () => this.#drop(run));
+    const run: Run = { segment, first, count, load, chargeBytes, isAhead, isRead: false, usedAtMs: nowMs };
+    for (let block = first; block < first + count; block++) segment.runs.set(block, run);
+    this.#runs.add(run);
+    this.sizeBytes += chargeBytes;
+    return run;
+  }
+
+  #makeRoom(neededBytes: number, isAhead: boolean, nowMs: number): boolean {
+    const spare = [...this.#runs].filter(
+      ({ load, isRead, usedAtMs }) => load.value !== undefined && (isRead || usedAtMs < nowMs - ABANDONED_MS),
+    );
+    const heldBytes = spare.reduce((sum, run) => sum - run.chargeBytes, this.sizeBytes);
+    // A batch that is larger than the cache has it to itself.
+    const limitBytes = isAhead ? this.capacityBytes / 2 : Math.max(this.capacityBytes, neededBytes);
+    if (heldBytes + neededBytes > limitBytes) return false;
+    for (const run of spare) if (this.sizeBytes + neededBytes > this.capacityBytes) this.#drop(run);
+    return true;
+  }
+
+  #drop(run: Run): void {
+    this.#runs.delete(run);
+    this.sizeBytes -= run.chargeBytes;
+    for (let block = run.first; block < run.first + run.count; block++) run.segment.runs.delete(block);
+  }
+}
+
+/** The run must be downloaded. */
+export function bytesOf({ segment: { blocks }, first, load }: Run, block: number): Buffer {
+  const at = blocks[block]!.position - blocks[first]!.position;
+  return load.value!.subarray(at, at + blocks[block]!.sizeBytes);
+}
