@@ -4,6 +4,7 @@
 //   produce { bootstrap, topic, compression, records }   the offsets, after writing to partition 0
 //   consume { bootstrap, topic }                         all the records of partition 0
 //   transact { bootstrap, topic }                        franz-go only; see transact.go
+//   exchange                                             franz-go only; see ../security/clients.ts
 //   place { bootstrap, topic, keys }                     Java only; the partition that each key was written to
 //   startCounting { bootstrap, topic }, stopCounting     Java only; see Client.java
 import { join } from "node:path";

@@ -20,9 +20,14 @@ const VENV = join(CACHE_DIR, "python");
 
 export async function buildMembers(): Promise<void> {
   await run("go", ["build", "-buildvcs=false", "-o", GO_BINARY, "."], { cwd: here("go"), ...SLOW });
-  // The system's librdkafka may be older than the consumer protocol. This package brings its own.
+  await pythonWithLibrdkafka();
+}
+
+/** The system's librdkafka may be older than the consumer protocol. This package brings its own. */
+export async function pythonWithLibrdkafka(): Promise<string> {
   if (!existsSync(join(VENV, "bin/pip"))) await run("python3", ["-m", "venv", VENV], SLOW);
   await run(join(VENV, "bin/pip"), ["install", "--quiet", "--requirement", here("requirements.txt")], SLOW);
+  return join(VENV, "bin/python");
 }
 
 export const LIBRARIES = {

@@ -28,12 +28,14 @@ type message struct {
 type request struct {
 	Command, Bootstrap, Topic, Compression string
 	Records                                []message
+	secured
 }
 
 var commands = map[string]func(context.Context, request) (any, error){
 	"produce":  produce,
 	"consume":  consume,
 	"transact": transact,
+	"exchange": exchange,
 }
 
 var codecs = map[string]kgo.CompressionCodec{
