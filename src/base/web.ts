@@ -1,4 +1,8 @@
+import type { TlsAccess } from "./tls.ts";
+
 export interface UrlRequest {
+  /** For https. By default, Node's authorities are trusted. */
+  readonly tls?: TlsAccess;
   readonly timeoutMs: number;
   readonly headers?: Readonly<Record<string, string>>;
   /** With one, the request is a POST. */

@@ -24,8 +24,13 @@ export async function guardListeners({ host, config, metadata }: World, server: 
 
 /** Only while the cluster has no user at all, so that a restart undoes no change of password and no removal. */
 export async function createInitialUsers({ host, config, metadata }: World): Promise<void> {
-  const { initialUsers } = config.sasl!;
-  if (initialUsers.length === 0 || metadata.image.scramUsers.count > 0) return;
+  const { initialUsers, listeners } = config.sasl!;
+  if (metadata.image.scramUsers.count > 0) return;
+  if (initialUsers.length === 0) {
+    const hasScram = listeners.some(({ mechanisms }) => mechanisms.some(({ name }) => name.startsWith("SCRAM")));
+    if (hasScram) host.logger.warn("There is no SCRAM user yet; sasl.scram.initial.users creates the first.");
+    return;
+  }
   const records: ScramRecord[] = [];
   for (const { mechanism, name: user, password, iterations } of initialUsers) {
     const salt = host.randomBytes(SALT_BYTES);

@@ -1,7 +1,7 @@
 import { type InitialUser, parseInitialUsers } from "../security/sasl/initial-users.ts";
 import type { KeySetSettings } from "../security/sasl/key-set.ts";
 import type { SaslOptions } from "../security/sasl/login-options.ts";
-import { JAAS, jaasOf, LOGIN_MODULES, loginOf, type SettingSource } from "../security/sasl/login-settings.ts";
+import { JAAS, jaasOf, LOGIN_MODULES, loginOf, providerTlsOf, type SettingSource } from "../security/sasl/login-settings.ts";
 import { isMechanism, type Mechanism, MECHANISMS, type ScramMechanism } from "../security/sasl/mechanisms.ts";
 import type { TokenRules } from "../security/sasl/token-verifier.ts";
 import type { BrokerSettings } from "./broker-settings.ts";
@@ -142,7 +142,7 @@ function mechanismConfig(name: Mechanism, settings: BrokerSettings, source: Sett
     options.flatMap(([key, value]) => (key.startsWith(USER) ? [[key.slice(USER.length), value]] : [])),
   );
   if (passwords.size === 0) {
-    source.refuse(JAAS, `must give the users of PLAIN, as in ${LOGIN_MODULES.PLAIN} required user_alice="secret";`);
+    source.refuse(JAAS, `must name ${LOGIN_MODULES.PLAIN} and give the users of PLAIN, as user_<name>="<password>"`);
   }
   if (passwords.has("") || [...passwords.values()].includes("")) source.refuse(JAAS, "has an empty user or password");
   return { name, maxSessionMs, passwords };
@@ -168,6 +168,7 @@ function tokenConfig(settings: BrokerSettings, source: SettingSource): { keys: K
   return {
     keys: {
       url,
+      tls: providerTlsOf(source),
       refreshMs: settings["sasl.oauthbearer.jwks.endpoint.refresh.ms"],
       retryBackoffMs: settings["sasl.oauthbearer.jwks.endpoint.retry.backoff.ms"],
       maxRetryBackoffMs: settings["sasl.oauthbearer.jwks.endpoint.retry.backoff.max.ms"],

@@ -24,11 +24,17 @@ export function fromFile(file: { name: string; bytes: Uint8Array }): Assignment[
 function fileValue(name: string, value: string, origin: string): string {
   const type = brokerRow(name)?.type;
   if (type === undefined) return value;
+  if (!type.isSecret && SWALLOWED_SECRET.test(value)) {
+    throw invalidConfig(origin, `${name} runs on into a line that holds a secret; remove the backslash at its end.`);
+  }
   if (!type.freeText) return value.split("#", 1)[0]!.trim();
   const doubt = (type.isVerbatim ? DOUBTFUL_ANYWHERE : DOUBTFUL_TEXT).find(([pattern]) => pattern.test(value));
   if (doubt !== undefined) throw invalidConfig(origin, `${name} is ${shown(type, value)}, ${doubt[1]}.`);
   return value;
 }
+
+/** Messages and DescribeConfigs would show it as a part of the other value. */
+const SWALLOWED_SECRET = /\.(password|secret|jaas\.config|keystore\.key|initial\.users)\s*=/;
 
 const PLACEHOLDER = "but placeholders are not expanded; write the value out";
 

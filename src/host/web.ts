@@ -1,7 +1,9 @@
 import { once } from "node:events";
 import { createReadStream } from "node:fs";
 import type { IncomingMessage } from "node:http";
+import type { ConnectionOptions } from "node:tls";
 import { MIB } from "../base/bytes.ts";
+import type { TlsAccess } from "../base/tls.ts";
 import type { ReadUrl, UrlRequest } from "../base/web.ts";
 
 const MAX_DOCUMENT_BYTES = MIB;
@@ -18,12 +20,19 @@ export const readUrl: ReadUrl = async (text, request) => {
   }
 };
 
-async function send(url: URL, { headers, body }: UrlRequest, signal: AbortSignal): Promise<IncomingMessage> {
+async function send(url: URL, { headers, body, tls }: UrlRequest, signal: AbortSignal): Promise<IncomingMessage> {
   const { request } = url.protocol === "https:" ? await import("node:https") : await import("node:http");
-  const sent = request(url, { method: body === undefined ? "GET" : "POST", headers, signal, agent: false });
+  const trust = tls && (await trustOptions(tls));
+  const sent = request(url, { method: body === undefined ? "GET" : "POST", headers, signal, agent: false, ...trust });
   // A failure after the headers reaches the response too.
   sent.on("error", () => {}).end(body);
   return ((await once(sent, "response")) as [IncomingMessage])[0];
+}
+
+async function trustOptions(access: TlsAccess): Promise<Pick<ConnectionOptions, "secureContext" | "checkServerIdentity">> {
+  const [{ openAccess }, { clientContext }] = await Promise.all([import("./tls/dial.ts"), import("./tls/context.ts")]);
+  const secureContext = clientContext(await openAccess(access));
+  return access.verifyHostname === false ? { secureContext, checkServerIdentity: () => undefined } : { secureContext };
 }
 
 async function textOf(stream: AsyncIterable<Buffer>): Promise<string> {

@@ -1,10 +1,13 @@
 import { createHmac } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
-import { expect, test, vi } from "vitest";
-import { base64Json, newKey } from "../support/identity-provider.ts";
-import { bearerToken, logIn } from "../support/sasl.ts";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { Client } from "../../src/client.ts";
+import { certificatePath, tlsOptions } from "../support/certificates.ts";
+import { base64Json, CLIENT_SECRET, newKey, startIdentityProvider } from "../support/identity-provider.ts";
+import { bearerToken, logIn, OAUTH_MODULE } from "../support/sasl.ts";
 import { ConnectionClosedError } from "../support/wire-client.ts";
 import { startSite, temporaryFolder } from "./rig.ts";
 
@@ -99,4 +102,34 @@ test("keys come from a file, and the user from any claim", async () => {
     expiresAtMs: exp * 1000,
   });
   expect(await authenticator.checkToken(provider.token({}, key))).toBeUndefined();
+});
+
+test("a provider on https is trusted only by the authority that is named", async () => {
+  const provider = await startIdentityProvider(tlsOptions("broker"));
+  onTestFinished(() => void provider.stop());
+  const distrusting = await start(provider.settings);
+  await expect(distrusting.accepts(provider.token())).rejects.toThrow(ConnectionClosedError);
+  expect(distrusting.log.join()).toContain("certificate");
+
+  const jaas = `${OAUTH_MODULE} required ssl.truststore.location="${certificatePath("ca.pem")}";`;
+  const { bootstrap } = await start({ ...provider.settings, "listener.name.sasl_plaintext.oauthbearer.sasl.jaas.config": jaas });
+  const listTopics = (tls?: object) => {
+    const sasl = { mechanism: "OAUTHBEARER", tokenEndpoint: provider.tokenUrl, clientId: "a", clientSecret: CLIENT_SECRET, tls } as const;
+    const client = new Client({ bootstrap, sasl, retryTimeoutMs: 0 });
+    return client.admin.listTopics().finally(() => client.close());
+  };
+  await expect(listTopics()).rejects.toMatchObject({ code: "TOKEN_UNAVAILABLE" });
+  expect(await listTopics(tlsOptions())).toEqual([]);
+});
+
+test("a client gets a new token for the session that follows its old one's", async () => {
+  const { bootstrap, provider } = await start();
+  provider.lifeSeconds = 2;
+  const sasl = { mechanism: "OAUTHBEARER", tokenEndpoint: provider.tokenUrl, clientId: "a", clientSecret: CLIENT_SECRET } as const;
+  const client = new Client({ bootstrap, sasl });
+  onTestFinished(() => client.close());
+  while (provider.requests.filter((it) => it.startsWith("/token")).length < 3) {
+    expect(await client.admin.listTopics()).toEqual([]);
+    await sleep(50);
+  }
 });

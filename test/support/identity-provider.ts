@@ -1,7 +1,8 @@
 // An OAuth server on loopback: a key set, and a token endpoint for the client credentials grant.
 import { generateKeyPairSync, type KeyObject, sign } from "node:crypto";
 import { once } from "node:events";
-import { createServer } from "node:http";
+import { createServer, type RequestListener } from "node:http";
+import { createServer as createSecureServer } from "node:https";
 import type { AddressInfo } from "node:net";
 import { text } from "node:stream/consumers";
 
@@ -15,8 +16,8 @@ export const base64Json = (value: object) => Buffer.from(JSON.stringify(value)).
 
 export const newKey = (kid: string) => ({ kid, ...generateKeyPairSync("ec", { namedCurve: "P-256" }) });
 
-export async function startIdentityProvider() {
-  const server = createServer(async (request, response) => {
+export async function startIdentityProvider(tls?: { key?: string; cert?: string }) {
+  const serve: RequestListener = async (request, response) => {
     const body = await text(request);
     provider.requests.push(`${request.url} ${body}`.trim());
     if (provider.isDown) return void response.writeHead(503).end();
@@ -25,9 +26,10 @@ export async function startIdentityProvider() {
     const [sub, secret] = atob(request.headers.authorization?.slice("Basic ".length) ?? "").split(":");
     if (secret !== CLIENT_SECRET) return void response.writeHead(401).end('{"error":"invalid_client"}');
     response.end(JSON.stringify({ access_token: provider.token({ sub }), expires_in: provider.lifeSeconds }));
-  });
+  };
+  const server = tls ? createSecureServer(tls, serve) : createServer(serve);
   await once(server.listen(0, "127.0.0.1"), "listening");
-  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  const url = `${tls ? "https" : "http"}://127.0.0.1:${(server.address() as AddressInfo).port}`;
   const provider = {
     keysUrl: `${url}/keys`,
     tokenUrl: `${url}/token`,

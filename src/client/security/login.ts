@@ -54,7 +54,7 @@ function check(options: SaslOptions): void {
     if (typeof options.token !== "function") throw invalidArgument("sasl.token must be a function that gives a token.");
     return allow("token", "extensions");
   }
-  allow("token", "tokenEndpoint", "clientId", "clientSecret", "scope", "extensions");
+  allow("token", "tokenEndpoint", "clientId", "clientSecret", "scope", "tls", "extensions");
   if (!isReadableUrl(options.tokenEndpoint)) {
     throw invalidArgument(`OAUTHBEARER needs sasl.token, or sasl.tokenEndpoint with ${READABLE_URL}.`);
   }

@@ -66,7 +66,7 @@ function fromEndpoint(host: TokenHost, options: EndpointLogin): GetToken {
 
 async function requestToken(
   host: TokenHost,
-  { tokenEndpoint, clientId, clientSecret, scope }: EndpointLogin,
+  { tokenEndpoint, clientId, clientSecret, scope, tls }: EndpointLogin,
   timeoutMs: number,
 ): Promise<{ token: string; lifeMs: number }> {
   const place = placeOf(tokenEndpoint);
@@ -78,7 +78,7 @@ async function requestToken(
     accept: "application/json",
   };
   const body = String(new URLSearchParams({ grant_type: "client_credentials", ...(scope && { scope }) }));
-  const { status, text } = await host.readUrl(tokenEndpoint, { timeoutMs, headers, body }).catch((cause: unknown) => {
+  const { status, text } = await host.readUrl(tokenEndpoint, { timeoutMs, headers, body, tls }).catch((cause: unknown) => {
     throw unavailable(`${place} cannot be read (${messageOf(cause)})`, !isFile, cause);
   });
   if (isFile) return { token: text, lifeMs: 0 };

@@ -26,7 +26,7 @@ export async function handshakerFor(access: TlsAccess): Promise<Handshaker> {
 }
 
 /** Follows the files as they change. While they are being replaced, the last that opened are used. */
-async function openAccess(access: TlsAccess): Promise<OpenTlsAccess> {
+export async function openAccess(access: TlsAccess): Promise<OpenTlsAccess> {
   try {
     const files = await readStoreFiles(access, readStore);
     if (!isDeepStrictEqual(files, opened.get(access)?.files)) {

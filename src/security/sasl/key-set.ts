@@ -2,10 +2,12 @@ import type { JSONWebKeySet, JWTVerifyGetKey } from "jose";
 import { GroupedTask } from "../../base/concurrency.ts";
 import { messageOf } from "../../base/errors.ts";
 import type { Host } from "../../base/host.ts";
+import type { TlsAccess } from "../../base/tls.ts";
 import { placeOf } from "../../base/web.ts";
 
 export interface KeySetSettings {
   readonly url: string;
+  readonly tls: TlsAccess | undefined;
   readonly refreshMs: number;
   readonly retryBackoffMs: number;
   readonly maxRetryBackoffMs: number;
@@ -50,7 +52,8 @@ export class KeySet {
 
   /** Throws why they cannot be read. */
   async read(): Promise<void> {
-    const { status, text } = await this.#host.readUrl(this.#settings.url, { timeoutMs: READ_TIMEOUT_MS });
+    const { url, tls } = this.#settings;
+    const { status, text } = await this.#host.readUrl(url, { tls, timeoutMs: READ_TIMEOUT_MS });
     if (status !== 200) throw new Error(`the answer has status ${status}`);
     const { createLocalJWKSet } = await import("jose");
     try {

@@ -1,3 +1,4 @@
+import type { TlsAccess } from "../../base/tls.ts";
 import type { ScramMechanism } from "./mechanisms.ts";
 
 export interface PasswordLogin {
@@ -23,6 +24,8 @@ export interface EndpointLogin extends BearerLogin {
   readonly clientId?: string;
   readonly clientSecret?: string;
   readonly scope?: string;
+  /** For the endpoint, where Node's authorities will not do. */
+  readonly tls?: TlsAccess;
 }
 
 /** How a client proves who it is. */

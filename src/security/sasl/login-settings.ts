@@ -1,5 +1,8 @@
 // Kafka's settings for logging in, which a client and a broker that calls its peers share.
+import { TlsError } from "../../base/errors.ts";
+import type { TlsAccess } from "../../base/tls.ts";
 import { isReadableUrl, READABLE_URL } from "../../base/web.ts";
+import { tlsAccessFrom } from "../../config/tls-access.ts";
 import { type JaasEntry, parseJaas } from "./jaas.ts";
 import type { SaslOptions } from "./login-options.ts";
 import type { Mechanism } from "./mechanisms.ts";
@@ -51,6 +54,18 @@ export function jaasOf(source: SettingSource): JaasEntry | undefined {
   return entry;
 }
 
+/** As in Kafka, the JAAS line's own `ssl.*` options are those for the identity provider. */
+export function providerTlsOf(source: SettingSource): TlsAccess | undefined {
+  const options = jaasOf(source)?.options ?? new Map<string, string>();
+  if (![...options.keys()].some((name) => name.startsWith("ssl."))) return undefined;
+  try {
+    return tlsAccessFrom((name) => options.get(name));
+  } catch (error) {
+    if (error instanceof TlsError) source.refuse(JAAS, `has a bad option: ${error.message}`);
+    throw error;
+  }
+}
+
 export function loginOf(source: SettingSource, mechanism: Mechanism): SaslOptions {
   for (const setting of Object.keys(KNOWN_CLASSES)) {
     const name = source.get(setting);
@@ -81,5 +96,5 @@ export function loginOf(source: SettingSource, mechanism: Mechanism): SaslOption
     ),
   );
   const scope = source.get("sasl.oauthbearer.scope") ?? options.get("scope");
-  return { mechanism, tokenEndpoint, clientId, clientSecret, scope, extensions };
+  return { mechanism, tokenEndpoint, clientId, clientSecret, scope, extensions, tls: providerTlsOf(source) };
 }
