@@ -1,7 +1,14 @@
 import { type InitialUser, parseInitialUsers } from "../security/sasl/initial-users.ts";
 import type { KeySetSettings } from "../security/sasl/key-set.ts";
 import type { SaslOptions } from "../security/sasl/login-options.ts";
-import { JAAS, jaasOf, LOGIN_MODULES, loginOf, providerTlsOf, type SettingSource } from "../security/sasl/login-settings.ts";
+import {
+  JAAS,
+  jaasOf,
+  LOGIN_MODULES,
+  loginOf,
+  providerTlsOf,
+  type SettingSource,
+} from "../security/sasl/login-settings.ts";
 import { isMechanism, type Mechanism, MECHANISMS, type ScramMechanism } from "../security/sasl/mechanisms.ts";
 import type { TokenRules } from "../security/sasl/token-verifier.ts";
 import type { BrokerSettings } from "./broker-settings.ts";

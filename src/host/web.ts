@@ -29,7 +29,9 @@ async function send(url: URL, { headers, body, tls }: UrlRequest, signal: AbortS
   return ((await once(sent, "response")) as [IncomingMessage])[0];
 }
 
-async function trustOptions(access: TlsAccess): Promise<Pick<ConnectionOptions, "secureContext" | "checkServerIdentity">> {
+async function trustOptions(
+  access: TlsAccess,
+): Promise<Pick<ConnectionOptions, "secureContext" | "checkServerIdentity">> {
   const [{ openAccess }, { clientContext }] = await Promise.all([import("./tls/dial.ts"), import("./tls/context.ts")]);
   const secureContext = clientContext(await openAccess(access));
   return access.verifyHostname === false ? { secureContext, checkServerIdentity: () => undefined } : { secureContext };

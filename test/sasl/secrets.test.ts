@@ -17,11 +17,20 @@ import { clientAs, siteSettings, temporaryFolder } from "./rig.ts";
 
 const PLANTED = "planted-4f9c";
 const KEY = certificateText("broker.key");
-const SECRETS = [PLANTED, STORE_PASSWORD, CLIENT_SECRET, KEY.split("\n")[1]!, ...["alice", "bob", "sam"].map(passwordOf)];
+const SECRETS = [
+  PLANTED,
+  STORE_PASSWORD,
+  CLIENT_SECRET,
+  KEY.split("\n")[1]!,
+  ...["alice", "bob", "sam"].map(passwordOf),
+];
 
-const secretsIn = (text: string, more: string[] = []) => [...SECRETS, ...more].filter((secret) => text.includes(secret));
+const secretsIn = (text: string, more: string[] = []) =>
+  [...SECRETS, ...more].filter((secret) => text.includes(secret));
 const asFile = (settings: object) =>
-  Object.entries(settings).map(([name, value]) => `${name}=${String(value).replaceAll("\n", "\\n")}\n`).join("");
+  Object.entries(settings)
+    .map(([name, value]) => `${name}=${String(value).replaceAll("\n", "\\n")}\n`)
+    .join("");
 
 test("every setting that looks like a secret is typed as one", () => {
   const names = [...BROKER_SETTINGS.keys()].filter((name) => /password|secret|jaas|\.key$|initial\.users/.test(name));
@@ -31,9 +40,18 @@ test("every setting that looks like a secret is typed as one", () => {
 
 test("no complaint about a setting quotes its secret", () => {
   const names = [...BROKER_SETTINGS].flatMap(([name, { type }]) =>
-    type.kind === "password" ? [name, `listener.name.a.${name}`, `listener.name.sasl_ssl.plain.${name}`, `${name}x`] : [],
+    type.kind === "password"
+      ? [name, `listener.name.a.${name}`, `listener.name.sasl_ssl.plain.${name}`, `${name}x`]
+      : [],
   );
-  const values = [PLANTED, `"${PLANTED}`, `${PLANTED} # c`, `\${file:${PLANTED}}`, `a\\t${PLANTED}`, PLANTED.repeat(3000)];
+  const values = [
+    PLANTED,
+    `"${PLANTED}`,
+    `${PLANTED} # c`,
+    `\${file:${PLANTED}}`,
+    `a\\t${PLANTED}`,
+    PLANTED.repeat(3000),
+  ];
   const said = [...names, "delegation.token.secret.key"].flatMap((name) =>
     values.map((value) => {
       const text = `listeners=SASL_SSL://:0\nsasl.enabled.mechanisms=SCRAM-SHA-256\n${name}=other\n${name}=${value}\n`;
@@ -68,7 +86,7 @@ test("a running broker shows none in its log, its replies, its HTTP port or a fi
   const env = { ...process.env, TAILRACE_SASL_OAUTHBEARER_CLIENT_CREDENTIALS_CLIENT_SECRET: CLIENT_SECRET };
   const start = [CLI, "start", `--config=${serverFile}`, `--data-dir=${dataDir}`, "--http-port=0"];
   const broker = new Child(process.execPath, start, { env });
-  onTestFinished(async () => void (await broker.end("SIGKILL")));
+  onTestFinished(() => broker.end("SIGKILL").then(() => {}));
   const [, bootstrap = ""] = await broker.printed(/listening on (\S+:\d+) \(SASL/);
   const [, http] = await broker.printed(/(http:\S+)\/healthz/);
   const seen: unknown[] = [];
@@ -91,17 +109,35 @@ test("a running broker shows none in its log, its replies, its HTTP port or a fi
   const { admin } = clientAs(bootstrap, "PLAIN", "alice");
   await admin.setPassword("nina", PLANTED);
   const alter = (set: Record<string, string>) => admin.alterConfigs([{ type: "broker", nodeId: 1, set }]);
-  await alter({ "listener.name.ssl.ssl.keystore.key": KEY, "listener.name.ssl.ssl.truststore.password": STORE_PASSWORD });
+  await alter({
+    "listener.name.ssl.ssl.keystore.key": KEY,
+    "listener.name.ssl.ssl.truststore.password": STORE_PASSWORD,
+  });
   for (const name of ["ssl.truststore.password", "ssl.keystore.key", "plain.sasl.jaas.config", "ssl.key.passwrd"]) {
-    seen.push(await alter({ [`listener.name.ssl.${name}`]: PLANTED }).then(() => expect.fail(name), (error) => error));
+    seen.push(
+      await alter({ [`listener.name.ssl.${name}`]: PLANTED }).then(
+        () => expect.fail(name),
+        (error) => error,
+      ),
+    );
   }
   const wire = await WireClient.connect(bootstrap);
   onTestFinished(() => wire.close());
   await logIn(wire, "PLAIN", plainToken("alice"));
-  const resources = ["1", ""].map((resourceName) => ({ resourceType: ResourceType.BROKER, resourceName, configurationKeys: null }));
-  const described = await wire.call(DescribeConfigs, 4, { resources, includeSynonyms: true, includeDocumentation: true });
+  const resources = ["1", ""].map((resourceName) => ({
+    resourceType: ResourceType.BROKER,
+    resourceName,
+    configurationKeys: null,
+  }));
+  const described = await wire.call(DescribeConfigs, 4, {
+    resources,
+    includeSynonyms: true,
+    includeDocumentation: true,
+  });
   for (const name of ["listener.name.sasl_plaintext.plain.sasl.jaas.config", "listener.name.ssl.ssl.keystore.key"]) {
-    expect(described.results[0]!.configs).toContainEqual(expect.objectContaining({ name, value: null, isSensitive: true }));
+    expect(described.results[0]!.configs).toContainEqual(
+      expect.objectContaining({ name, value: null, isSensitive: true }),
+    );
   }
   seen.push(described);
 
@@ -115,8 +151,18 @@ test("a running broker shows none in its log, its replies, its HTTP port or a fi
   const jaas = `${PLAIN_MODULE} required username="alice" password="${passwordOf("alice")}";`;
   const login = { "security.protocol": "SASL_PLAINTEXT", "sasl.mechanism": "PLAIN", "sasl.jaas.config": jaas };
   writeFileSync(clientFile, `${asFile(login)}${PLANTED}\n`);
-  const describe = [CLI, "configs", "describe", "--broker=1", "--all", "-b", bootstrap, `--command-config=${clientFile}`];
-  for (const args of [describe, [...describe, "--json"], [...start, "--help"]]) seen.push(await run(process.execPath, args, { env }));
+  const describe = [
+    CLI,
+    "configs",
+    "describe",
+    "--broker=1",
+    "--all",
+    "-b",
+    bootstrap,
+    `--command-config=${clientFile}`,
+  ];
+  for (const args of [describe, [...describe, "--json"], [...start, "--help"]])
+    seen.push(await run(process.execPath, args, { env }));
 
   await broker.end("SIGTERM");
   expect(broker.output).toContain('the password of \\"alice\\" is wrong');
@@ -129,5 +175,7 @@ test("a running broker shows none in its log, its replies, its HTTP port or a fi
   });
   expect(holders).toEqual(["metadata/metadata.log"]);
   expect(statSync(join(dataDir, holders[0]!)).mode & 0o077).toBe(0);
-  expect(secretsIn(readFileSync(join(dataDir, holders[0]!), "latin1")).sort()).toEqual([STORE_PASSWORD, SECRETS[3]].sort());
+  expect(secretsIn(readFileSync(join(dataDir, holders[0]!), "latin1")).sort()).toEqual(
+    [STORE_PASSWORD, SECRETS[3]].sort(),
+  );
 });

@@ -112,9 +112,18 @@ test("a provider on https is trusted only by the authority that is named", async
   expect(distrusting.log.join()).toContain("certificate");
 
   const jaas = `${OAUTH_MODULE} required ssl.truststore.location="${certificatePath("ca.pem")}";`;
-  const { bootstrap } = await start({ ...provider.settings, "listener.name.sasl_plaintext.oauthbearer.sasl.jaas.config": jaas });
+  const { bootstrap } = await start({
+    ...provider.settings,
+    "listener.name.sasl_plaintext.oauthbearer.sasl.jaas.config": jaas,
+  });
   const listTopics = (tls?: object) => {
-    const sasl = { mechanism: "OAUTHBEARER", tokenEndpoint: provider.tokenUrl, clientId: "a", clientSecret: CLIENT_SECRET, tls } as const;
+    const sasl = {
+      mechanism: "OAUTHBEARER",
+      tokenEndpoint: provider.tokenUrl,
+      clientId: "a",
+      clientSecret: CLIENT_SECRET,
+      tls,
+    } as const;
     const client = new Client({ bootstrap, sasl, retryTimeoutMs: 0 });
     return client.admin.listTopics().finally(() => client.close());
   };
@@ -125,7 +134,12 @@ test("a provider on https is trusted only by the authority that is named", async
 test("a client gets a new token for the session that follows its old one's", async () => {
   const { bootstrap, provider } = await start();
   provider.lifeSeconds = 2;
-  const sasl = { mechanism: "OAUTHBEARER", tokenEndpoint: provider.tokenUrl, clientId: "a", clientSecret: CLIENT_SECRET } as const;
+  const sasl = {
+    mechanism: "OAUTHBEARER",
+    tokenEndpoint: provider.tokenUrl,
+    clientId: "a",
+    clientSecret: CLIENT_SECRET,
+  } as const;
   const client = new Client({ bootstrap, sasl });
   onTestFinished(() => client.close());
   while (provider.requests.filter((it) => it.startsWith("/token")).length < 3) {

@@ -78,9 +78,11 @@ async function requestToken(
     accept: "application/json",
   };
   const body = String(new URLSearchParams({ grant_type: "client_credentials", ...(scope && { scope }) }));
-  const { status, text } = await host.readUrl(tokenEndpoint, { timeoutMs, headers, body, tls }).catch((cause: unknown) => {
-    throw unavailable(`${place} cannot be read (${messageOf(cause)})`, !isFile, cause);
-  });
+  const { status, text } = await host
+    .readUrl(tokenEndpoint, { timeoutMs, headers, body, tls })
+    .catch((cause: unknown) => {
+      throw unavailable(`${place} cannot be read (${messageOf(cause)})`, !isFile, cause);
+    });
   if (isFile) return { token: text, lifeMs: 0 };
   if (status !== 200) throw unavailable(`${place} answered with status ${status}`, status >= 500 || status === 429);
   const { access_token: token, expires_in: lifeSeconds } = fieldsOf(text);

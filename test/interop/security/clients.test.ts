@@ -32,7 +32,9 @@ beforeAll(async () => {
   provider = await startIdentityProvider();
   [at.SASL_PLAINTEXT, at.SASL_SSL, at.SSL] = await freeAddresses(3);
   const config = {
-    listeners: Object.entries(at).map(([name, address]) => `${name}://${address}`).join(),
+    listeners: Object.entries(at)
+      .map(([name, address]) => `${name}://${address}`)
+      .join(),
     ...tlsSettings("broker"),
     ...saslSettings("SASL_PLAINTEXT"),
     ...saslSettings("SASL_SSL"),
@@ -78,20 +80,25 @@ describe.each(LIBRARIES)("%s", (library) => {
   });
 
   test("renews its session without TLS", async () => {
-    const { mock, mockRestore } = vi.spyOn(SaslGate.prototype, "admit");
-    onTestFinished(() => mockRestore());
     const topic = await newTopic();
-    mock.calls.length = mock.contexts.length = 0;
+    const admit = vi.spyOn(SaslGate.prototype, "admit");
+    onTestFinished(() => admit.mockRestore());
     const exchanged = { bootstrap: at.SASL_PLAINTEXT!, topic, count: 8, pauseMs: 500, sasl: login("SCRAM-SHA-512") };
     expect(await clients.exchange(library, exchanged)).toEqual({ values: "01234567".split("") });
-    const shakers = mock.contexts.filter((_, index) => mock.calls[index]![0].api === SaslHandshake);
+    const shakers = admit.mock.contexts.filter((_, index) => admit.mock.calls[index]![0].api === SaslHandshake);
     expect(new Set(shakers).size).toBeLessThan(shakers.length);
   });
 });
 
 test("kcat, whose librdkafka may be an old one, logs in by SCRAM", async () => {
   const settings = librdkafkaSettings({ tls: {}, sasl: login("SCRAM-SHA-256") }, provider);
-  const args = ["-b", at.SASL_SSL!, "-t", await newTopic(), ...Object.entries(settings).flatMap((it) => ["-X", it.join("=")])];
+  const args = [
+    "-b",
+    at.SASL_SSL!,
+    "-t",
+    await newTopic(),
+    ...Object.entries(settings).flatMap((it) => ["-X", it.join("=")]),
+  ];
   await run("kcat", ["-P", ...args], { input: "hello\n" });
   expect((await run("kcat", ["-C", "-c1", ...args])).stdout).toBe("hello\n");
 });
@@ -99,13 +106,21 @@ test("kcat, whose librdkafka may be an old one, logs in by SCRAM", async () => {
 test("kafka-configs manages users", async () => {
   const file = join(temporaryFolder(), "client.properties");
   const settings = javaSettings({ tls: {}, sasl: login("SCRAM-SHA-512") }, provider);
-  writeFileSync(file, Object.entries(settings).map((it) => `${it.join("=")}\n`).join(""));
+  writeFileSync(
+    file,
+    Object.entries(settings)
+      .map((it) => `${it.join("=")}\n`)
+      .join(""),
+  );
   const configs = async (...args: string[]) => {
     const common = ["--bootstrap-server", at.SASL_SSL!, "--command-config", file, "--entity-type", "users"];
     return (await runKafkaTool("org.apache.kafka.tools.ConfigCommand", [...common, ...args])).stdout;
   };
   const logIn = () => {
-    const client = new Client({ bootstrap: at.SASL_PLAINTEXT!, sasl: { mechanism: "SCRAM-SHA-256", username: "nina", password: "p" } });
+    const client = new Client({
+      bootstrap: at.SASL_PLAINTEXT!,
+      sasl: { mechanism: "SCRAM-SHA-256", username: "nina", password: "p" },
+    });
     return client.admin.listTopics().finally(() => client.close());
   };
   await configs("--entity-name", "nina", "--alter", "--add-config", "SCRAM-SHA-256=[iterations=8192,password=p]");

@@ -73,13 +73,20 @@ async function withKafkaJs({ bootstrap, topic, count, pauseMs, tls, sasl }: Exch
     reauthenticationThreshold: 500,
     retry: { retries: 2 },
     ssl: tls && tlsOptions(tls.holder),
-    sasl: sasl && ({ ...sasl, mechanism: sasl.mechanism.toLowerCase(), oauthBearerProvider: async () => ({ value: token }) } as any),
+    sasl:
+      sasl &&
+      ({
+        ...sasl,
+        mechanism: sasl.mechanism.toLowerCase(),
+        oauthBearerProvider: async () => ({ value: token }),
+      } as any),
   });
   const producer = kafka.producer({ createPartitioner: Partitioners.DefaultPartitioner });
   const consumer = kafka.consumer({ groupId: topic, maxWaitTimeInMs: 20 });
   try {
     await producer.connect();
-    for (let i = 0; i < count; i++) await producer.send({ topic, messages: [{ value: String(i) }] }).then(() => sleep(pauseMs));
+    for (let i = 0; i < count; i++)
+      await producer.send({ topic, messages: [{ value: String(i) }] }).then(() => sleep(pauseMs));
     const values: string[] = [];
     await consumer.subscribe({ topic, fromBeginning: true });
     await consumer.run({ eachMessage: async ({ message }) => void values.push(String(message.value)) });
@@ -102,10 +109,17 @@ export async function startClients(provider: IdentityProvider) {
       const token = provider.token({ sub: it.sasl?.username });
       if (library === "KafkaJS") return withKafkaJs(it, token);
       if (library === "franz-go") {
-        return go.ask("exchange", { ...it, tls: it.tls && tlsOptions(it.tls.holder), sasl: it.sasl && { ...it.sasl, token } });
+        return go.ask("exchange", {
+          ...it,
+          tls: it.tls && tlsOptions(it.tls.holder),
+          sasl: it.sasl && { ...it.sasl, token },
+        });
       }
       const [program, settingsOf] = library === "Java" ? [java, javaSettings] : [python, librdkafkaSettings];
-      return program.ask("exchange", { ...it, settings: { "bootstrap.servers": it.bootstrap, ...settingsOf(it, provider) } });
+      return program.ask("exchange", {
+        ...it,
+        settings: { "bootstrap.servers": it.bootstrap, ...settingsOf(it, provider) },
+      });
     },
     stop: () => Promise.all([java, python, go].map((program) => program.stop())),
   };
