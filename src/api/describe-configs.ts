@@ -25,6 +25,7 @@ const CONFIG_TYPES: Record<ValueKind, number> = {
   long: 5,
   double: 6,
   list: 7,
+  class: 8,
   password: 9,
 };
 

@@ -163,7 +163,7 @@ function tokenConfig(settings: BrokerSettings, source: SettingSource): { keys: K
       "must be set for OAUTHBEARER, which accepts only signed tokens",
     );
   const issuer = settings["sasl.oauthbearer.expected.issuer"] || undefined;
-  const audiences = settings["sasl.oauthbearer.expected.audience"] ?? [];
+  const audiences = settings["sasl.oauthbearer.expected.audience"];
   for (const [claim, isSet] of [
     ["issuer", issuer !== undefined],
     ["audience", audiences.length > 0],

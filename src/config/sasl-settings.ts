@@ -22,9 +22,10 @@ const url = {
 
 function classFor(setting: string): ValueType<string> {
   const expected = `unset, or Kafka's own ${KNOWN_CLASSES[setting]!.join(" or ")}`;
-  return where(word, expected, (name) => name === "" || isKnownClass(setting, name));
+  return where({ ...word, kind: "class" }, expected, (name) => name === "" || isKnownClass(setting, name));
 }
 
+const OAUTH_PACKAGE = "org.apache.kafka.common.security.oauthbearer";
 const BUILT_IN = "Java classes cannot be loaded; the work of these is built in.";
 
 export const SASL_TABLE = {
@@ -94,7 +95,7 @@ export const SASL_TABLE = {
     MECHANISM,
   ),
   "sasl.oauthbearer.expected.issuer": honoured(anyText, null, "What a token's iss claim must be.", MECHANISM),
-  "sasl.oauthbearer.expected.audience": honoured(names, null, "A token's aud claim must have one of these.", MECHANISM),
+  "sasl.oauthbearer.expected.audience": honoured(names, "", "A token's aud claim must have one of these.", MECHANISM),
   "sasl.oauthbearer.allow.unverified.issuer": honoured(
     bool,
     false,
@@ -143,13 +144,13 @@ export const SASL_TABLE = {
   "sasl.login.class": honoured(classFor("sasl.login.class"), null, BUILT_IN, MECHANISM),
   "sasl.oauthbearer.jwt.retriever.class": honoured(
     classFor("sasl.oauthbearer.jwt.retriever.class"),
-    null,
+    `${OAUTH_PACKAGE}.DefaultJwtRetriever`,
     BUILT_IN,
     MECHANISM,
   ),
   "sasl.oauthbearer.jwt.validator.class": honoured(
     classFor("sasl.oauthbearer.jwt.validator.class"),
-    null,
+    `${OAUTH_PACKAGE}.DefaultJwtValidator`,
     BUILT_IN,
     MECHANISM,
   ),

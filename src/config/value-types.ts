@@ -1,6 +1,6 @@
 import { INT32_MAX } from "../base/bytes.ts";
 
-export type ValueKind = "boolean" | "string" | "short" | "int" | "long" | "double" | "list" | "password";
+export type ValueKind = "boolean" | "string" | "short" | "int" | "long" | "double" | "list" | "class" | "password";
 
 /** How a setting's text becomes a value. Whitespace around the text never counts. */
 export interface ValueType<T = unknown> {

@@ -25,8 +25,10 @@ const BROKER_SETTINGS = "DescribeConfigs: brokers: every setting";
 
 /** The broker settings that Tailrace describes and Kafka does not. */
 const OWN_BROKER_SETTINGS = [
+  "allow.everyone.if.no.acl.found",
   "etcd\\.[\\w.]+",
   "(leader|follower).replication.throttled.rate",
+  "http.allowed.hosts",
   "http.host",
   "http.port",
   "log.dirs.abandoned",
@@ -38,7 +40,10 @@ const OWN_BROKER_SETTINGS = [
   "max.producers.per.partition",
   "max.transactional.ids",
   "replica.alter.log.dirs.io.max.bytes.per.second",
+  "sasl.scram.initial.users",
+  "sasl.server.authentication.timeout.ms",
   "socket.sendfile.enable",
+  "super.users",
 ];
 
 /** A broker setting whose default differs. */
@@ -63,6 +68,16 @@ export const differences: readonly Difference[] = [
         tailrace: "INVALID_REQUEST",
       },
     ],
+  },
+  {
+    what: "SASL: a request between the handshake and the last token closes the connection, where Kafka first answers ILLEGAL_SASL_STATE. A login must be done in 10 s. Any session can be renewed, also one with no end.",
+    why: "Nothing but the login is decoded for a stranger, and strangers cannot hold connections.",
+    cases: [],
+  },
+  {
+    what: "AlterUserScramCredentials refuses a salted password of the wrong size, a salt that is empty or over 256 bytes, a name over 512 bytes, and more than 1,000 changes.",
+    why: "No password would match the first, and a request's changes must fit in one append.",
+    cases: [],
   },
   {
     what: "A member of a consumer group that is waiting for partitions is told to send its next heartbeat within 500 ms.",
@@ -111,7 +126,7 @@ export const differences: readonly Difference[] = [
     ],
   },
   {
-    what: "Some broker defaults differ: `listeners` is on loopback, `log.dirs` is `./tailrace-data`, `node.id` is 1, `group.initial.rebalance.delay.ms` is 0, `broker.session.timeout.ms` is 3000, `queued.max.request.bytes` is 256 MiB, the listen backlog is 511, and the kernel sizes socket buffers. Listeners cannot be changed while it runs.",
+    what: "Some broker defaults differ: `listeners` is on loopback, `log.dirs` is `./tailrace-data`, `node.id` is 1, `group.initial.rebalance.delay.ms` is 0, `broker.session.timeout.ms` is 3000, `queued.max.request.bytes` is 256 MiB, the listen backlog is 511, and the kernel sizes socket buffers. `security.inter.broker.protocol` has no default. Listeners and SASL settings cannot be changed while it runs.",
     why: "A broker starts with no settings at all, answers at once, fails over sooner, is not exposed by accident, and bounds its memory.",
     cases: [
       {
@@ -120,7 +135,8 @@ export const differences: readonly Difference[] = [
         kafka: /^PLAINTEXT:/,
         tailrace: /^PLAINTEXT:\/\/127\.0\.0\.1:\d+$/,
       },
-      { step: BROKER_SETTINGS, field: /\/listener[\w.]+\/readOnly$/, kafka: "false", tailrace: "true" },
+      { step: BROKER_SETTINGS, field: /\/(listener|sasl)[\w.]+\/readOnly$/, kafka: "false", tailrace: "true" },
+{ step: BROKER_SETTINGS, field: /\/security\.inter\.broker\.protocol\//, kafka: /PLAINTEXT/, tailrace: /^(null|absent)$/ },
       {
         step: BROKER_SETTINGS,
         field: /\/controller\.listener\.names\//,
