@@ -136,7 +136,12 @@ export const differences: readonly Difference[] = [
         tailrace: /^PLAINTEXT:\/\/127\.0\.0\.1:\d+$/,
       },
       { step: BROKER_SETTINGS, field: /\/(listener|sasl)[\w.]+\/readOnly$/, kafka: "false", tailrace: "true" },
-{ step: BROKER_SETTINGS, field: /\/security\.inter\.broker\.protocol\//, kafka: /PLAINTEXT/, tailrace: /^(null|absent)$/ },
+      {
+        step: BROKER_SETTINGS,
+        field: /\/security\.inter\.broker\.protocol\//,
+        kafka: /PLAINTEXT/,
+        tailrace: /^(null|absent)$/,
+      },
       {
         step: BROKER_SETTINGS,
         field: /\/controller\.listener\.names\//,
