@@ -13,6 +13,7 @@ import { failover } from "./suites/failover.ts";
 import { firstGroup } from "./suites/first-group.ts";
 import { groups } from "./suites/groups.ts";
 import { latency } from "./suites/latency.ts";
+import { observed } from "./suites/observed.ts";
 import { produce } from "./suites/produce.ts";
 import { replicated, saturation } from "./suites/replicated.ts";
 import { scale } from "./suites/scale.ts";
@@ -28,6 +29,7 @@ delete process.env.NODE_EXTRA_CA_CERTS;
 const { options, suites } = parseOptions([
   start,
   produce,
+  observed,
   consume,
   tls,
   latency,

@@ -34,6 +34,8 @@ export interface Server {
   readonly bootstrap: string;
   /** Where the load goes, if the set-up has TLS. */
   readonly tlsBootstrap?: string;
+  /** Only Tailrace has one. */
+  httpUrl?(): Promise<string>;
   readonly pid: number;
   /** Where the partitions' folders are. */
   readonly logDir: string;
@@ -85,7 +87,11 @@ export class Servers {
     if (broker === "kafka") {
       const protocols = { "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,SSL:SSL,CONTROLLER:PLAINTEXT" };
       const options = kafkaOptions({ ...settings, ...(hasTls && protocols) });
-      return { ...(await startKafka({ dataDir, addresses: [bootstrap, controller], ...options })), dataDir, tlsBootstrap };
+      return {
+        ...(await startKafka({ dataDir, addresses: [bootstrap, controller], ...options })),
+        dataDir,
+        tlsBootstrap,
+      };
     }
     const config = { ...this.options.override, ...settings };
     const spawnedAtMs = performance.now();

@@ -2,14 +2,14 @@ import { GIB, MIB } from "../../src/base/bytes.ts";
 import { Producer, type ProduceShape } from "../generator/producer.ts";
 import { KAFKA, KAFKA_FLUSHING, TAILRACE, TAILRACE_PAGE_CACHE } from "../runner/setups.ts";
 import type { Figures, Load, Suite } from "../runner/suite.ts";
-import { checkRecordCount } from "../runner/topic.ts";
+import { checkRecordCount, type Topic } from "../runner/topic.ts";
 import type { Trial } from "../runner/trial.ts";
 
 /** A run ends early at this size, which bounds the disk space and the page cache that it needs. */
 const MAX_RUN_BYTES = 2 * GIB;
 const LEAD_IN = { rounds: 2 };
 
-interface Shape extends ProduceShape {
+export interface Shape extends ProduceShape {
   readonly partitions: number;
 }
 
@@ -21,6 +21,11 @@ interface Targets {
 }
 
 const BATCHED = { partitions: 8, batchesPerRequest: 1, connections: 4, inFlight: 5 };
+export const SHAPES = {
+  "100b": { ...BATCHED, recordBytes: 100, recordsPerBatch: 148 },
+  single: { ...BATCHED, recordBytes: 100, recordsPerBatch: 1, connections: 8, inFlight: 32 },
+  partitions: { ...BATCHED, recordBytes: 100, recordsPerBatch: 9, partitions: 2000, batchesPerRequest: 100 },
+};
 const USUAL: Targets = { perSecond: 2, perCpuSecond: 3, synced: 3 };
 
 export const produce: Suite = {
@@ -34,20 +39,10 @@ export const produce: Suite = {
     peakResidentBytes: { title: "Resident MiB", per: MIB },
   },
   loads: [
-    load("100b", "100 B, 16 KB batches", { ...BATCHED, recordBytes: 100, recordsPerBatch: 148 }, USUAL),
+    load("100b", "100 B, 16 KB batches", SHAPES["100b"], USUAL),
     load("1kb", "1 KB, 16 KB batches", { ...BATCHED, recordBytes: 1000, recordsPerBatch: 16 }, USUAL),
-    load(
-      "single",
-      "One record a request",
-      { ...BATCHED, recordBytes: 100, recordsPerBatch: 1, connections: 8, inFlight: 32 },
-      { ...USUAL, synced: 10 },
-    ),
-    load(
-      "partitions",
-      "2,000 partitions",
-      { ...BATCHED, recordBytes: 100, recordsPerBatch: 9, partitions: 2000, batchesPerRequest: 100 },
-      { ...USUAL, synced: 10 },
-    ),
+    load("single", "One record a request", SHAPES.single, { ...USUAL, synced: 10 }),
+    load("partitions", "2,000 partitions", SHAPES.partitions, { ...USUAL, synced: 10 }),
     load(
       "bulk",
       "1 KB, 500 KB batches",
@@ -69,24 +64,28 @@ function load(name: string, title: string, shape: Shape, targets: Targets): Load
       { metric: "perSecond", of: TAILRACE, to: KAFKA, atLeast: 1 },
       { metric: "peakResidentBytes", of: TAILRACE, to: KAFKA, atMost: 1 / 4 },
     ],
-    run: (trial) => run(trial, shape),
+    run: (trial) => trial.withTopic(shape.partitions, (topic) => produceTo(trial, topic, shape)),
   };
 }
 
-function run(trial: Trial, shape: Shape): Promise<Figures> {
-  return trial.withTopic(shape.partitions, async (topic) => {
-    const producer = await Producer.connect(topic, shape);
-    const leadIn = await producer.send(LEAD_IN);
-    await trial.settle(MAX_RUN_BYTES);
-    const limits = { seconds: trial.seconds, sizeBytes: MAX_RUN_BYTES };
-    const [records, usage] = await trial.measure(topic, () => producer.send(limits));
-    producer.close();
-    await checkRecordCount(topic, leadIn + records);
-    return {
-      ...usage,
-      records,
-      perSecond: records / usage.elapsedSeconds,
-      perCpuSecond: records / usage.brokerCpuSeconds,
-    };
-  });
+/** `around` wraps the part that is measured. */
+export async function produceTo(
+  trial: Trial,
+  topic: Topic,
+  shape: Shape,
+  around = (send: () => Promise<number>) => send(),
+): Promise<Figures> {
+  const producer = await Producer.connect(topic, shape);
+  const leadIn = await producer.send(LEAD_IN);
+  await trial.settle(MAX_RUN_BYTES);
+  const limits = { seconds: trial.seconds, sizeBytes: MAX_RUN_BYTES };
+  const [records, usage] = await trial.measure(topic, () => around(() => producer.send(limits)));
+  producer.close();
+  await checkRecordCount(topic, leadIn + records);
+  return {
+    ...usage,
+    records,
+    perSecond: records / usage.elapsedSeconds,
+    perCpuSecond: records / usage.brokerCpuSeconds,
+  };
 }

@@ -47,6 +47,7 @@ export async function spawnBroker(options: BrokerProcessOptions = {}) {
     pid: child.process.pid!,
     dataDir,
     exited,
+    httpUrl: async () => (await child.printed(/(http:\S+)\/healthz/))[1]!,
     output: () => child.output,
     /** SIGTERM. Rejects unless the broker ends cleanly. */
     async stop(): Promise<void> {

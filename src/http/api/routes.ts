@@ -22,10 +22,6 @@ export function apiRoutes(): Hono<HttpEnv> {
     if (!(error instanceof TailraceError)) throw error;
     return failure(context, statusOf(error), error.code, error.message);
   });
-  app.use((context, next) => {
-    context.header("Cache-Control", "no-store");
-    return next();
-  });
   const tooLarge = `A request's body may have ${MAX_BODY_BYTES} bytes.`;
   app.on(
     ["POST", "PUT", "PATCH"],
