@@ -7,6 +7,7 @@ import type { LiveConfig } from "../config/live-config.ts";
 import type { ListenerConfig, StaticConfig } from "../config/static-config.ts";
 import type { ClusterMetadata } from "../metadata/cluster-metadata.ts";
 import type { Endpoint } from "../metadata/records.ts";
+import { certificateOf, namesHost } from "../security/tls/certificate.ts";
 import type { TlsKeeper } from "../security/tls/keeper.ts";
 import type { Server } from "../transport/server.ts";
 
@@ -39,12 +40,21 @@ export async function bindListeners(
       throw cannotListen(listener, cause);
     });
     // Other brokers tell clients of this one, and cannot know which of its addresses a client would reach.
-    const byDefault = sharedStore === undefined ? null : isWildcard(host) ? hostname() : host;
+    const ownName = isWildcard(host) ? hostname() : host;
+    const certificate = tls && certificateOf(tls());
+    // With TLS, the address that a client reached is of use only if the certificate has it.
+    const goesByName = sharedStore !== undefined || (certificate !== undefined && namesHost(certificate, ownName));
+    const advertisedHost = advertised?.host || (goesByName ? ownName : null);
+    if (certificate !== undefined && !namesHost(certificate, advertisedHost)) {
+      server.logger.warn(
+        `The listener ${name} advertises ${advertisedHost ?? "the address that a client reached"}, which its certificate does not name; clients that check names need advertised.listeners to have one that it does.`,
+      );
+    }
     bound.push({
       name,
       host,
       port,
-      advertised: { name, host: advertised?.host || byDefault, port: advertised?.port || port },
+      advertised: { name, host: advertisedHost, port: advertised?.port || port },
     });
   }
   return bound;

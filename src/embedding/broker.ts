@@ -1,5 +1,6 @@
 import { silentLogger } from "../base/logger.ts";
 import { Broker } from "../broker/broker.ts";
+import { localAddress } from "../broker/listeners.ts";
 import { loadConfig } from "../config/load.ts";
 import { realHost } from "../host/host.ts";
 import { givenFolder, temporaryFolder } from "./data-folder.ts";
@@ -16,8 +17,10 @@ export interface BrokerOptions {
 }
 
 export interface RunningBroker {
-  /** `"host:port"`, for a client's bootstrap servers. */
+  /** The first listener's `"host:port"`, for a client's bootstrap servers. */
   readonly bootstrap: string;
+  /** The same for each listener, by its name. */
+  readonly listeners: Readonly<Record<string, string>>;
   /** Sentences about the settings in `config` that are unknown or have no effect. */
   readonly notices: readonly string[];
   /** Resolves, and never rejects, if the broker can no longer serve. Call `stop` then. */
@@ -36,7 +39,14 @@ export async function startBroker(options: BrokerOptions = {}): Promise<RunningB
     const config = loadConfig({ overrides, port, dataDir: folder.path });
     const broker = await Broker.start(realHost(silentLogger), config);
     const { bootstrap, failure } = broker;
-    return { bootstrap, notices: config.notices, failure, stop: () => broker.stop().finally(folder.release) };
+    const listeners = Object.fromEntries(broker.endpoints.map((each) => [each.name, localAddress(each)]));
+    return {
+      bootstrap,
+      listeners,
+      notices: config.notices,
+      failure,
+      stop: () => broker.stop().finally(folder.release),
+    };
   } catch (error) {
     await folder.release();
     throw error;

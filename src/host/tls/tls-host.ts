@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { readFile, stat } from "node:fs/promises";
-import { Duplex, PassThrough } from "node:stream";
+import { Duplex } from "node:stream";
 import { MIB } from "../../base/bytes.ts";
 import { messageOf, systemCode, TlsError } from "../../base/errors.ts";
 import type { OpenTlsAccess, ServerTls, TlsHost } from "../../base/tls.ts";
@@ -32,9 +32,10 @@ export async function readStore(path: string): Promise<Buffer> {
 
 /** A handshake in memory. */
 async function rehearse(caller: OpenTlsAccess, called: ServerTls): Promise<void> {
-  const [there, back] = [new PassThrough(), new PassThrough()];
-  const server = answer(Duplex.from({ readable: there, writable: back }), called);
-  const client = call(Duplex.from({ readable: back, writable: there }), { ...caller, verifyHostname: false }, "broker");
+  const near: Duplex = endOfLine(() => far);
+  const far: Duplex = endOfLine(() => near);
+  const server = answer(far, called);
+  const client = call(near, { ...caller, verifyHostname: false }, "broker");
   const judge = new Promise<void>((resolve, reject) => {
     server.on("error", reject).once("secure", () => {
       try {
@@ -53,4 +54,18 @@ async function rehearse(caller: OpenTlsAccess, called: ServerTls): Promise<void>
     client.on("error", () => {}).destroy();
     server.destroy();
   }
+}
+
+function endOfLine(otherEnd: () => Duplex): Duplex {
+  return new Duplex({
+    read() {},
+    write(chunk: Buffer, _, done) {
+      setImmediate(() => otherEnd().push(chunk));
+      done();
+    },
+    destroy(_, done) {
+      setImmediate(() => otherEnd().push(null));
+      done();
+    },
+  });
 }

@@ -11,7 +11,7 @@ import type { SettingTexts } from "../../config/setting.ts";
 import type { ListenerConfig } from "../../config/static-config.ts";
 import { cannotStart, loadAtStart, readSource, serverTlsFrom, type TlsSource } from "./server-tls.ts";
 import { openStoresJob } from "./stores.ts";
-import { certificateOf, successionProblem, validityProblem } from "./succession.ts";
+import { certificateOf, successionProblem, validityProblem } from "./certificate.ts";
 
 /** The files are read and compared, which also sees a link that was turned to another file. */
 const POLL_MS = 2000;

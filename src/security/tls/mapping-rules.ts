@@ -5,7 +5,7 @@ import type { RE2JS } from "re2js";
 /** Gives a subject's principal, or undefined if the rule is not for it. */
 export type MappingRule = (subject: string) => string | undefined;
 
-const RULE = /\s*(?:DEFAULT|RULE:((?:\\.|[^\\/])*)\/((?:\\.|[^\\/])*)(?:\/([LU]?))?)\s*(?:,\s*|$)/gsy;
+const RULE = /\s*(?:DEFAULT|RULE:((?:\\.|[^\\/])*)\/((?:\\.|[^\\/])*)\/([LU]?))\s*(?:,\s*|$)/gsy;
 /** In a replacement: an escaped character, or a group by number or name. */
 const REFERENCE = /\\(.)|\$(\d+)|\$\{(\w+)\}/gs;
 

@@ -1,4 +1,4 @@
-// What a certificate must be, to take the place of one that clients already rely on.
+// What a listener's own certificate must be.
 import { X509Certificate } from "node:crypto";
 import type { ServerTls } from "../../base/tls.ts";
 import type { TlsSettings } from "../../config/tls-settings.ts";
@@ -13,6 +13,18 @@ export function validityProblem({ validFrom, validTo }: X509Certificate, nowMs: 
   return nowMs < Date.parse(validFrom) ? `the certificate is not valid until ${validFrom}` : undefined;
 }
 
+/** Whether clients that check names will take it for that host. Null stands for whichever address they reached. */
+export function namesHost(certificate: X509Certificate, host: string | null): boolean {
+  if (host === null) return namesIn(certificate).some((name) => name.startsWith("IP Address:"));
+  try {
+    return certificate.checkIP(host) !== undefined;
+  } catch {
+    // It is no address.
+    return certificate.checkHost(host) !== undefined;
+  }
+}
+
+/** Why it cannot take the place of one that clients already rely on. */
 export function successionProblem(
   old: X509Certificate,
   next: X509Certificate,
