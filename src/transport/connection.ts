@@ -265,10 +265,10 @@ export class Connection implements Receiver {
     const exchange = this.#open(new OpenExchange(this, api, header, sizeBytes));
     try {
       const tab = (exchange.tab = this.#openTab(request, exchange));
-      if (tab?.earlyResponse !== undefined) return exchange.respond(tab.earlyResponse);
-      const pending = route.start(request as never, exchange);
+      const early = tab?.earlyResponse;
+      const pending = early === undefined ? route.start(request as never, exchange) : exchange.respond(early);
       if (pending !== undefined) this.#waitFor(pending.catch((error: unknown) => this.#handlerFailed(exchange, error)));
-      tab?.worked(this.#host.clock.elapsedMs() - startMs);
+      tab?.started(this.#host.clock.elapsedMs() - startMs);
     } catch (error) {
       this.#handlerFailed(exchange, error);
     }
@@ -345,7 +345,7 @@ export class Connection implements Receiver {
     if (tab === undefined) return writeResponse(writer, api, version, correlationId, response);
     const startMs = this.#host.clock.elapsedMs();
     writeResponse(writer, api, version, correlationId, tab.close(response));
-    tab.worked(this.#host.clock.elapsedMs() - startMs);
+    tab.encoded(this.#host.clock.elapsedMs() - startMs);
   }
 
   #setPaused(paused: boolean): void {

@@ -21,6 +21,7 @@ export class Inbox {
   #offered: Uint8Array = landing;
   /** Whether the last read took all the space that it was given, so that more is probably waiting. */
   #isBusy = false;
+  #isOnTrial = true;
 
   constructor(pool: SlabPool) {
     this.#pool = pool;
@@ -60,7 +61,9 @@ export class Inbox {
 
   /** Steps past the next frame. Its bytes stay as they are until the end of the turn. */
   consume(): void {
-    this.start += SIZE_BYTES + getInt32(this.bytes, this.start);
+    const frameBytes = SIZE_BYTES + getInt32(this.bytes, this.start);
+    if (frameBytes > OWN_BUFFER_BYTES) this.#isOnTrial = false;
+    this.start += frameBytes;
     if (this.start === this.#end) this.clear();
   }
 
@@ -80,7 +83,7 @@ export class Inbox {
     const frameBytes = this.#frameBytes;
     if (frameBytes > OWN_BUFFER_BYTES) {
       if (this.bufferedBytes < OWN_BUFFER_BYTES && !this.#isBusy) return true;
-      if (!this.#pool.hasRoomFor(frameBytes)) {
+      if (!this.#pool.hasRoomFor(frameBytes, this.#isOnTrial)) {
         const { bytes, bufferedBytes } = this;
         if (bytes.length > OWN_SLAB_BYTES && bufferedBytes <= OWN_SLAB_BYTES) this.#moveTo(bufferedBytes);
         return false;
@@ -110,7 +113,7 @@ export class Inbox {
   }
 
   #moveTo(sizeBytes: number): void {
-    const slab = this.#pool.take(sizeBytes);
+    const slab = this.#pool.take(sizeBytes, this.#isOnTrial);
     const { bufferedBytes } = this;
     if (bufferedBytes > 0) slab.bytes.set(view(this.bytes, this.start, this.#end));
     this.clear();

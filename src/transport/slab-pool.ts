@@ -14,6 +14,8 @@ export const BULK_SLAB_BYTES = MIB;
 export interface Slab {
   readonly bytes: Buffer;
   users: number;
+  /** Whether its connection has yet to finish a request that needed shared memory. */
+  isOnTrial: boolean;
 }
 
 /** Lends reused buffers, and counts them against the limit on bytes in flight. */
@@ -26,6 +28,7 @@ export class SlabPool {
   readonly #waiters = new Set<() => void>();
   #freeBytes = 0;
   #usedBytes = 0;
+  #trialBytes = 0;
   #largeCount = 0;
 
   /** As in Kafka, a limit of 0 or less is none. */
@@ -42,8 +45,12 @@ export class SlabPool {
     return this.#waiters.size > 0;
   }
 
-  /** Very large requests leave a quarter to the rest. One of them always fits, whatever the limit. */
-  hasRoomFor(sizeBytes: number): boolean {
+  /**
+   * Very large requests leave a quarter to the rest, and one of them always fits, whatever the limit. Connections on
+   * trial leave a quarter too, so that senders that stall cannot hold up those that are at work.
+   */
+  hasRoomFor(sizeBytes: number, isOnTrial: boolean): boolean {
+    if (isOnTrial && this.#trialBytes >= this.#limitBytes * 0.75) return false;
     if (sizeBytes <= LARGEST_POOLED_BYTES) return this.#usedBytes < this.#limitBytes;
     return this.#largeCount === 0 || this.#usedBytes + sizeBytes <= this.#limitBytes * 0.75;
   }
@@ -58,19 +65,20 @@ export class SlabPool {
   }
 
   /** A slab of at least that size, with one user. */
-  take(sizeBytes: number): Slab {
+  take(sizeBytes: number, isOnTrial: boolean): Slab {
     let slab: Slab;
     if (sizeBytes > LARGEST_POOLED_BYTES) {
       this.#largeCount++;
-      slab = { bytes: Buffer.allocUnsafeSlow(sizeBytes), users: 0 };
+      slab = { bytes: Buffer.allocUnsafeSlow(sizeBytes), users: 0, isOnTrial };
     } else {
       const power = powerFor(Math.max(sizeBytes, SMALLEST_BYTES));
       const free = this.#free[power]!.pop();
       if (free !== undefined) this.#freeBytes -= free.bytes.length;
-      slab = free ?? { bytes: Buffer.allocUnsafeSlow(1 << power), users: 0 };
+      slab = free ?? { bytes: Buffer.allocUnsafeSlow(1 << power), users: 0, isOnTrial };
     }
     slab.users = 1;
-    this.#usedBytes += countedBytes(slab);
+    slab.isOnTrial = isOnTrial;
+    this.#count(slab, 1);
     return slab;
   }
 
@@ -87,10 +95,16 @@ export class SlabPool {
     this.#freeBytes = 0;
   }
 
+  #count({ bytes, isOnTrial }: Slab, sign: 1 | -1): void {
+    if (bytes.length <= OWN_SLAB_BYTES) return;
+    this.#usedBytes += sign * bytes.length;
+    if (isOnTrial) this.#trialBytes += sign * bytes.length;
+  }
+
   #recycle(): void {
     for (let slab = this.#released.pop(); slab !== undefined; slab = this.#released.pop()) {
       const sizeBytes = slab.bytes.length;
-      this.#usedBytes -= countedBytes(slab);
+      this.#count(slab, -1);
       if (sizeBytes > LARGEST_POOLED_BYTES) {
         this.#largeCount--;
       } else if (this.#freeBytes + sizeBytes <= MAX_FREE_BYTES) {
@@ -103,10 +117,6 @@ export class SlabPool {
     this.#waiters.clear();
     for (const retry of waiters) retry();
   }
-}
-
-function countedBytes({ bytes }: Slab): number {
-  return bytes.length > OWN_SLAB_BYTES ? bytes.length : 0;
 }
 
 function powerFor(sizeBytes: number): number {

@@ -15,10 +15,12 @@ export interface Throttled {
 export interface Tab {
   /** Set where the request is answered with this, and not served. */
   readonly earlyResponse: object | undefined;
-  /** Counts time on the event loop. */
-  worked(timeMs: number): void;
+  /** Counts the time that it took to decode the request and start its handler. */
+  started(timeMs: number): void;
   /** Counts the response, and returns the one to send. */
   close(response: object): object;
+  /** Counts the time that it took to encode the response. The next request waits for it. */
+  encoded(timeMs: number): void;
 }
 
 /** Holds connections and requests to their quotas. */

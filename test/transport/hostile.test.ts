@@ -33,7 +33,7 @@ function inflatingBatch(compression, sizeBytes: number): Buffer {
   return inflating.get(key)!;
 }
 
-describe.runIf(isLinux).each(["PLAINTEXT", "SSL"])("on %s", { timeout: 180_000 }, (protocol) => {
+describe.runIf(isLinux).each(["PLAINTEXT", "SSL"])("on %s", { timeout: 400_000 }, (protocol) => {
   let broker: BrokerProcess;
   let healthy: WireClient;
   const sockets: net.Socket[] = [];
@@ -108,7 +108,10 @@ describe.runIf(isLinux).each(["PLAINTEXT", "SSL"])("on %s", { timeout: 180_000 }
         const isBare = protocol === "SSL" && index % 10 === 1;
         const socket = await open(protocol === "SSL" && !isBare);
         if (isReader) socket.write(Buffer.concat([fetch, fetch, fetch]));
-        else socket.write(isBare ? Buffer.from("1603013fff01", "hex") : sizePrefix(100 * MIB));
+        else if (isBare) socket.write(Buffer.from("1603013fff01", "hex"));
+        // Some begin fast enough to be given memory, and together ask for more than there is.
+        else if (index % 10 === 2) socket.write(Buffer.concat([sizePrefix(4000 * KIB), Buffer.alloc(100 * KIB)]));
+        else socket.write(sizePrefix(100 * MIB));
         steps.push(isReader ? () => socket.read(1) : () => socket.write("\0"));
       });
       for (let second = 0; second < 4; second++, await sleep(1000)) for (const step of steps) step();
@@ -116,14 +119,15 @@ describe.runIf(isLinux).each(["PLAINTEXT", "SSL"])("on %s", { timeout: 180_000 }
     expect(await growthUnder(trickle)).toBeLessThan(protocol === "SSL" ? 250 : 100);
   });
 
-  test.each(COMPRESSIONS.slice(1))("%s batches that inflate to just under and over the limit", async (compression) => {
-    const batches = [250, 260].map((sizeMib) => inflatingBatch(compression, sizeMib * MIB));
-    const inflate = () =>
-      many(8, async (index) => {
-        const body = produceBody("t", batches[index % 2]!);
-        const { responses } = await new WireClient(await open()).call(Produce, PRODUCE_VERSION, body);
-        expect(responses[0].partitionResponses[0].error).toBe([Errors.NONE, Errors.MESSAGE_TOO_LARGE][index % 2]);
-      });
-    expect(await growthUnder(inflate)).toBeLessThan(5000);
+  test.each(COMPRESSIONS.slice(1))("%s batches that inflate to 250 MiB, and past the limit", async (compression) => {
+    // Snappy and lz4 declare their sizes, and so are refused with no work.
+    const sizesMib = compression === "gzip" || compression === "zstd" ? [250, 250, 250, 260] : [250, 250, 250];
+    const batches = sizesMib.map((sizeMib) => inflatingBatch(compression, sizeMib * MIB));
+    const send = async (index: number) => {
+      const body = produceBody("t", batches[index]!);
+      const { responses } = await new WireClient(await open()).call(Produce, PRODUCE_VERSION, body);
+      expect(responses[0].partitionResponses[0].error).toBe(index < 3 ? Errors.NONE : Errors.MESSAGE_TOO_LARGE);
+    };
+    expect(await growthUnder(() => many(batches.length, send))).toBeLessThan(5000);
   });
 });

@@ -89,6 +89,21 @@ test.each(["a long poll", "replies that it does not read"])(
     }),
 );
 
+test("senders that stall leave memory to a producer that is at work", () =>
+  simulate(1, async (world) => {
+    const site = new Site(world, { "queued.max.request.bytes": 8 * MIB });
+    await site.start();
+    await site.catalog.create(site.client, "t", 1);
+    const send = () => append(site.client, "t", buildBatch([{ value: Buffer.alloc(500 * KIB) }]));
+    await send();
+    const stall = Buffer.concat([sizePrefix(500 * KIB), Buffer.alloc(100 * KIB)]);
+    for (let count = 0; count < 50; count++) site.connect().socket.write(stall);
+    await world.scheduler.sleep(1000);
+    const startMs = world.scheduler.nowMs;
+    await Promise.all([send(), send(), send()]);
+    expect(world.scheduler.nowMs - startMs).toBeLessThan(1000);
+  }));
+
 test("max.connections refuses a connection until another has closed", async () => {
   const { client, connect } = await embedded({ config: { "max.connections": 2 } });
   const second = await connect();

@@ -4,6 +4,8 @@ import type { RequestOf, ResponseOf } from "../../protocol/api.ts";
 import { Errors } from "../../protocol/errors.ts";
 import { Fetch } from "../../protocol/messages/fetch.ts";
 import { Produce } from "../../protocol/messages/produce.ts";
+import { SaslAuthenticate } from "../../protocol/messages/sasl-authenticate.ts";
+import { SaslHandshake } from "../../protocol/messages/sasl-handshake.ts";
 import { QuotaKey } from "../../protocol/quotas.ts";
 import type { Origin } from "../../transport/exchange.ts";
 import type { Mute } from "../../transport/mute.ts";
@@ -52,14 +54,18 @@ export class QuotaThrottler implements Throttler {
 
   open(request: object, exchange: Throttled, mute: Mute): Tab | undefined {
     const { api, origin, clientId } = exchange;
-    if (!origin.isAuthenticated || this.#world.isFromBroker(request, exchange)) return undefined;
+    const isLogin = !origin.isAuthenticated || api === SaslHandshake || api === SaslAuthenticate;
+    if (isLogin || this.#world.isFromBroker(request, exchange)) return undefined;
     const user = origin.principal.slice(origin.principal.indexOf(":") + 1);
     const limitOn = (key: QuotaKey): Limit | undefined => this.#world.quotas.limitFor(key, user, clientId ?? "");
     let throttleMs = 0;
     const charge = (key: QuotaKey, limit: Limit | undefined, amount: number): number => {
-      const waitMs = limit === undefined ? 0 : this.#charge(key, limit, amount);
-      if (waitMs > 0) mute.keepFor(waitMs);
+      const waitMs = limit === undefined ? 0 : this.#spend(key, limit, amount);
+      if (waitMs === 0) return 0;
+      mute.keepFor(waitMs);
       throttleMs = Math.max(throttleMs, waitMs);
+      this.throttled[key].count++;
+      this.throttled[key].totalMs += waitMs;
       return waitMs;
     };
 
@@ -68,11 +74,14 @@ export class QuotaThrottler implements Throttler {
     if (api === Produce) charge(QuotaKey.PRODUCE, limitOn(QuotaKey.PRODUCE), exchange.requestBytes);
     return {
       earlyResponse: fetchLimit && this.#narrowFetch(request as RequestOf<typeof Fetch>, fetchLimit, origin),
-      worked: (timeMs) => void charge(QuotaKey.REQUEST_TIME, timeLimit, timeMs * PERCENT_SECONDS_PER_MS),
+      started: (timeMs) => void charge(QuotaKey.REQUEST_TIME, timeLimit, timeMs * PERCENT_SECONDS_PER_MS),
       close: (response) => {
         const sizeBytes = fetchLimit === undefined ? 0 : recordBytesOf(response as ResponseOf<typeof Fetch>);
         if (charge(QuotaKey.FETCH, fetchLimit, sizeBytes) > 0) this.#patient.add(origin);
         return throttleMs === 0 ? response : { ...response, throttleMs };
+      },
+      encoded: (timeMs) => {
+        if (timeLimit !== undefined) this.#spend(QuotaKey.REQUEST_TIME, timeLimit, timeMs * PERCENT_SECONDS_PER_MS);
       },
     };
   }
@@ -93,16 +102,11 @@ export class QuotaThrottler implements Throttler {
   }
 
   /** Returns how long the client must wait. For request time that is one window at most, so that heartbeats get through. */
-  #charge(key: QuotaKey, limit: Limit, amount: number): number {
+  #spend(key: QuotaKey, limit: Limit, amount: number): number {
     const isTime = key === QuotaKey.REQUEST_TIME;
     const account = this.#account(key, limit);
     account.spend(amount, isTime ? this.#burstMs : Infinity);
-    const waitMs = Math.round(Math.min(account.owedMs, isTime ? this.#windowMs : Infinity, MAX_THROTTLE_MS));
-    if (waitMs > 0) {
-      this.throttled[key].count++;
-      this.throttled[key].totalMs += waitMs;
-    }
-    return waitMs;
+    return Math.round(Math.min(account.owedMs, isTime ? this.#windowMs : Infinity, MAX_THROTTLE_MS));
   }
 
   /**
