@@ -4,6 +4,7 @@ import { AddPartitionsToTxn } from "../protocol/messages/add-partitions-to-txn.t
 import { ApiVersions } from "../protocol/messages/api-versions.ts";
 import { Fetch } from "../protocol/messages/fetch.ts";
 import { WriteTxnMarkers } from "../protocol/messages/write-txn-markers.ts";
+import { LocateOffsets } from "../protocol/private/reports.ts";
 import { type FetchRequest, followerIdOf } from "../replication/fetch-session.ts";
 import type { Throttled } from "../transport/throttler.ts";
 import type { Services } from "./services.ts";
@@ -20,6 +21,7 @@ export function isFromBroker(
   const isCall =
     api === ApiVersions ||
     api === WriteTxnMarkers ||
+    api === LocateOffsets ||
     (api === AddPartitionsToTxn && version >= FIRST_ADDITION_BY_BROKER);
   if (api !== Fetch && !isCall) return false;
   const peerId = isCall ? Number(PEER_CLIENT_ID.exec(clientId ?? "")?.[1]) : followerIdOf(request as FetchRequest);

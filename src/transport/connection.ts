@@ -3,27 +3,21 @@ import type { Clock } from "../base/clock.ts";
 import { messageOf } from "../base/errors.ts";
 import type { Logger } from "../base/logger.ts";
 import type { Receiver, Socket } from "../base/network.ts";
-import { Queue } from "../base/queue.ts";
 import { Phase, type Turn } from "../base/turn.ts";
-import { readRequestHeader, writeResponse } from "../protocol/framing.ts";
+import { readRequestHeader } from "../protocol/framing.ts";
 import { MalformedError, Reader } from "../protocol/reader.ts";
 import { Writer } from "../protocol/writer.ts";
 import { ANONYMOUS, type Origin, type Route, type Routes } from "./exchange.ts";
 import type { Gate, OpenGate } from "./gate.ts";
 import { Inbox } from "./inbox.ts";
-import {
-  MAX_REQUEST_ELEMENTS,
-  MAX_UNANSWERED_BYTES,
-  MAX_UNANSWERED_REQUESTS,
-  OWN_BUFFER_BYTES,
-  OWN_SLAB_BYTES,
-} from "./limits.ts";
+import { MAX_REQUEST_ELEMENTS, OWN_BUFFER_BYTES, OWN_SLAB_BYTES } from "./limits.ts";
 import type { Meters } from "./meters.ts";
 import { Mute } from "./mute.ts";
 import { OpenExchange } from "./open-exchange.ts";
 import { Outbox } from "./outbox.ts";
 import type { SlabPool } from "./slab-pool.ts";
 import type { Tab, Throttler } from "./throttler.ts";
+import { Unanswered } from "./unanswered.ts";
 
 /** An API key, a version and a correlation id. */
 const SMALLEST_REQUEST_BYTES = 8;
@@ -59,13 +53,10 @@ export class Connection implements Receiver {
   readonly #inbox: Inbox;
   readonly #outbox: Outbox;
   readonly #gate: Gate | undefined;
-  readonly #unanswered = new Queue<OpenExchange>();
+  readonly #unanswered: Unanswered;
   readonly sendSoon: () => void;
   /** Made when a quota first applies. */
   #mute: Mute | undefined;
-  #unansweredBytes = 0;
-  /** Whether the unanswered requests are of a kind that others may join. */
-  #overlapping = false;
   /** Set while a handler still needs its request's bytes. */
   #waitsForHandler = false;
   #hangingUp = false;
@@ -80,6 +71,7 @@ export class Connection implements Receiver {
     const { localHost, remoteHost } = socket;
     this.origin = { listenerName, localHost, remoteHost, principal: principal ?? ANONYMOUS, isAuthenticated: true };
     this.#inbox = new Inbox(host.pool);
+    this.#unanswered = new Unanswered(host.clock, host.meters);
     this.#outbox = new Outbox(socket);
     this.sendSoon = host.turn.once(Phase.SEND, () => this.#send());
     if (principal === undefined) this.#gate = host.openGate?.(this);
@@ -87,13 +79,18 @@ export class Connection implements Receiver {
 
   /** Whether the client is waiting for us, and so is not idle. */
   get isBeingServed(): boolean {
-    return (this.#unanswered.length > 0 || this.#isMuted) && !this.#socket.congested;
+    return (!this.#unanswered.isEmpty || this.#isMuted) && !this.#socket.congested;
   }
 
   /** Whether it holds shared memory for a request that has not all arrived, or that waits for the client to read. */
   get holdsMemoryUnused(): boolean {
     const inbox = this.#inbox;
     return inbox.bytes.length > OWN_SLAB_BYTES && (this.#socket.congested || (!this.#paused && !inbox.hasFrame));
+  }
+
+  /** The memory in replies that wait for the client to read. */
+  get unsentBytes(): number {
+    return this.#outbox.heldBytes;
   }
 
   space(): Uint8Array {
@@ -119,7 +116,7 @@ export class Connection implements Receiver {
     this.#mute?.lift();
     this.#gate?.closed();
     this.#host.pool.stopWaiting(this.proceed);
-    this.#unanswered.peek()?.abandon();
+    this.#unanswered.first?.abandon();
     this.sendSoon();
   }
 
@@ -131,7 +128,7 @@ export class Connection implements Receiver {
   /** Takes no more requests, ends a long poll, and closes once the replies have gone. */
   finish(): void {
     this.#hangingUp = true;
-    this.#unanswered.peek()?.abandon();
+    this.#unanswered.first?.abandon();
     this.sendSoon();
   }
 
@@ -187,7 +184,7 @@ export class Connection implements Receiver {
 
   /** Whether the next request may have long to wait, in which case it gets no shared memory yet. */
   get #isHeldUp(): boolean {
-    return this.#isMuted || this.#socket.congested || (this.#unanswered.length > 0 && !this.#overlapping);
+    return this.#isMuted || this.#socket.congested || this.#unanswered.isBarrier;
   }
 
   #hasValidSize(): boolean {
@@ -215,7 +212,7 @@ export class Connection implements Receiver {
       return false;
     }
     if (!this.#mayStart(route)) {
-      this.#unanswered.peek()?.followUp();
+      this.#unanswered.first?.followUp();
       return false;
     }
     const admitted = gate === undefined ? route : gate.admit(route);
@@ -223,7 +220,6 @@ export class Connection implements Receiver {
       this.hangUp(admitted);
       return false;
     }
-    this.#overlapping = admitted.overlaps;
     this.activity++;
     try {
       this.#start(admitted, new Reader(bytes, start + 6, start + 4 + declaredBytes!, MAX_REQUEST_ELEMENTS));
@@ -235,17 +231,14 @@ export class Connection implements Receiver {
   }
 
   #tryBareToken(gate: Gate, token: Buffer): boolean {
-    if (this.#unanswered.length > 0 || !this.#outbox.isEmpty) return false;
+    if (!this.#unanswered.isEmpty || !this.#outbox.isEmpty) return false;
     this.#waitFor(gate.takeBareToken(token));
     return true;
   }
 
   #mayStart(route: Route): boolean {
     if (!this.isClosed && (this.#socket.congested || !this.#outbox.isEmpty || this.#isMuted)) return false;
-    const count = this.#unanswered.length;
-    if (count === 0) return true;
-    if (!route.overlaps || !this.#overlapping) return false;
-    return count < MAX_UNANSWERED_REQUESTS && this.#unansweredBytes < MAX_UNANSWERED_BYTES;
+    return this.#unanswered.admits(route);
   }
 
   #start(route: Route, reader: Reader): void {
@@ -256,13 +249,13 @@ export class Connection implements Receiver {
       if (route.unknownVersionResponse === undefined) {
         return this.hangUp(`it sent ${api.name} version ${header.version}, which this broker does not serve`);
       }
-      return this.#open(new OpenExchange(this, api, { ...header, version: 0 }, 0)).respond(
+      return this.#open(new OpenExchange(this, api, { ...header, version: 0 }, 0), route).respond(
         route.unknownVersionResponse,
       );
     }
     const startMs = this.#host.throttler?.isActive === true ? this.#host.clock.elapsedMs() : 0;
     const request = api.request.read(reader, header.version);
-    const exchange = this.#open(new OpenExchange(this, api, header, sizeBytes));
+    const exchange = this.#open(new OpenExchange(this, api, header, sizeBytes), route);
     try {
       const tab = (exchange.tab = this.#openTab(request, exchange));
       const early = tab?.earlyResponse;
@@ -282,10 +275,9 @@ export class Connection implements Receiver {
     return throttler.open(request, exchange, this.#mute);
   }
 
-  #open(exchange: OpenExchange): OpenExchange {
+  #open(exchange: OpenExchange, route: Route): OpenExchange {
     exchange.startedAtMs = this.#startingAtMs;
-    this.#unanswered.push(exchange);
-    this.#unansweredBytes += exchange.requestBytes;
+    this.#unanswered.add(exchange, route);
     return exchange;
   }
 
@@ -310,7 +302,7 @@ export class Connection implements Receiver {
   #send(): void {
     const outbox = this.#outbox;
     try {
-      this.#encodeReplies();
+      this.#unanswered.takeEnded(this.isClosed ? undefined : writer);
       if (!this.isClosed) {
         outbox.add(writer);
         outbox.pump();
@@ -324,28 +316,9 @@ export class Connection implements Receiver {
     }
     if (!this.isClosed && !this.#socket.congested) {
       if (!outbox.isEmpty) this.sendSoon();
-      else if (this.#hangingUp && this.#unanswered.length === 0) this.close();
+      else if (this.#hangingUp && this.#unanswered.isEmpty) this.close();
     }
     this.proceed();
-  }
-
-  #encodeReplies(): void {
-    const nowMs = this.#host.clock.elapsedMs();
-    for (let it = this.#unanswered.peek(); it?.isEnded === true; it = this.#unanswered.peek()) {
-      this.#unanswered.shift();
-      this.#unansweredBytes -= it.requestBytes;
-      const meter = this.#host.meters.of(it.api);
-      meter.durations.add(nowMs - it.startedAtMs);
-      writer.errorCounts = meter.errors;
-      if (it.response !== undefined && !this.isClosed) this.#encode(it, it.response);
-    }
-  }
-
-  #encode({ api, version, correlationId, tab }: OpenExchange, response: object): void {
-    if (tab === undefined) return writeResponse(writer, api, version, correlationId, response);
-    const startMs = this.#host.clock.elapsedMs();
-    writeResponse(writer, api, version, correlationId, tab.close(response));
-    tab.encoded(this.#host.clock.elapsedMs() - startMs);
   }
 
   #setPaused(paused: boolean): void {

@@ -14,3 +14,6 @@ export const OWN_SLAB_BYTES = 2 * OWN_BUFFER_BYTES;
 
 /** A connection that holds memory for an unfinished request this long, while others wait for memory, is closed. */
 export const MAX_HOGGING_MS = 10_000;
+
+/** Replies that wait for their clients to read, over all connections. Past it, those that are stalled longest are closed. */
+export const MAX_UNSENT_BYTES = 256 * MIB;

@@ -18,6 +18,8 @@ export class Outbox {
   readonly #parts = new Queue<Uint8Array | FileSlice>();
   /** How much of the first part has gone. */
   #sentBytes = 0;
+  /** What has been added, without stored records, since the socket last had taken everything. */
+  #addedBytes = 0;
 
   constructor(socket: Socket) {
     this.#socket = socket;
@@ -27,8 +29,14 @@ export class Outbox {
     return this.#parts.length === 0;
   }
 
+  /** The most memory that it and the socket hold. */
+  get heldBytes(): number {
+    return this.isEmpty && !this.#socket.congested ? 0 : this.#addedBytes;
+  }
+
   /** Takes what the writer holds. The writer can be reset at once. */
   add(writer: Writer): void {
+    this.#addedBytes = this.heldBytes + writer.length;
     if (writer.splices.length === 0 && this.isEmpty) {
       if (writer.length > 0) this.#socket.write(writer.written());
       return;

@@ -7,7 +7,7 @@ import { type AdmissionConfig, Admissions, type Place } from "./admissions.ts";
 import { Connection, type ConnectionHost } from "./connection.ts";
 import type { Routes } from "./exchange.ts";
 import type { OpenGate } from "./gate.ts";
-import { MAX_HOGGING_MS } from "./limits.ts";
+import { MAX_HOGGING_MS, MAX_UNSENT_BYTES } from "./limits.ts";
 import { Meters } from "./meters.ts";
 import { SlabPool } from "./slab-pool.ts";
 import type { Throttler } from "./throttler.ts";
@@ -138,18 +138,35 @@ export class Server implements ConnectionHost {
     const nowMs = this.clock.elapsedMs();
     const maxIdleMs = this.#config.broker["connections.max.idle.ms"];
     let isQuiet = true;
+    let unsentBytes = 0;
     for (const [connection, seen] of this.#connections) {
       if (connection.activity !== seen.activity) isQuiet = false;
       if (connection.activity !== seen.activity || connection.isBeingServed) {
         seen.activity = connection.activity;
         seen.atMs = nowMs;
       }
+      unsentBytes += connection.unsentBytes;
       const quietMs = nowMs - seen.atMs;
       const hogs = quietMs > 0 && this.pool.hasWaiters && connection.holdsMemoryUnused;
       seen.hoggedMs = hogs ? seen.hoggedMs + SWEEP_MS : 0;
       if (seen.hoggedMs >= MAX_HOGGING_MS || (maxIdleMs >= 0 && quietMs > maxIdleMs)) connection.close();
     }
+    if (unsentBytes > MAX_UNSENT_BYTES) this.#dropReaders(unsentBytes - MAX_UNSENT_BYTES, nowMs);
     if (isQuiet) this.pool.trim();
     this.#admissions.report(this.logger);
+  }
+
+  /** A reply that was begun since the last sweep is given until the next. */
+  #dropReaders(excessBytes: number, nowMs: number): void {
+    const stalled = [...this.#connections]
+      .filter(([connection, { atMs }]) => connection.unsentBytes > 0 && atMs < nowMs)
+      .sort(([, a], [, b]) => a.atMs - b.atMs);
+    let leftBytes = excessBytes;
+    for (const [connection] of stalled) {
+      if (leftBytes <= 0) break;
+      leftBytes -= connection.unsentBytes;
+      connection.hangUp("it does not read its replies, and memory is short");
+      connection.close();
+    }
   }
 }

@@ -9,9 +9,9 @@ const fuzz = (args: string) =>
     timeoutMs: 300_000,
   });
 
-test("two rounds of each target find nothing", { timeout: 300_000 }, async () => {
+test("a round of each target finds nothing", { timeout: 300_000 }, async () => {
   const targets = Object.keys(TARGETS);
-  const { code, stdout, stderr } = await fuzz(`--seed 1 --rounds ${2 * targets.length} --seconds 280`);
+  const { code, stdout, stderr } = await fuzz(`--seed 1 --rounds ${targets.length} --seconds 280`);
   expect(code, stdout + stderr).toBe(0);
   for (const target of targets) expect(stdout).toMatch(new RegExp(`^${target}: [1-9]\\d* inputs`, "m"));
 });

@@ -1,8 +1,9 @@
-// The parsers of SASL's messages, on both sides, and of the JAAS line.
+// The parsers of SASL's messages, on both sides, and of the settings that hold users.
 import assert from "node:assert/strict";
 import { generateKeyPairSync, sign } from "node:crypto";
 import { TailraceError } from "../../src/client/errors.ts";
 import { scramLogin } from "../../src/client/security/scram-login.ts";
+import { parseInitialUsers } from "../../src/security/sasl/initial-users.ts";
 import { parseJaas } from "../../src/security/sasl/jaas.ts";
 import { KeySet } from "../../src/security/sasl/key-set.ts";
 import { plainVerifier } from "../../src/security/sasl/plain-verifier.ts";
@@ -36,7 +37,10 @@ export function fuzzJaas(random: Random): Promise<number> {
     'org.apache.kafka.common.security.plain.PlainLoginModule required username="a" password="b\\"c" user_a=b;',
     "ScramLoginModule /* one */ required \\\n username='a' // two\n password='\\101';",
   ];
-  return inLinearTime(2000, () => parseJaas(garbled(random, random.pick(lines))));
+  const users = 'SCRAM-SHA-256=[name=a,password="b,]"],SCRAM-SHA-512=[name=c,password=d,iterations=8192]';
+  return inLinearTime(2000, () =>
+    random.chance(0.7) ? parseJaas(garbled(random, random.pick(lines))) : parseInitialUsers(garbled(random, users)),
+  );
 }
 
 /** A verifier never throws, and accepts nobody but Ada, and her only with her secret. */

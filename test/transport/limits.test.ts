@@ -3,9 +3,10 @@ import { expect, test } from "vitest";
 import { KIB, MIB } from "../../src/base/bytes.ts";
 import { ApiVersions } from "../../src/protocol/messages/api-versions.ts";
 import { Fetch } from "../../src/protocol/messages/fetch.ts";
+import { Metadata } from "../../src/protocol/messages/metadata.ts";
 import { Produce } from "../../src/protocol/messages/produce.ts";
 import { buildBatch } from "../../src/protocol/records/build.ts";
-import { MAX_HOGGING_MS } from "../../src/transport/limits.ts";
+import { MAX_HOGGING_MS, MAX_UNSENT_BYTES } from "../../src/transport/limits.ts";
 import { Site } from "../simulation/workload/site.ts";
 import { simulate } from "../simulation/world/world.ts";
 import { append, FETCH_VERSION, fetchBody, PRODUCE_VERSION, produceBody, read } from "../support/records.ts";
@@ -102,6 +103,26 @@ test("senders that stall leave memory to a producer that is at work", () =>
     const startMs = world.scheduler.nowMs;
     await Promise.all([send(), send(), send()]);
     expect(world.scheduler.nowMs - startMs).toBeLessThan(1000);
+  }));
+
+test("readers that stall in large replies are closed once those take too much memory", () =>
+  simulate(1, async (world) => {
+    const site = new Site(world);
+    await site.start();
+    // The reply repeats each name.
+    const topics = Array.from({ length: 1000 }, (_, index) => ({ name: String(index).padEnd(32_000, "x") }));
+    const request = requestFrame(Metadata, 4, { topics, allowAutoTopicCreation: false });
+    const keptCount = Math.floor(MAX_UNSENT_BYTES / request.length);
+    const sockets = [];
+    for (let count = 0; count < keptCount + 2; count++) {
+      const { socket } = site.connect();
+      socket.pause();
+      socket.write(request);
+      sockets.push(socket);
+      await world.scheduler.sleep(3000);
+    }
+    expect(sockets.map(({ peer }) => peer.isClosed)).toEqual(sockets.map((_, index) => index < 2));
+    expect(await isOpen(site.client)).toBe(true);
   }));
 
 test("max.connections refuses a connection until another has closed", async () => {
