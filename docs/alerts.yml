@@ -121,6 +121,12 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "{{ $value | humanize1024 }}B on {{ $labels.instance }} have waited hours for compaction."
+      - alert: TailraceUploadsFailing
+        expr: rate(tailrace_remote_errors_total{operation="upload"}[10m]) > 0
+        for: 30m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} cannot upload segments, so its disk fills."
       - alert: TailraceEventLoopBusy
         expr: rate(tailrace_event_loop_busy_seconds_total[5m]) > 0.9
         for: 15m

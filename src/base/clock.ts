@@ -65,3 +65,15 @@ export function within<T>(clock: Clock, waitMs: number, promise: Promise<T>): Pr
     void promise.then(resolve, reject).finally(() => timer.cancel());
   });
 }
+
+const ITEMS_PER_LOOK_AT_CLOCK = 32;
+
+/** For a long loop of small steps that never wait. It yields now and then. */
+export async function forEachPaced<T>(clock: Clock, items: Iterable<T>, visit: (item: T) => void): Promise<void> {
+  const pace = pacer(clock);
+  let count = 0;
+  for (const item of items) {
+    visit(item);
+    if (++count % ITEMS_PER_LOOK_AT_CLOCK === 0) await pace();
+  }
+}

@@ -1,9 +1,9 @@
 import { execFileSync } from "node:child_process";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { loneSite } from "../observe/site.ts";
+import { temporaryFolder } from "../sasl/rig.ts";
 import { REPO_ROOT } from "../support/child.ts";
 
 const RULES = join(REPO_ROOT, "docs/alerts.yml");
@@ -11,19 +11,13 @@ const RULES = join(REPO_ROOT, "docs/alerts.yml");
 /** Throws unless it exits with 0. */
 const promtool = (args: string[], input = "") => execFileSync("promtool", args, { input, encoding: "utf8" });
 
-function temporaryFolder() {
-  const folder = mkdtempSync(join(tmpdir(), "tailrace-"));
-  onTestFinished(() => rmSync(folder, { recursive: true }));
-  return folder;
-}
-
 test("promtool accepts the alert rules", () => {
   expect(promtool(["check", "rules", "--lint-fatal", RULES])).toMatch(/SUCCESS: \d+ rules/);
 });
 
 test("promtool finds nothing wrong with a scrape", async () => {
-  const { scrape, admin, client } = await loneSite();
-  await admin.createTopics([{ name: "t" }]);
+  const { scrape, admin, client } = await loneSite({ "remote.log.storage.url": `file://${temporaryFolder()}` });
+  await admin.createTopics([{ name: "t", configs: { "remote.storage.enable": true } }]);
   await client.producer().send({ topic: "t", value: "v" });
   await admin.setGroupOffsets('a"b\\c\nd é', [{ topic: "t", partition: 0, offset: 0 }]);
   const text = await scrape();

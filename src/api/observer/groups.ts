@@ -1,6 +1,6 @@
 // The groups that this broker coordinates, with their lag.
-import { pacer } from "../../base/clock.ts";
-import type { Group } from "../../groups/machine.ts";
+import { forEachPaced } from "../../base/clock.ts";
+import type { Group, GroupMachine } from "../../groups/machine.ts";
 import type { OffsetTable } from "../../groups/offsets/store.ts";
 import type { Services } from "../services.ts";
 import type { PartitionLag } from "./lag-meter.ts";
@@ -23,23 +23,27 @@ export interface LagTotal {
 export async function measuredGroups(
   { groups, host, observer }: Services,
   name: string | null,
-  isWanted: (groupId: string, offsets: OffsetTable | undefined) => boolean,
+  isWanted: (coordinated: Coordinated) => boolean,
   waitMs: number,
 ): Promise<Coordinated[]> {
-  const pace = pacer(host.clock);
   const found: Coordinated[] = [];
-  for (const machine of groups.machines(name)) {
-    for (const groupId of name === null ? machine.groupIds() : [name]) {
-      const [group, offsets] = [machine.group(groupId), machine.offsets.committed(groupId)];
-      if (group !== undefined && isWanted(groupId, offsets)) found.push({ group, offsets });
-    }
-    await pace();
-  }
-  await observer.lags.refresh(
-    found.flatMap(({ offsets }) => offsets ?? []),
-    waitMs,
-  );
+  const tables: OffsetTable[] = [];
+  await forEachPaced(host.clock, groupsIn(groups.machines(name), name), (it) => {
+    if (!isWanted(it)) return;
+    found.push(it);
+    if (it.offsets !== undefined) tables.push(it.offsets);
+  });
+  await observer.lags.refresh(tables, waitMs);
   return found;
+}
+
+function* groupsIn(machines: readonly GroupMachine[], name: string | null): Generator<Coordinated> {
+  for (const machine of machines) {
+    for (const groupId of name === null ? machine.groupIds() : [name]) {
+      const group = machine.group(groupId);
+      if (group !== undefined) yield { group, offsets: machine.offsets.committed(groupId) };
+    }
+  }
 }
 
 export function memberCountOf(group: Group): number {

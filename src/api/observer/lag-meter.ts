@@ -1,4 +1,4 @@
-import { pacer, within } from "../../base/clock.ts";
+import { forEachPaced, pacer, within } from "../../base/clock.ts";
 import { entryOf } from "../../base/maps.ts";
 import type { Connection } from "../../client/connection.ts";
 import type { OffsetTable } from "../../groups/offsets/store.ts";
@@ -18,8 +18,15 @@ export interface PartitionLag extends Place {
 }
 
 interface Measurement {
-  readonly atMs: number;
-  readonly partitions: readonly PartitionLag[];
+  atMs: number;
+  partitions: readonly PartitionLag[];
+  /** The one that is measuring it anew. */
+  round: Round | undefined;
+}
+
+interface Round {
+  readonly startedAtMs: number;
+  readonly done: Promise<void>;
 }
 
 const PLACES_PER_REQUEST = 250;
@@ -34,7 +41,6 @@ export class LagMeter {
   readonly #world: ObservedWorld;
   /** A group's table goes when its offsets do, or its coordinator changes. */
   readonly #measurements = new WeakMap<OffsetTable, Measurement>();
-  readonly #underWay = new WeakMap<OffsetTable, { startedAtMs: number; done: Promise<void> }>();
   readonly #lines = new Map<number, PeerLine<Place[], Location[]>>();
   #closed = false;
 
@@ -46,15 +52,20 @@ export class LagMeter {
   async refresh(tables: readonly OffsetTable[], waitMs: number): Promise<void> {
     const { clock } = this.#world.host;
     let count = 0;
-    for (const table of tables) for (const entries of table.values()) count += entries.size;
+    await forEachPaced(clock, tables, (table) => table.forEach((entries) => (count += entries.size)));
     const reuseMs = count < REUSE.fromOffsets ? 0 : Math.min(REUSE.mostMs, count * REUSE.msPerOffset);
     const sinceMs = clock.elapsedMs() - reuseMs;
-    const due = tables.filter((table) => (this.#measurements.get(table)?.atMs ?? -Infinity) <= sinceMs);
-    const idle = due.filter((table) => !this.#underWay.has(table));
-    const done = this.#measure(idle).finally(() => idle.forEach((table) => this.#underWay.delete(table)));
-    const round = { startedAtMs: clock.elapsedMs(), done };
-    for (const table of idle) this.#underWay.set(table, round);
-    const rounds = new Set(due.map((table) => this.#underWay.get(table)!));
+    const claimed: [OffsetTable, Measurement][] = [];
+    let start!: (measuring: Promise<void>) => void;
+    const own: Round = { startedAtMs: clock.elapsedMs(), done: new Promise((resolve) => (start = resolve)) };
+    const rounds = new Set([own]);
+    await forEachPaced(clock, tables, (table) => {
+      const last = entryOf(this.#measurements, table, () => ({ atMs: -Infinity, partitions: [], round: undefined }));
+      if (last.atMs > sinceMs) return;
+      if (last.round === undefined) claimed.push([table, last]);
+      rounds.add((last.round ??= own));
+    });
+    start(this.#measure(claimed));
     await Promise.all(
       Array.from(rounds, (it) => within(clock, Math.max(0, it.startedAtMs + waitMs - clock.elapsedMs()), it.done)),
     );
@@ -72,23 +83,22 @@ export class LagMeter {
     for (const line of this.#lines.values()) line.close();
   }
 
-  async #measure(tables: readonly OffsetTable[]): Promise<void> {
+  async #measure(claimed: readonly [OffsetTable, Measurement][]): Promise<void> {
     const { host, metadata } = this.#world;
-    const pace = pacer(host.clock);
     const byLeader = new Map<number, PartitionLag[]>();
-    const byTable: PartitionLag[][] = [];
-    for (const table of tables) {
-      byTable.push(unmeasured(table));
-      for (const row of byTable.at(-1)!) {
+    const results: [Measurement, PartitionLag[]][] = [];
+    await forEachPaced(host.clock, claimed, ([table, measurement]) => {
+      const rows = unmeasured(table);
+      results.push([measurement, rows]);
+      for (const row of rows) {
         const leader = metadata.image.topicsByName.get(row.topic)?.partitions[row.partition]?.leader ?? NO_LEADER;
         if (leader !== NO_LEADER) entryOf(byLeader, leader, () => []).push(row);
       }
-      await pace();
-    }
+    });
     // A leader that fails leaves the rest of its partitions unmeasured.
     await Promise.allSettled(Array.from(byLeader, ([leader, rows]) => this.#fill(leader, rows)));
     const atMs = host.clock.elapsedMs();
-    tables.forEach((table, at) => this.#measurements.set(table, { atMs, partitions: byTable[at]! }));
+    for (const [measurement, partitions] of results) Object.assign(measurement, { atMs, partitions, round: undefined });
   }
 
   async #fill(leader: number, rows: readonly PartitionLag[]): Promise<void> {

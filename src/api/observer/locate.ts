@@ -1,7 +1,6 @@
 // Where an offset lies in a partition that this broker leads, in records and in time.
 import { pacer } from "../../base/clock.ts";
 import { endIn } from "../../log/log-reader.ts";
-import type { Log } from "../../log/log.ts";
 import type { Segment } from "../../log/segment/segment.ts";
 import type { RequestOf } from "../../protocol/api.ts";
 import { Errors } from "../../protocol/errors.ts";
@@ -46,18 +45,19 @@ export async function locate(
 }
 
 async function locateIn(partition: Partition, offset: number): Promise<Location> {
-  const { log } = partition;
-  const { startOffset } = log;
+  const { log, startOffset } = partition;
   const highWatermark = partition.highWatermark.offset;
   const lastStableOffset = partition.lastStable().offset;
   const newestAtMs = Math.max(log.active.newestAtMs, log.segments.at(-2)?.newestAtMs ?? -1);
   // Retention can take the file away meanwhile. Damage is reported by whoever reads the records.
-  const ageMs = offset < 0 ? -1 : await ageAt(log, Math.max(offset, startOffset)).catch(() => -1);
+  const ageMs = offset < 0 ? -1 : await ageAt(partition, Math.max(offset, startOffset)).catch(() => -1);
   return { error: Errors.NONE, startOffset, highWatermark, lastStableOffset, newestAtMs, ageMs };
 }
 
-/** Only batches' headers are read, so a record inside a batch counts as being as new as that batch's newest. */
-async function ageAt(log: Log, fromOffset: number): Promise<number> {
+/** Only local batches' headers are read. A record inside a batch, or a remote segment, counts as new as its newest. */
+async function ageAt({ log, remote }: Partition, fromOffset: number): Promise<number> {
+  const ageOf = (timeMs: number): number => (timeMs < 0 ? -1 : Math.max(0, log.storage.host.clock.nowMs() - timeMs));
+  if (fromOffset < log.startOffset) return ageOf(remote?.segmentFrom(fromOffset)?.newestAtMs ?? -1);
   const upTo = log.highWatermark;
   let offset = fromOffset;
   for (let skipped = 0; offset < upTo.offset; skipped++) {
@@ -70,8 +70,7 @@ async function ageAt(log: Log, fromOffset: number): Promise<number> {
       const newestMs = layout.maxTimestampOf(header);
       // Compaction may have put a time of its own, in the future, in place of the first record's.
       const firstMs = Math.min(layout.recordTimestampOf(header, 0), newestMs);
-      const timestampMs = offset <= layout.baseOffsetOf(header) ? firstMs : newestMs;
-      return timestampMs < 0 ? -1 : Math.max(0, log.storage.host.clock.nowMs() - timestampMs);
+      return ageOf(offset <= layout.baseOffsetOf(header) ? firstMs : newestMs);
     }
   }
   return 0;

@@ -1,7 +1,8 @@
-import { pacer } from "../../base/clock.ts";
+import { forEachPaced } from "../../base/clock.ts";
+import type { ResponseOf } from "../../protocol/api.ts";
 import { ReportGroups } from "../../protocol/private/reports.ts";
 import { serve } from "../handler.ts";
-import { measuredGroups, memberCountOf, totalOf } from "../observer/groups.ts";
+import { type Coordinated, measuredGroups, memberCountOf, totalOf } from "../observer/groups.ts";
 
 /** Less than the console waits for this broker, so that a leader that hangs costs only the lag. */
 const LAG_WAIT_MS = 1000;
@@ -12,21 +13,17 @@ export const reportGroups = serve(
   async ({ group: name, topic: only, minLagMs }, services, _caller, access) => {
     const shardCount = services.groups.machines(name).length;
     const counts = (topic: string): boolean => (only ?? topic) === topic && access.holds("describe topic", topic);
-    const found = await measuredGroups(
-      services,
-      name,
-      (groupId, offsets) =>
-        (only === null || (offsets?.has(only) === true && counts(only))) && access.holds("describe group", groupId),
-      LAG_WAIT_MS,
-    );
-    const pace = pacer(services.host.clock);
-    const groups = [];
-    for (const { group, offsets } of found) {
-      await pace();
+    const isWanted = ({ group, offsets }: Coordinated): boolean =>
+      (minLagMs < 0 || memberCountOf(group) > 0) &&
+      (only === null || (offsets?.has(only) === true && counts(only))) &&
+      access.holds("describe group", group.id);
+    const found = await measuredGroups(services, name, isWanted, LAG_WAIT_MS);
+    const groups: ResponseOf<typeof ReportGroups>["groups"][number][] = [];
+    await forEachPaced(services.host.clock, found, ({ group, offsets }) => {
       const topics = new Set([...(offsets?.keys() ?? [])].filter(counts));
       const partitions = offsets ? services.observer.lags.of(offsets).filter(({ topic }) => topics.has(topic)) : [];
       const { lag, lagMs, unmeasured } = totalOf(partitions);
-      if (lagMs < minLagMs) continue;
+      if (lagMs < minLagMs) return;
       groups.push({
         name: group.id,
         type: group.type,
@@ -39,7 +36,7 @@ export const reportGroups = serve(
         rebalances: name === null ? [] : group.rebalances.recentOr(group.lastRebalance),
         offsets: name === null ? [] : partitions,
       });
-    }
+    });
     return { shardCount, groups };
   },
 );

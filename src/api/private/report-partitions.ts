@@ -8,6 +8,7 @@ import type { Services } from "../services.ts";
 
 type Response = ResponseOf<typeof ReportPartitions>;
 type Run = Response["logs"][number]["local"][number];
+type Stretch = Omit<Run, "count">;
 
 const MAX_RUNS = 64;
 const MAX_GROUPS_PER_PARTITION = 100;
@@ -32,31 +33,34 @@ export const reportPartitions = serve(
 );
 
 function shapeOf(partition: Partition): Response["logs"][number] {
-  const { log, followers } = partition;
-  const { segments } = log;
-  const local = segments.map(({ baseOffset, file }, at) => {
-    return { baseOffset, endOffset: segments[at + 1]?.baseOffset ?? log.endOffset, sizeBytes: file.sizeBytes };
-  });
+  const { log, followers, remote } = partition;
+  const localAt = (index: number): Stretch => {
+    const { baseOffset, file } = log.segments[index]!;
+    return { baseOffset, endOffset: log.segments[index + 1]?.baseOffset ?? log.endOffset, sizeBytes: file.sizeBytes };
+  };
   return {
     partition: log.id.partition,
-    startOffset: log.startOffset,
+    startOffset: partition.startOffset,
     highWatermark: partition.highWatermark.offset,
     lastStableOffset: partition.lastStable().offset,
     endOffset: log.endOffset,
     followers: followers?.all ?? [],
-    local: joined(local),
-    remote: [],
+    local: runsOf(log.segments.length, localAt),
+    remote: remote === undefined ? [] : runsOf(remote.count, (index) => remote.segment(index)),
   };
 }
 
 /** In a long log, neighbours are taken together. */
-function joined(segments: readonly Omit<Run, "count">[]): Run[] {
-  const width = Math.ceil(segments.length / MAX_RUNS);
+function runsOf(segmentCount: number, segmentAt: (index: number) => Stretch): Run[] {
+  const width = Math.ceil(segmentCount / MAX_RUNS);
   const runs: Run[] = [];
-  for (let first = 0; first < segments.length; first += width) {
-    const run = segments.slice(first, first + width);
-    const sizeBytes = run.reduce((sum, segment) => sum + segment.sizeBytes, 0);
-    runs.push({ baseOffset: run[0]!.baseOffset, endOffset: run.at(-1)!.endOffset, sizeBytes, count: run.length });
+  for (let index = 0; index < segmentCount; index++) {
+    const { baseOffset, endOffset, sizeBytes } = segmentAt(index);
+    if (index % width === 0) runs.push({ baseOffset, endOffset, sizeBytes: 0, count: 0 });
+    const run = runs.at(-1)!;
+    run.endOffset = endOffset;
+    run.sizeBytes += sizeBytes;
+    run.count++;
   }
   return runs;
 }

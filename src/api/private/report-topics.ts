@@ -19,8 +19,9 @@ export const reportTopics = serve(
       const name = log.id.topic;
       const sums = entryOf(byName, name, () => ({ name, ledPartitions: 0, records: 0, localBytes: 0, remoteBytes: 0 }));
       sums.ledPartitions++;
-      sums.records += Math.max(0, log.highWatermark.offset - log.startOffset);
+      sums.records += Math.max(0, log.highWatermark.offset - partition.startOffset);
       sums.localBytes += log.sizeBytes;
+      sums.remoteBytes += partition.remote?.sizeBytes ?? 0;
     });
     return { topics: [...byName.values()] };
   },

@@ -28,21 +28,29 @@ export async function planReset(
     typeof to === "object" && "timestampMs" in to ? admin.listOffsets(partitions, to, options) : [],
   ]);
   const before = new Map(committed.map((it) => [keyOf(it), it.offset]));
-  const wantedIn = (at: number, previous: number | null): number => {
-    if (typeof to === "string") return (to === "earliest" ? starts : ends)[at]!.offset;
-    if ("offset" in to) return to.offset;
-    if ("timestampMs" in to) return timed[at]!.offset;
-    if (previous !== null) return previous + to.shiftBy;
+  return partitions.map((it, at) => {
+    const marks = { start: starts[at]!.offset, end: ends[at]!.offset, timed: timed[at]?.offset };
+    return moveOf(it, before.get(keyOf(it)) ?? null, marks, to);
+  });
+}
+
+/** `timed` is where a target that is a time was found. By default, at the end. */
+export function moveOf(
+  { topic, partition }: TopicPartition,
+  previous: number | null,
+  { start, end, timed = end }: { start: number; end: number; timed?: number },
+  to: ResetTarget,
+): OffsetMove {
+  let wanted: number;
+  if (typeof to === "string") wanted = to === "earliest" ? start : end;
+  else if ("offset" in to) wanted = to.offset;
+  else if ("timestampMs" in to) wanted = timed;
+  else if (previous !== null) wanted = previous + to.shiftBy;
+  else
     throw new TailraceError(
       "INVALID_STATE",
-      `The group has no offset to shift in ${keyOf(partitions[at]!)}; choose another target.`,
+      `The group has no offset to shift in ${topic}:${partition}; choose another target.`,
     );
-  };
-  return partitions.map(({ topic, partition }, at) => {
-    const [start, end] = [starts[at]!.offset, ends[at]!.offset];
-    const previous = before.get(keyOf({ topic, partition })) ?? null;
-    const wanted = wantedIn(at, previous);
-    const offset = Math.min(end, Math.max(start, wanted));
-    return { topic, partition, previous, offset, lag: end - offset, isClamped: offset !== wanted };
-  });
+  const offset = Math.min(end, Math.max(start, wanted));
+  return { topic, partition, previous, offset, lag: end - offset, isClamped: offset !== wanted };
 }

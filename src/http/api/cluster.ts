@@ -25,6 +25,7 @@ export const clusterRoutes = new Hono<HttpEnv>().get("/cluster", async (context)
   ]);
   const topics = visibleTopics(visit);
   const users = topics.filter(({ name }) => !isInternalTopic(name));
+  const standings = topics.map(standingOf);
   const listener = listenerForClients(services);
   const brokers = [...image.brokers.values()]
     .sort((a, b) => a.nodeId - b.nodeId)
@@ -35,8 +36,8 @@ export const clusterRoutes = new Hono<HttpEnv>().get("/cluster", async (context)
         rack,
         address: addressOf(broker, listener),
         state: !isUp(broker) ? "down" : silent.includes(nodeId) ? "unreachable" : "up",
-        leaders: sumOf(topics, (topic) => standingOf(topic).leaders.get(nodeId) ?? 0),
-        replicas: sumOf(topics, (topic) => standingOf(topic).replicas.get(nodeId) ?? 0),
+        leaders: sumOf(standings, (it) => it.leaders.get(nodeId) ?? 0),
+        replicas: sumOf(standings, (it) => it.replicas.get(nodeId) ?? 0),
         ...reported(reports.get(nodeId)),
       };
     });
@@ -48,8 +49,8 @@ export const clusterRoutes = new Hono<HttpEnv>().get("/cluster", async (context)
     brokers,
     topics: users.length,
     partitions: sumOf(users, ({ partitions }) => partitions.length),
-    underReplicatedPartitions: sumOf(topics, (topic) => standingOf(topic).underReplicated),
-    offlinePartitions: sumOf(topics, (topic) => standingOf(topic).offline),
+    underReplicatedPartitions: sumOf(standings, (it) => it.underReplicated),
+    offlinePartitions: sumOf(standings, (it) => it.offline),
     concerns: concernsOf(services, {
       brokers,
       reports,

@@ -13,7 +13,7 @@ interface Findings {
   readonly brokers: readonly Broker[];
   readonly reports: ReadonlyMap<number, BrokerReport>;
   readonly topics: readonly TopicImage[];
-  /** Those that lag by `WORRYING_LAG_MS` or more. */
+  /** Those with members that lag by `WORRYING_LAG_MS` or more. The others lag on purpose, or were abandoned. */
   readonly groups: ReplyOf<typeof ReportGroups>["groups"];
   readonly transactions: ReplyOf<typeof ReportTransactions>["transactions"];
 }
@@ -30,10 +30,8 @@ export function concernsOf(
 ): Concern[] {
   const ofBrokers = brokers.flatMap((broker) => ofBroker(services, broker, reports.get(broker.nodeId)));
   const ofTopics = topics.flatMap((topic) => ofTopic(services, topic) ?? []);
-  // A group without members lags on purpose, or has been abandoned.
   const ofGroups = groups
-    .filter(({ members }) => members > 0)
-    .sort((a, b) => b.lagMs - a.lagMs)
+    .toSorted((a, b) => b.lagMs - a.lagMs)
     .map(({ name, lagMs }) => about("group", name, "warning", `Group ${quoted(name)} is ${spanOf(lagMs)} behind.`));
   const ofTransactions = transactions
     .filter(({ ageMs }) => ageMs >= WORRYING_TRANSACTION_MS)

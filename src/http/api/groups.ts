@@ -1,6 +1,6 @@
 import { Hono } from "hono";
 import * as v from "valibot";
-import { yieldTurn } from "../../base/clock.ts";
+import { forEachPaced, yieldTurn } from "../../base/clock.ts";
 import { entryOf } from "../../base/maps.ts";
 import type { GroupMember } from "../../client/admin/groups.ts";
 import { byTopic, compareText } from "../../client/admin/partitions.ts";
@@ -34,8 +34,9 @@ export const groupRoutes = new Hono<HttpEnv>()
     // While a group moves, two brokers may both have it.
     const byName = new Map<string, GroupSummary>();
     for (const { groups } of answers.replies.values()) {
-      for (const group of groups)
+      await forEachPaced(context.var.services.host.clock, groups, (group) => {
         if (group.name.toLowerCase().includes(search)) byName.set(group.name, summaryOf(group));
+      });
     }
     const groups = ranked([...byName.values()], (group) => (order === "name" ? 0 : group[order]));
     return context.json(pageOf(groups, page, gapIn(answers, context.var.services.groups.topic, "groups")));
@@ -48,8 +49,8 @@ export const groupRoutes = new Hono<HttpEnv>()
 
 /** A total that leaves partitions out would pass for the whole. */
 function summaryOf({ name, type, state, members, topics, lag, lagMs, unmeasured }: Reported): GroupSummary {
-  const lags = unmeasured > 0 ? { lag: null, lagMs: null } : { lag: known(lag), lagMs: known(lagMs) };
-  return { name, type, state, members, topics, ...lags };
+  const whole = (total: number): number | null => (unmeasured > 0 ? null : known(total));
+  return { name, type, state, members, topics, lag: whole(lag), lagMs: whole(lagMs) };
 }
 
 async function detailOf(visit: Visit, { name, ...page }: v.InferOutput<typeof DETAIL_QUERY>): Promise<GroupDetail> {

@@ -1,13 +1,16 @@
 import type { Location } from "../../api/observer/locate.ts";
 import { entryOf } from "../../base/maps.ts";
-import type { TopicPartition } from "../../client/admin/partitions.ts";
+import { byTopic, flatten, keyOf, type TopicPartition } from "../../client/admin/partitions.ts";
 import { NO_LEADER } from "../../metadata/records.ts";
 import { Errors } from "../../protocol/errors.ts";
+import { READ_COMMITTED } from "../../protocol/messages/fetch.ts";
+import { ListOffsets } from "../../protocol/messages/list-offsets.ts";
 import { LocateOffsets } from "../../protocol/private/reports.ts";
 import { ask } from "./asking.ts";
 import type { Visit } from "./visit.ts";
 
 const PARTITIONS_PER_REQUEST = 1000;
+const LIST_OFFSETS_VERSION = 7;
 
 /** Gives each leader its partitions, some at a time, until `use` says that it did not answer. */
 export async function atLeaders<Item extends TopicPartition>(
@@ -41,4 +44,26 @@ export async function boundsOf<Item extends TopicPartition>(
     return reply !== undefined;
   });
   return bounds;
+}
+
+/** For those partitions whose leaders answer: the first record from that time on, or undefined if there is none. */
+export async function offsetsAt<Item extends TopicPartition>(
+  visit: Visit,
+  items: readonly Item[],
+  timestamp: number,
+  isolation: "committed" | "uncommitted",
+): Promise<Map<Item, number | undefined>> {
+  const offsets = new Map<Item, number | undefined>();
+  await atLeaders(visit, items, async (leader, part) => {
+    const topics = byTopic(part, ({ partition }) => ({ partitionIndex: partition, timestamp }));
+    const body = { replicaId: -1, isolationLevel: isolation === "committed" ? READ_COMMITTED : 0, topics };
+    const reply = await ask(visit, leader, ListOffsets, body, { line: "records", version: LIST_OFFSETS_VERSION });
+    const byKey = new Map(part.map((item) => [keyOf(item), item]));
+    for (const found of flatten(reply?.topics ?? [])) {
+      if (found.error === Errors.NONE)
+        offsets.set(byKey.get(keyOf(found))!, found.offset < 0 ? undefined : found.offset);
+    }
+    return reply !== undefined;
+  });
+  return offsets;
 }

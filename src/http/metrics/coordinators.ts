@@ -10,7 +10,7 @@ function ofLags(name: string, help: string, kafka: string | undefined, read: (to
     labels: ["group", "topic"],
     kafka,
     *read({ lags }) {
-      for (const total of lags) if (read(total) >= 0) yield [read(total), total.group, total.topic];
+      for (const { group, topic, total } of lags) if (read(total) >= 0) yield [read(total), group, topic];
     },
   };
 }
@@ -39,7 +39,9 @@ export const COORDINATOR_METRICS: readonly Metric[] = [
     type: "gauge",
     help: "A group's members.",
     labels: ["group"],
-    read: ({ groups }) => groups.map((group) => [memberCountOf(group), group.id]),
+    *read({ groups }) {
+      for (const group of groups) yield [memberCountOf(group), group.id];
+    },
   },
   {
     name: "tailrace_group_rebalances_total",
@@ -48,7 +50,9 @@ export const COORDINATOR_METRICS: readonly Metric[] = [
     labels: ["group"],
     kafka:
       "kafka.server:type=group-coordinator-metrics group-completed-rebalance-count, consumer-group-rebalance-count",
-    read: ({ groups }) => groups.map((group) => [group.rebalances.count, group.id]),
+    *read({ groups }) {
+      for (const group of groups) yield [group.rebalances.count, group.id];
+    },
   },
   {
     name: "tailrace_open_transactions",

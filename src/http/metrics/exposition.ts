@@ -43,6 +43,7 @@ function pairsOf(labels: readonly string[], series: Series<unknown>): string {
 }
 
 function escaped(value: string): string {
+  if (!/[\\"\n]/.test(value)) return value;
   return value.replace(/[\\"\n]/g, (character) => (character === "\n" ? "\\n" : `\\${character}`));
 }
 

@@ -8,6 +8,7 @@ import { REPLICATION_METRICS } from "./replication.ts";
 import { REQUEST_METRICS } from "./requests.ts";
 import { sceneFor } from "./scene.ts";
 import { STORAGE_METRICS } from "./storage.ts";
+import { TIERING_METRICS } from "./tiering.ts";
 import { TRAFFIC_METRICS } from "./traffic.ts";
 
 /** By their sections in docs/monitoring.md. */
@@ -17,6 +18,7 @@ export const METRICS: Readonly<Record<string, readonly Metric[]>> = {
   replication: REPLICATION_METRICS,
   coordinators: COORDINATOR_METRICS,
   storage: STORAGE_METRICS,
+  tiering: TIERING_METRICS,
   process: PROCESS_METRICS,
 };
 

@@ -5,7 +5,7 @@ import { type DirectoryUse, directoryUses, isLed, visitReplicas } from "../../ap
 import { isUnderReplicated } from "../../api/observer/standing.ts";
 import { openTransactions } from "../../api/observer/transactions.ts";
 import type { Services } from "../../api/services.ts";
-import { pacer } from "../../base/clock.ts";
+import { forEachPaced } from "../../base/clock.ts";
 import type { DiskSpace } from "../../base/disk.ts";
 import { entryOf } from "../../base/maps.ts";
 import type { Group } from "../../groups/machine.ts";
@@ -31,7 +31,7 @@ export interface Scene {
   readonly totals: Totals;
   readonly directories: readonly (DirectoryUse & { readonly space: DiskSpace })[];
   readonly groups: readonly Group[];
-  readonly lags: readonly (LagTotal & { readonly group: string; readonly topic: string })[];
+  readonly lags: readonly { readonly group: string; readonly topic: string; readonly total: LagTotal }[];
   /** Oldest first. */
   readonly transactions: readonly TransactionState[];
   readonly descriptors: Descriptors | undefined;
@@ -43,6 +43,7 @@ interface Totals {
   underReplicated: number;
   underMinInSync: number;
   dirtyBytes: number;
+  uploadBacklogBytes: number;
 }
 
 export async function sceneFor(viewer: Viewer): Promise<Scene> {
@@ -57,8 +58,15 @@ export async function sceneFor(viewer: Viewer): Promise<Scene> {
 }
 
 async function replicasFor(viewer: Viewer): Promise<Pick<Scene, "topics" | "replicas" | "totals">> {
-  const { host, replicas: hosted } = viewer.services;
-  const totals = { replicas: 0, leaders: 0, underReplicated: 0, underMinInSync: 0, dirtyBytes: 0 };
+  const { host, replicas: hosted, tiering } = viewer.services;
+  const totals = {
+    replicas: 0,
+    leaders: 0,
+    underReplicated: 0,
+    underMinInSync: 0,
+    dirtyBytes: 0,
+    uploadBacklogBytes: 0,
+  };
   const topics: HostedTopic[] = [];
   const replicas: Partition[] = [];
   let last: HostedTopic | undefined;
@@ -70,6 +78,7 @@ async function replicasFor(viewer: Viewer): Promise<Pick<Scene, "topics" | "repl
     totals.dirtyBytes += dirtyBytesOf(partition.log);
     if (!isLed(partition)) return;
     totals.leaders++;
+    totals.uploadBacklogBytes += tiering.backlogOf(partition)?.sizeBytes ?? 0;
     if (isUnderReplicated(partition.state)) totals.underReplicated++;
     if (!partition.hasMinInSync) totals.underMinInSync++;
   });
@@ -78,17 +87,20 @@ async function replicasFor(viewer: Viewer): Promise<Pick<Scene, "topics" | "repl
 
 async function groupsFor(viewer: Viewer): Promise<Pick<Scene, "groups" | "lags">> {
   const { services } = viewer;
-  const found = await measuredGroups(services, null, (group) => holds(viewer, "describe group", group), LAG_WAIT_MS);
-  const pace = pacer(services.host.clock);
-  const lags = [];
-  for (const { group, offsets } of found) {
+  const found = await measuredGroups(
+    services,
+    null,
+    ({ group }) => holds(viewer, "describe group", group.id),
+    LAG_WAIT_MS,
+  );
+  const lags: Scene["lags"][number][] = [];
+  await forEachPaced(services.host.clock, found, ({ group, offsets }) => {
     const byTopic = new Map<string, PartitionLag[]>();
     for (const row of offsets ? services.observer.lags.of(offsets) : [])
       entryOf(byTopic, row.topic, () => []).push(row);
     for (const [topic, rows] of byTopic) {
-      if (holds(viewer, "describe topic", topic)) lags.push({ ...totalOf(rows), group: group.id, topic });
+      if (holds(viewer, "describe topic", topic)) lags.push({ group: group.id, topic, total: totalOf(rows) });
     }
-    await pace();
-  }
+  });
   return { groups: found.map(({ group }) => group), lags };
 }

@@ -95,7 +95,7 @@ export const ReportGroups = api({
   name: "ReportGroups",
   key: 1005,
   ...FIRST,
-  /** Rebalances and offsets come only for a group that is named. */
+  /** Rebalances and offsets come only for a group that is named. `minLagMs` leaves out groups without members too. */
   request: { group: string.optional(), topic: string.optional(), minLagMs: int64.default(-1) },
   response: {
     /** How many partitions of __consumer_offsets this covers. For a group that is named, only its own counts. */

@@ -5,11 +5,7 @@ import { pacer } from "../../../base/clock.ts";
 import { Slots } from "../../../base/concurrency.ts";
 import { sleep } from "../../../client/waiting.ts";
 import type { TopicImage } from "../../../metadata/image.ts";
-import { Errors } from "../../../protocol/errors.ts";
-import { READ_COMMITTED } from "../../../protocol/messages/fetch.ts";
-import { ListOffsets } from "../../../protocol/messages/list-offsets.ts";
-import { ask } from "../asking.ts";
-import { atLeaders, boundsOf } from "../locating.ts";
+import { boundsOf, offsetsAt } from "../locating.ts";
 import type { RecordPage, RecordQuery, ShownRecord } from "../types.ts";
 import type { Visit } from "../visit.ts";
 import { type Cursor, cursorAt, textOf } from "./cursor.ts";
@@ -29,7 +25,6 @@ interface Reading {
 
 const MAX_REPLY_BYTES = 2 * MIB;
 const POLL = { leastMs: 200, msPerPartition: 0.1 };
-const LIST_OFFSETS_VERSION = 7;
 
 /** Bounds the memory that all readers take together. */
 const scans = new Slots(4);
@@ -72,15 +67,9 @@ async function placeCursor(
   const bounds = new Map(Array.from(found, ([{ partition }, location]) => [partition, location]));
   const unplaced = [...found.keys()].filter(({ partition }) => offsets[partition] === null);
   if (typeof start === "object" && "timeMs" in start) {
-    await atLeaders(visit, unplaced, async (leader, part) => {
-      const wanted = part.map(({ partition }) => ({ partitionIndex: partition, timestamp: start.timeMs }));
-      const body = { replicaId: -1, isolationLevel: READ_COMMITTED, topics: [{ name: topic, partitions: wanted }] };
-      const reply = await ask(visit, leader, ListOffsets, body, { line: "records", version: LIST_OFFSETS_VERSION });
-      for (const { error, partitionIndex: index, offset } of reply?.topics[0]?.partitions ?? []) {
-        if (error === Errors.NONE) offsets[index] = offset < 0 ? bounds.get(index)!.lastStableOffset : offset;
-      }
-      return reply !== undefined;
-    });
+    for (const [place, offset] of await offsetsAt(visit, unplaced, start.timeMs, "committed")) {
+      offsets[place.partition] = offset ?? found.get(place)!.lastStableOffset;
+    }
   } else {
     for (const { partition } of unplaced) {
       offsets[partition] =
