@@ -71,6 +71,17 @@ describe("verdicts", () => {
       { seed: 7, numRuns: 200 },
     ));
 
+  test("a lost right is lost on every connection, also after the cache has filled", () => {
+    const { image, authorizer } = rig([acl("allow alice read topic *")]);
+    const connections = [authorizer.accessOf({ ...ALICE }), authorizer.accessOf({ ...ALICE })];
+    const verdicts = () => connections.map((access) => access.holds("read topic", "a"));
+    expect(verdicts()).toEqual([true, true]);
+    for (let i = 0; i < 60_000; i++) connections[0]!.holds("read topic", `t${i}`);
+    expect(verdicts()).toEqual([true, true]);
+    image.apply([{ type: "acl", acl: acl("deny alice read topic a") }]);
+    expect(verdicts()).toEqual([false, false]);
+  });
+
   test("a super user is above denials, and a connection that changes its principal is judged anew", () => {
     const { authorizer } = rig([acl("deny * all topic *")], { "super.users": "User:CN=a,O=b ; User:alice;" });
     const origin = { ...ALICE };

@@ -6,12 +6,10 @@ import { type Access, partsOf, type Right } from "./access.ts";
 import type { ReadonlyAclSet } from "./acl-set.ts";
 import { type Asker, DenialLog } from "./denial-log.ts";
 import { APPLICABLE, bitsOf, EVERY_OPERATION } from "./operations.ts";
+import { VerdictCache } from "./verdict-cache.ts";
 
 type Settings = Pick<BrokerSettings, "authorizer.class.name" | "super.users" | "allow.everyone.if.no.acl.found">;
 
-/** The verdicts that a connection keeps, which spare its produce and fetch requests the look-ups. */
-const KEPT_TOPICS = 128;
-const KEPT_NAME_LENGTH = 255;
 /** No ACL has this as its name or prefix. */
 const UNLISTED_NAME = "";
 
@@ -29,6 +27,7 @@ export class Authorizer {
   readonly #acls: ReadonlyAclSet;
   readonly #superUsers: ReadonlySet<string>;
   readonly #whenUncovered: number;
+  readonly #verdicts: VerdictCache;
   readonly #denials: DenialLog;
   readonly #byConnection = new WeakMap<Asker, Asker & { readonly access: Access }>();
 
@@ -37,6 +36,7 @@ export class Authorizer {
     this.#acls = acls;
     this.#superUsers = new Set(superUsersIn(settings["super.users"]));
     this.#whenUncovered = settings["allow.everyone.if.no.acl.found"] ? EVERY_OPERATION : 0;
+    this.#verdicts = new VerdictCache(acls);
     this.#denials = new DenialLog(host);
     if (this.isEnabled || (acls.size === 0 && this.#superUsers.size === 0)) return;
     const idle = acls.size > 0 ? "the stored ACLs have" : "super.users has";
@@ -92,18 +92,8 @@ export class Authorizer {
 
   #limitedAccess(asker: Asker): Access {
     const acls = this.#acls;
-    const topics = new Map<string, number>();
-    let version = acls.version;
     let writer: { version: number; writes: boolean } | undefined;
-    const onTopic = (name: string): number => {
-      let operations = version === acls.version ? topics.get(name) : undefined;
-      if (operations !== undefined) return operations;
-      if (version !== acls.version || topics.size >= KEPT_TOPICS) topics.clear();
-      version = acls.version;
-      operations = this.#operations(asker, "topic", name);
-      if (name.length <= KEPT_NAME_LENGTH) topics.set(name, operations);
-      return operations;
-    };
+    const onTopic = this.#verdicts.remembering(asker, (name) => this.#operations(asker, "topic", name));
     const operationsOn = (type: AclResourceType, name: string): number =>
       type === "topic" ? onTopic(name) : this.#operations(asker, type, name);
     const holds = (right: Right, name = CLUSTER_NAME): boolean => {
