@@ -87,7 +87,7 @@ test("a pattern matches what all its members may describe, and follows the ACLs"
     };
   };
   const alice = await member("alice");
-  expect(await alice()).toEqual([a.id]);
+  await eventually(async () => expect(await alice()).toEqual([a.id]));
   await site.grant("allow alice describe topic b");
   await eventually(async () => expect(await alice()).toContain(b.id));
   const bob = await member("bob");

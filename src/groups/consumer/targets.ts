@@ -36,18 +36,22 @@ export function matchPatterns({ world, group, write }: Draft): boolean {
     if (!group.patternCounts.has(pattern)) write({ type: "pattern", groupId, pattern, value: null });
   }
   let untilMs: number | undefined;
+  let isThrough = true;
   for (const pattern of group.patternCounts.keys()) {
     const scan = entryOf(group.scans, pattern, () => new PatternScan(pattern));
-    const found = scan.advance(world, (untilMs ??= world.elapsedMs() + SCAN_SLICE_MS));
-    if (found === undefined) return false;
+    const scanned = isThrough ? scan.advance(world, (untilMs ??= world.elapsedMs() + SCAN_SLICE_MS)) : undefined;
+    if (scanned === undefined) isThrough = false;
     const before = group.matches.get(pattern)?.topicNames;
+    // The old matches stand in meanwhile, and must be hidden from a new member all the same.
+    const found = scanned ?? before;
+    if (found === undefined) continue;
     const topicNames = world.authorizer.isEnabled
       ? (group.sights ??= new Sights()).narrow(world, group.profiles, pattern, found, before)
       : found;
     if (isDeepStrictEqual(topicNames, before)) continue;
     write({ type: "pattern", groupId, pattern, value: { topicNames, matchedAtMs: world.context.nowMs() } });
   }
-  return true;
+  return isThrough;
 }
 
 /** Raises the epoch if a step gave a reason to, or if the subscribed topics are not as they were. */
