@@ -1,4 +1,4 @@
-import { type Acl, numbered } from "../../src/protocol/acls.ts";
+import { type Acl, creationOf } from "../../src/protocol/acls.ts";
 import { CreateAcls } from "../../src/protocol/messages/create-acls.ts";
 import { ask } from "../runner/servers.ts";
 import { type Setup, TAILRACE } from "../runner/setups.ts";
@@ -49,7 +49,7 @@ function guarded(suite: Suite, name: string): Load {
     comparisons: ["perSecond", "perCpuSecond"].map((metric) => ({ metric, of: GUARDED, to: TAILRACE, atLeast: 0.95 })),
     async run(trial) {
       if (trial.setup === GUARDED) {
-        const creations = ACLS.map((acl) => numbered(acl));
+        const creations = ACLS.map(creationOf);
         const { results } = await ask(await trial.servers.shared(GUARDED), CreateAcls, { creations });
         if (results.some(({ error }) => error !== 0)) throw new Error("The ACLs were not created.");
       }

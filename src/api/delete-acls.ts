@@ -13,7 +13,7 @@ export const deleteAcls = serve(DeleteAcls, onCluster("alter", refuse), async (r
   if (filters.length < request.filters.length) return refuse(UNKNOWN_IN_FILTER, request);
   const result = await metadata.tryChange((image) => decideAclDeletion(image, filters));
   if (result instanceof Refusal) return refuse(result, request);
-  return { filterResults: result.map((acls) => ({ matchingAcls: acls.map((acl) => numbered(acl)) })) };
+  return { filterResults: result.map((acls) => ({ matchingAcls: acls.map(numbered) })) };
 });
 
 function refuse(

@@ -1,5 +1,5 @@
 import { quoted } from "../config/setting.ts";
-import { type Acl, type AclFilter, aclFrom, CLUSTER_NAME, type NumberedAcl } from "../protocol/acls.ts";
+import { type Acl, type AclCreation, type AclFilter, aclFrom, CLUSTER_NAME } from "../protocol/acls.ts";
 import { Errors, Refusal } from "../protocol/errors.ts";
 import { AclSet } from "../security/acl/acl-set.ts";
 import { rangeOf } from "../security/acl/hosts.ts";
@@ -21,8 +21,8 @@ const FULL = new Refusal(Errors.POLICY_VIOLATION, `A cluster holds at most ${MAX
 const TOO_BROAD = invalid(`A request can delete at most ${MAX_ACLS_PER_REQUEST} ACLs; use narrower filters.`);
 const TOO_LABORIOUS = invalid("The request has too many filters that name no resource; send fewer at a time.");
 
-export function checkAcl(fields: NumberedAcl): Acl | Refusal {
-  const acl = aclFrom(fields);
+export function checkAcl(creation: AclCreation): Acl | Refusal {
+  const acl = aclFrom({ ...creation, patternType: creation.resourcePatternType });
   if (acl === undefined) return invalid("An ACL has one resource type, pattern type, operation and permission.");
   const { resourceType, resourceName, principal, host } = acl;
   if (resourceName === "") return invalid("The resource's name is empty.");

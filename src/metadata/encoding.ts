@@ -2,7 +2,6 @@
 // flexible encoding. A new field is a tagged one; a type number is never reused.
 import { type Acl, aclFrom, numbered, type NumberedAcl } from "../protocol/acls.ts";
 import { Codec } from "../protocol/codec.ts";
-import { ACL_FIELDS } from "../protocol/messages/create-acls.ts";
 import { entity } from "../protocol/quotas.ts";
 import { MalformedError, Reader } from "../protocol/reader.ts";
 import {
@@ -147,8 +146,17 @@ const writePartitions = storedWithRuns(12, { topicId: uuid }, ({ topicId }, runs
 }));
 const writeBrokerRemoved = stored(13, { nodeId: int32 }, (fields) => ({ type: "broker-removed", ...fields }));
 const writeBrokerEpochs = stored(14, { lastBrokerEpoch: int64 }, (fields) => ({ type: "broker-epochs", ...fields }));
-const writeAcl = stored(20, ACL_FIELDS, (fields) => ({ type: "acl", acl: storedAcl(fields) }));
-const writeAclDeleted = stored(21, ACL_FIELDS, (fields) => ({ type: "acl-deleted", acl: storedAcl(fields) }));
+const aclFields = {
+  resourceType: int8,
+  resourceName: string,
+  patternType: int8,
+  principal: string,
+  host: string,
+  operation: int8,
+  permissionType: int8,
+};
+const writeAcl = stored(20, aclFields, (fields) => ({ type: "acl", acl: storedAcl(fields) }));
+const writeAclDeleted = stored(21, aclFields, (fields) => ({ type: "acl-deleted", acl: storedAcl(fields) }));
 
 function storedAcl(fields: NumberedAcl): Acl {
   const acl = aclFrom(fields);

@@ -1,4 +1,7 @@
 // The words of access control lists. A word's number on the wire is its place in its list.
+import type { RequestOf } from "./api.ts";
+import type { CreateAcls } from "./messages/create-acls.ts";
+import type { DescribeAcls } from "./messages/describe-acls.ts";
 
 export const OPERATION_WORDS = [
   "unknown",
@@ -61,57 +64,80 @@ export interface AclFilter extends Partial<Omit<Acl, "patternType">> {
   readonly patternType?: AclPatternType | "match";
 }
 
-/** An ACL under the field names of CreateAcls. */
-export interface NumberedAcl<Text = string> {
+/** An ACL as replies and stored records have it. */
+export interface NumberedAcl {
   readonly resourceType: number;
-  readonly resourceName: Text;
+  readonly resourceName: string;
   readonly patternType: number;
-  readonly principal: Text;
-  readonly host: Text;
+  readonly principal: string;
+  readonly host: string;
   readonly operation: number;
-  readonly permission: number;
+  readonly permissionType: number;
 }
 
-export function numbered(acl: Acl): NumberedAcl;
-export function numbered(filter: AclFilter): NumberedAcl<string | null>;
-export function numbered(filter: AclFilter): NumberedAcl<string | null> {
+export type AclCreation = RequestOf<typeof CreateAcls>["creations"][number];
+export type NumberedFilter = RequestOf<typeof DescribeAcls>;
+
+export function numbered(acl: Acl): NumberedAcl {
+  const { resourceName, principal, host } = acl;
+  const { resourceTypeFilter, patternTypeFilter, operation, permissionType } = numberedFilter(acl);
   return {
-    resourceType: RESOURCE_WORDS.indexOf(filter.resourceType ?? "any"),
-    resourceName: filter.resourceName ?? null,
-    patternType: PATTERN_WORDS.indexOf(filter.patternType ?? "any"),
-    principal: filter.principal ?? null,
-    host: filter.host ?? null,
+    resourceType: resourceTypeFilter,
+    resourceName,
+    patternType: patternTypeFilter,
+    principal,
+    host,
+    operation,
+    permissionType,
+  };
+}
+
+export function creationOf(acl: Acl): AclCreation {
+  const { patternType, ...fields } = numbered(acl);
+  return { ...fields, resourcePatternType: patternType };
+}
+
+export function numberedFilter(filter: AclFilter): NumberedFilter {
+  return {
+    resourceTypeFilter: RESOURCE_WORDS.indexOf(filter.resourceType ?? "any"),
+    resourceNameFilter: filter.resourceName ?? null,
+    patternTypeFilter: PATTERN_WORDS.indexOf(filter.patternType ?? "any"),
+    principalFilter: filter.principal ?? null,
+    hostFilter: filter.host ?? null,
     operation: OPERATION_WORDS.indexOf(filter.operation ?? "any"),
-    permission: PERMISSION_WORDS.indexOf(filter.permission ?? "any"),
+    permissionType: PERMISSION_WORDS.indexOf(filter.permission ?? "any"),
   };
 }
 
 /** Undefined if a number has no word. */
-export function filterFrom(fields: NumberedAcl<string | null>): AclFilter | undefined {
-  let isKnown = true;
-  const word = <Word extends string>(
-    words: readonly Word[],
-    code: number,
-  ): Exclude<Word, "unknown" | "any"> | undefined => {
-    const found = words[code] ?? "unknown";
-    if (found === "unknown") isKnown = false;
-    return found === "any" ? undefined : (found as Exclude<Word, "unknown" | "any">);
+export function filterFrom(fields: NumberedFilter): AclFilter | undefined {
+  const words = {
+    resourceType: RESOURCE_WORDS[fields.resourceTypeFilter],
+    patternType: PATTERN_WORDS[fields.patternTypeFilter],
+    operation: OPERATION_WORDS[fields.operation],
+    permission: PERMISSION_WORDS[fields.permissionType],
   };
-  const filter = {
-    resourceType: word(RESOURCE_WORDS, fields.resourceType),
-    resourceName: fields.resourceName ?? undefined,
-    patternType: word(PATTERN_WORDS, fields.patternType),
-    principal: fields.principal ?? undefined,
-    host: fields.host ?? undefined,
-    operation: word(OPERATION_WORDS, fields.operation),
-    permission: word(PERMISSION_WORDS, fields.permission),
+  if (Object.values(words).some((word) => word === undefined || word === "unknown")) return undefined;
+  return {
+    ...Object.fromEntries(Object.entries(words).filter(([, word]) => word !== "any")),
+    resourceName: fields.resourceNameFilter ?? undefined,
+    principal: fields.principalFilter ?? undefined,
+    host: fields.hostFilter ?? undefined,
   };
-  return isKnown ? filter : undefined;
 }
 
 /** Undefined if a number has no word, or one that only a filter may use. */
 export function aclFrom(fields: NumberedAcl): Acl | undefined {
-  const filter = filterFrom(fields);
-  if (filter === undefined || filter.patternType === "match") return undefined;
-  return Object.values(filter).includes(undefined) ? undefined : (filter as Acl);
+  const { resourceName, principal, host } = fields;
+  const resourceType = RESOURCE_WORDS[fields.resourceType];
+  const patternType = PATTERN_WORDS[fields.patternType];
+  const operation = OPERATION_WORDS[fields.operation];
+  const permission = PERMISSION_WORDS[fields.permissionType];
+  if (!(isDefinite(resourceType) && isDefinite(patternType) && isDefinite(operation) && isDefinite(permission)))
+    return undefined;
+  return { resourceType, resourceName, patternType, principal, host, operation, permission };
+}
+
+function isDefinite<Word extends string>(word: Word | undefined): word is Definite<Word[]> {
+  return word !== undefined && word !== "unknown" && word !== "any" && word !== "match";
 }

@@ -4,7 +4,7 @@ import { loadConfig } from "../../src/config/load.ts";
 import { checkAcl, decideAclCreation, decideAclDeletion, MAX_ACLS } from "../../src/metadata/acl-changes.ts";
 import { decodeRecords, encodeRecords } from "../../src/metadata/encoding.ts";
 import { WritableImage } from "../../src/metadata/image.ts";
-import { type Acl, numbered } from "../../src/protocol/acls.ts";
+import { type Acl, creationOf } from "../../src/protocol/acls.ts";
 import { Errors, Refusal } from "../../src/protocol/errors.ts";
 import { Authorizer } from "../../src/security/acl/authorizer.ts";
 import { acl, AUTHORIZER } from "./site.ts";
@@ -178,10 +178,10 @@ describe("changes", () => {
   test.each([
     { operation: 1 },
     { operation: 99 },
-    { patternType: 2 },
+    { resourcePatternType: 2 },
     { resourceType: -1 },
     { principal: `User:${"x".repeat(2048)}` },
   ])("an ACL is refused (%#)", (fields) =>
-    expect(checkAcl({ ...numbered(acl("allow alice read topic a")), ...fields })).toBeInstanceOf(Refusal),
+    expect(checkAcl({ ...creationOf(acl("allow alice read topic a")), ...fields })).toBeInstanceOf(Refusal),
   );
 });

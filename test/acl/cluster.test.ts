@@ -1,6 +1,6 @@
 // Brokers and clients are all User:ANONYMOUS here. The cluster is open until it has an ACL.
 import { expect, test } from "vitest";
-import { numbered } from "../../src/protocol/acls.ts";
+import { creationOf } from "../../src/protocol/acls.ts";
 import { Errors } from "../../src/protocol/errors.ts";
 import { CreateAcls } from "../../src/protocol/messages/create-acls.ts";
 import { FindCoordinator } from "../../src/protocol/messages/find-coordinator.ts";
@@ -11,7 +11,7 @@ import { acl, AUTHORIZER } from "./site.ts";
 const OPEN = { ...AUTHORIZER, "allow.everyone.if.no.acl.found": true };
 
 async function grant(rig: SimulatedRig, line: string) {
-  const { results } = await rig.at(1).call(CreateAcls, 3, { creations: [numbered(acl(line))] });
+  const { results } = await rig.at(1).call(CreateAcls, 3, { creations: [creationOf(acl(line))] });
   expect(results).toMatchObject([{ error: 0 }]);
   await rig.settle();
 }

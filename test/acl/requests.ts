@@ -1,6 +1,6 @@
 // Requests for every API, by its name. They fit all its versions, and leave the scene as they found it.
 import { ZERO_UUID } from "../../src/base/uuid.ts";
-import { numbered } from "../../src/protocol/acls.ts";
+import { creationOf, numberedFilter } from "../../src/protocol/acls.ts";
 import { buildBatch } from "../../src/protocol/records/build.ts";
 import { consumerJoin, joinRequest, syncRequest } from "../groups/requests.ts";
 import type { Scene } from "./scene.ts";
@@ -69,12 +69,12 @@ export function requestsFor({ secret, topics }: Scene, version: number): Record<
     ConsumerGroupHeartbeat: GROUPS.flatMap((groupId) =>
       ["open", "secret", "secret-missing"].map((name) => consumerJoin(groupId, "stranger", [name], { memberEpoch: 5 })),
     ),
-    CreateAcls: [{ creations: [numbered(acl("allow nobody all cluster"))] }],
+    CreateAcls: [{ creations: [creationOf(acl("allow nobody all cluster"))] }],
     CreatePartitions: [{ topics: each({ count: 2, assignments: null }), timeoutMs: 30_000, validateOnly: true }],
     CreateTopics: [
       { topics: each({ numPartitions: 1, replicationFactor: 1, assignments: [], configs: [] }), validateOnly: true },
     ],
-    DeleteAcls: [{ filters: [numbered({})] }],
+    DeleteAcls: [{ filters: [numberedFilter({})] }],
     DeleteGroups: [{ groupsNames: ["open-plain", "open-missing", "secret-offsets", "secret-missing"] }],
     DeleteRecords: [{ topics: first({ offset: 0 }), timeoutMs: 30_000 }],
     DeleteTopics: [
@@ -85,7 +85,7 @@ export function requestsFor({ secret, topics }: Scene, version: number): Record<
       },
       ...(version < 6 ? [] : [{ topics: kept.map(({ id }) => ({ topicId: id })), timeoutMs: 30_000 }]),
     ],
-    DescribeAcls: [numbered({ principal: "User:maker" })],
+    DescribeAcls: [numberedFilter({ principal: "User:maker" })],
     DescribeClientQuotas: [{ components: [], strict: false }],
     DescribeCluster: [{ includeClusterAuthorizedOperations: true }],
     DescribeConfigs: [

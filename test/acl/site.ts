@@ -1,7 +1,7 @@
 // A broker under ACLs. On one listener everybody is a super user, and on the other users log in.
 import { expect, onTestFinished, vi } from "vitest";
 import { startBroker } from "../../src/index.ts";
-import { type Acl, numbered } from "../../src/protocol/acls.ts";
+import { type Acl, creationOf, numberedFilter } from "../../src/protocol/acls.ts";
 import { CreateAcls } from "../../src/protocol/messages/create-acls.ts";
 import { CreateTopics } from "../../src/protocol/messages/create-topics.ts";
 import { DeleteAcls } from "../../src/protocol/messages/delete-acls.ts";
@@ -72,13 +72,15 @@ export class Site {
   }
 
   async grant(...lines: string[]) {
-    const creations = lines.map((line) => numbered(acl(line)));
+    const creations = lines.map((line) => creationOf(acl(line)));
     const { results } = await (await this.asAdmin()).call(CreateAcls, 3, { creations });
     expect(results.map(({ error }) => error)).toEqual(lines.map(() => 0));
   }
 
   async revoke(line: string) {
-    const { filterResults } = await (await this.asAdmin()).call(DeleteAcls, 3, { filters: [numbered(acl(line))] });
+    const { filterResults } = await (
+      await this.asAdmin()
+    ).call(DeleteAcls, 3, { filters: [numberedFilter(acl(line))] });
     expect(filterResults[0]!.matchingAcls).toHaveLength(1);
   }
 

@@ -1,10 +1,8 @@
 // To rewrite the table in docs/acls.md: npx vitest run --project default acl/walk -u
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { serve } from "../../src/api/handler.ts";
 import { HANDLERS } from "../../src/api/handlers.ts";
 import { PRIVATE_HANDLERS } from "../../src/api/private/handlers.ts";
 import { type RunningBroker, startBroker } from "../../src/index.ts";
-import { Heartbeat } from "../../src/protocol/messages/heartbeat.ts";
 import { expectPageToHold, table } from "../support/generated-page.ts";
 import { type Scene, setScene, WALKERS } from "./scene.ts";
 import { Site } from "./site.ts";
@@ -60,11 +58,6 @@ describe.each(
     }
   });
 });
-
-// @ts-expect-error A handler must state a permission.
-serve(Heartbeat, {}, () => ({}));
-// @ts-expect-error It can ask only about the rights that it has stated.
-serve(Heartbeat, { judges: ["read group"] }, (...[, , , { may }]) => ({ throttleMs: +may("read topic") }));
 
 test("the page lists what each API needs", () => {
   const list = (rights: readonly string[]) => rights.map((right) => right.replace(" ", " on ")).join(", ");

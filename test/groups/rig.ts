@@ -13,6 +13,7 @@ import { sweepDeletedTopics } from "../../src/groups/removal.ts";
 import { WritableImage } from "../../src/metadata/image.ts";
 import { type ErrorCode, Errors } from "../../src/protocol/errors.ts";
 import type { Marker } from "../../src/protocol/records/marker.ts";
+import { UNLIMITED } from "../../src/security/acl/authorizer.ts";
 import { type consumerBeat, joinRequest, syncRequest } from "./requests.ts";
 
 export const GROUP = "g";
@@ -193,6 +194,7 @@ export class Rig implements MachineContext<GroupRecord> {
       { groupId: GROUP, memberId: null, memberEpoch: -1, topics: null },
       false,
       requireStable,
+      UNLIMITED,
     );
     return Object.fromEntries(
       (topics as Exclude<typeof topics, number>).flatMap(({ name, partitions }) =>

@@ -3,8 +3,9 @@ import {
   type AclFilter,
   aclFrom,
   CLUSTER_NAME,
-  numbered,
+  creationOf,
   type NumberedAcl,
+  numberedFilter,
   OPERATION_WORDS,
   PATTERN_WORDS,
   PERMISSION_WORDS,
@@ -62,7 +63,7 @@ function received(fields: NumberedAcl): Acl {
   return acl;
 }
 
-const keyOf = (fields: AclFilter): string => JSON.stringify(numbered(fields));
+const keyOf = (fields: AclFilter): string => JSON.stringify(numberedFilter(fields));
 
 function distinct<Fields extends AclFilter>(all: readonly Fields[]): Fields[] {
   return [...new Map(all.map((fields) => [keyOf(fields), fields])).values()];
@@ -77,7 +78,7 @@ export async function createAcls(cluster: Cluster, acls: readonly NewAcl[], opti
   return askEach(cluster, distinct(acls.map(completed)), options, {
     keyOf: (acl: Acl) => keyOf(acl),
     async ask(target, part) {
-      const { results } = await cluster.call(target, CreateAcls, { creations: part.map((acl) => numbered(acl)) });
+      const { results } = await cluster.call(target, CreateAcls, { creations: part.map(creationOf) });
       return results.slice(0, part.length).map((result, i) => [keyOf(part[i]!), result] as const);
     },
     read(answer, acl) {
@@ -88,7 +89,7 @@ export async function createAcls(cluster: Cluster, acls: readonly NewAcl[], opti
 }
 
 export async function listAcls(cluster: Cluster, filter: AclFilter, options: CallOptions): Promise<Acl[]> {
-  const body = numbered(checked(filter));
+  const body = numberedFilter(checked(filter));
   return cluster.retry(async () => {
     const response = await cluster.call("any", DescribeAcls, body);
     demand(response, "The ACLs cannot be listed");
@@ -106,7 +107,7 @@ export async function deleteAcls(
   const deleted = await askEach(cluster, distinct(filters.map(checked)), options, {
     keyOf,
     async ask(target, part) {
-      const { filterResults } = await cluster.call(target, DeleteAcls, { filters: part.map((it) => numbered(it)) });
+      const { filterResults } = await cluster.call(target, DeleteAcls, { filters: part.map(numberedFilter) });
       return filterResults.slice(0, part.length).map((result, i) => [keyOf(part[i]!), result] as const);
     },
     read(answer) {

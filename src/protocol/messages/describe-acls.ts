@@ -1,13 +1,23 @@
 import { api } from "../api.ts";
 import { array, errorCode, int8, string, throttleMs } from "../schema.ts";
-import { ACL_FILTER_FIELDS } from "./create-acls.ts";
+import { ACL_ENTRY, patternType } from "./create-acls.ts";
+
+export const ACL_FILTER = {
+  resourceTypeFilter: int8,
+  resourceNameFilter: string.nullable(),
+  patternTypeFilter: patternType,
+  principalFilter: string.nullable(),
+  hostFilter: string.nullable(),
+  operation: int8,
+  permissionType: int8,
+};
 
 export const DescribeAcls = api({
   name: "DescribeAcls",
   key: 29,
   versions: [1, 3],
   flexibleFrom: 2,
-  request: ACL_FILTER_FIELDS,
+  request: ACL_FILTER,
   response: {
     throttleMs,
     error: errorCode,
@@ -15,8 +25,8 @@ export const DescribeAcls = api({
     resources: array({
       resourceType: int8,
       resourceName: string,
-      patternType: int8,
-      acls: array({ principal: string, host: string, operation: int8, permission: int8 }),
+      patternType,
+      acls: array(ACL_ENTRY),
     }),
   },
 });

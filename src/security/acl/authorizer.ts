@@ -13,7 +13,7 @@ type Settings = Pick<BrokerSettings, "authorizer.class.name" | "super.users" | "
 /** No ACL has this as its name or prefix. */
 const UNLISTED_NAME = "";
 
-const UNLIMITED: Access = {
+export const UNLIMITED: Access = {
   may: () => true,
   holds: () => true,
   operationsOn: (type) => APPLICABLE[type],

@@ -2,7 +2,7 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { HANDLERS } from "../../../src/api/handlers.ts";
 import { startBroker } from "../../../src/index.ts";
-import { type AclFilter, numbered } from "../../../src/protocol/acls.ts";
+import { type AclFilter, creationOf, numberedFilter } from "../../../src/protocol/acls.ts";
 import { errorName } from "../../../src/protocol/errors.ts";
 import { CreateAcls } from "../../../src/protocol/messages/create-acls.ts";
 import { DeleteAcls } from "../../../src/protocol/messages/delete-acls.ts";
@@ -77,13 +77,13 @@ describe.each(HANDLERS.map(({ api }) => api))("$name", (api) => {
 /** The lists in these replies have no order. */
 const unordered = (items: readonly unknown[]) => items.map((item) => JSON.stringify(item)).sort();
 
-async function listed(client: WireClient, version: number, filter: object) {
-  const { error, resources } = await client.call(DescribeAcls, version, { ...numbered({}), ...filter });
+async function listed(client: WireClient, version: number, filter: AclFilter) {
+  const { error, resources } = await client.call(DescribeAcls, version, numberedFilter(filter));
   return [errorName(error), unordered(resources.map((it) => ({ ...it, acls: unordered(it.acls) })))];
 }
 
 test.each([1, 2, 3])("ACLs are validated, listed and deleted alike in version %i", async (version) => {
-  const valid = numbered(acl("allow carol read topic ledger"));
+  const valid = creationOf(acl("allow carol read topic ledger"));
   const lines = ["allow carol read topic ledger", "deny carol write topic led*", "allow * describe topic *"];
   const more = [
     "allow carol all topic ledger*",
@@ -100,7 +100,7 @@ test.each([1, 2, 3])("ACLs are validated, listed and deleted alike in version %i
       (host) => ({ host }),
     ),
     { operation: 12 },
-    { resourceName: "*", patternType: 4 },
+    { resourceName: "*", resourcePatternType: 4 },
   ];
   const filters: AclFilter[] = [
     ...([undefined, "match", "literal", "prefixed"] as const).flatMap((patternType) =>
@@ -122,20 +122,20 @@ test.each([1, 2, 3])("ACLs are validated, listed and deleted alike in version %i
     const admin = await site.asAdmin();
     const seen: unknown[] = [];
     const creations = [
-      ...[...lines, ...more].map((line) => numbered(acl(line))),
+      ...[...lines, ...more].map((line) => creationOf(acl(line))),
       ...oddities.map((it) => ({ ...valid, ...it })),
       valid,
     ];
     const { results } = await admin.call(CreateAcls, version, { creations });
     seen.push(results.map(({ error }, i) => `${JSON.stringify(creations[i])} ${errorName(error)}`));
     await settle();
-    for (const filter of filters) seen.push([filter, await listed(admin, version, numbered(filter))]);
+    for (const filter of filters) seen.push([filter, await listed(admin, version, filter)]);
     const doomed = [
       { resourceName: "ledger", patternType: "match" },
       { principal: "User:carol" },
       { principal: "User:none" },
     ] as const;
-    const { filterResults } = await admin.call(DeleteAcls, version, { filters: doomed.map((it) => numbered(it)) });
+    const { filterResults } = await admin.call(DeleteAcls, version, { filters: doomed.map(numberedFilter) });
     seen.push(
       filterResults.map(({ error, matchingAcls }) => [
         error,
@@ -158,10 +158,10 @@ test.each([
   ["allow alice idempotent-write cluster", "allow alice alter cluster", "allow alice describe topic *"],
   ["allow alice all topic a 127.0.0.0/8", "deny alice read topic a 127.0.0.1", "deny alice all topic a 10.0.0.0/8"],
 ])("the same verdicts under %s; %s", async (...lines) => {
-  const creations = lines.map((line) => numbered(acl(line, line.split(" ")[5])));
+  const acls = lines.map((line) => acl(line, line.split(" ")[5]));
   const [theirs, ours] = await onBoth(async ({ site, scene, settle }) => {
     const admin = await site.asAdmin();
-    await admin.call(CreateAcls, 3, { creations });
+    await admin.call(CreateAcls, 3, { creations: acls.map(creationOf) });
     await settle();
     const alice = await site.as("alice");
     const asked = {
@@ -174,7 +174,7 @@ test.each([
       topics: ["a", "ab", "abc", "b"].map((name) => ({ name })),
     });
     const { error } = await alice.call(InitProducerId, 4, { transactionalId: null, transactionTimeoutMs: 0 });
-    await admin.call(DeleteAcls, 3, { filters: creations });
+    await admin.call(DeleteAcls, 3, { filters: acls.map(numberedFilter) });
     return [...verdictsIn(metadata, scene), errorName(error)];
   });
   expect(ours).toEqual(theirs);
