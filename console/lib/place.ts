@@ -44,6 +44,11 @@ export function amend(changes: Query): void {
   place.set(currentPlace());
 }
 
+/** For a change to what a list holds, which then starts from its first page. */
+export function amendList(changes: Query): void {
+  amend({ ...changes, skip: undefined, cursor: undefined });
+}
+
 export function wholeNumberIn(text: string | undefined): number | undefined {
   return text !== undefined && /^\d{1,15}$/.test(text) ? Number(text) : undefined;
 }

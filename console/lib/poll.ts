@@ -54,6 +54,7 @@ export function usePoll<T>(
           delayMs = typeof intervalMs === "function" ? intervalMs(data) : intervalMs;
         } catch (thrown) {
           const error = asApiError(thrown);
+          if (!error.isPassing) last = undefined;
           if (!signal.aborted) setPolled(({ data }) => (error.isPassing ? { data, error } : { error }));
           delayMs = error.isPassing ? RETRY_MS : intervalMs === null ? null : POLL_MS;
         }

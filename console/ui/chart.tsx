@@ -8,6 +8,9 @@ import { theme } from "../lib/theme.ts";
 export const CHART_SPAN_MS = 300_000;
 const LEAST_SPAN_MS = 30_000;
 const HEIGHT_PX = 150;
+const TIME_STEPS_MS = [5000, 10_000, 15_000, 30_000, 60_000, 120_000, 180_000];
+const HALF_LABEL_PX = 22;
+const CHARACTER_PX = 6.5;
 
 interface ChartProps<Point> {
   title: string;
@@ -77,21 +80,27 @@ function optionsFor(
   return {
     width: element.clientWidth,
     height: HEIGHT_PX,
-    ms: 1,
+    
     padding: [8, 4, 0, 0],
     legend: { show: false },
     cursor: { y: false, drag: { x: false, y: false } },
     hooks: { setCursor: [({ cursor }) => onPoint(cursor.idx ?? null)] },
     scales: {
-      x: { range: (_, first, last) => (last ? [Math.min(first, last - LEAST_SPAN_MS), last] : [null, null]) },
+      x: { time: false, range: (_, first, last) => (last ? [Math.min(first, last - LEAST_SPAN_MS), last] : [null, null]) },
       y: { range: (_, __, most) => [0, most > 0 ? most * 1.15 : 1] },
     },
     axes: [
-      { ...axis, size: 24, space: 90, grid: { show: false }, values: (_, times) => times.map(timeOfDay) },
+      {
+...axis, size: 24, space: 72, incrs: TIME_STEPS_MS, grid: { show: false },
+values: (plot, times) => times.map((timeMs) => {
+  const isCut = plot.valToPos(plot.scales.x!.max!, "x") - plot.valToPos(timeMs, "x") < HALF_LABEL_PX;
+  return isCut ? "" : timeOfDay(timeMs);
+}),
+},
       {
         ...axis,
-        size: 66,
-        space: 32,
+        size: (_, labels: string[] | null) => 8 + CHARACTER_PX * Math.max(4, ...(labels ?? []).map((it) => it.length)),
+space: 26,
         grid: { stroke: colour("line"), width: 1 },
         // A tick that rounds to the one below it stays bare.
         values: (_, ticks) =>

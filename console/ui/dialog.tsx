@@ -46,9 +46,11 @@ interface FormDialogProps extends DialogProps {
   act: () => Promise<void>;
   isDangerous?: boolean;
   isBlocked?: boolean;
+/** In place of "Cancel". */
+leaveVerb?: string;
 }
 
-export function FormDialog({ verb, act, isDangerous, isBlocked, children, ...dialog }: FormDialogProps): VNode {
+export function FormDialog({ verb, act, isDangerous, isBlocked, leaveVerb = "Cancel", children, ...dialog }: FormDialogProps): VNode {
   const { isBusy, error, submit } = useAction(act);
   return (
     <Dialog {...dialog}>
@@ -56,9 +58,7 @@ export function FormDialog({ verb, act, isDangerous, isBlocked, children, ...dia
         {children}
         {error && <Failed error={error} />}
         <footer class="row">
-          <button type="button" onClick={dialog.onClose}>
-            Cancel
-          </button>
+          <button type="button" onClick={dialog.onClose}>{leaveVerb}</button>
           <button class={isDangerous ? "danger" : "primary"} disabled={isBlocked} aria-busy={isBusy}>
             {verb}
           </button>

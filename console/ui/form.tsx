@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { useId, useState } from "preact/hooks";
+import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { type ApiError, asApiError } from "../lib/api.ts";
 import { IconButton } from "./icon.tsx";
 
@@ -108,8 +108,14 @@ export type Pair = readonly [name: string, value: string];
 /** Names with values, as many as the user adds. */
 export function Pairs(props: { noun: string; pairs: readonly Pair[]; onPairs: (pairs: Pair[]) => void }): VNode {
   const { noun, pairs, onPairs } = props;
-  return (
-    <div class="pairs">
+  const box = useRef<HTMLDivElement>(null);
+const lastCount = useRef(pairs.length);
+useLayoutEffect(() => {
+  const selector = pairs.length > lastCount.current ? ".fields:last-of-type input" : ".link";
+  if (pairs.length !== lastCount.current) box.current!.querySelector<HTMLElement>(selector)!.focus();
+  lastCount.current = pairs.length;
+}, [pairs.length]);
+return (<div ref={box} class="pairs">
       {pairs.map(([name, value], at) => (
         <div key={at} class="fields">
           <Field

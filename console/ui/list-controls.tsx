@@ -3,7 +3,7 @@ import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { ListQuery } from "../../src/http/api/types.ts";
 import { grouped } from "../lib/format.ts";
-import { amend, usePlace, wholeNumberIn } from "../lib/place.ts";
+import { amend, amendList, usePlace, wholeNumberIn } from "../lib/place.ts";
 import { Icon, IconButton } from "./icon.tsx";
 
 export const PAGE_ROWS = 50;
@@ -26,7 +26,7 @@ export function Search({ label, name = "search" }: { label: string; name?: strin
   useEffect(() => {
     if (typed === undefined) return undefined;
     const timer = setTimeout(() => {
-      amend({ [name]: typed || undefined, skip: undefined });
+      amendList({ [name]: typed || undefined });
       setTyped((latest) => (latest === typed ? undefined : latest));
     }, TYPING_PAUSE_MS);
     return () => clearTimeout(timer);
@@ -61,7 +61,7 @@ export function Toggle({ name, label }: { name: string; label: string }): VNode 
   const isOn = usePlace().query[name] === "true";
   return (
     <label class="toggle">
-      <input type="checkbox" checked={isOn} onChange={() => amend({ [name]: !isOn, skip: undefined })} />
+      <input type="checkbox" checked={isOn} onChange={() => amendList({ [name]: !isOn })} />
       {label}
     </label>
   );

@@ -24,15 +24,17 @@ export function Failed({ error }: { error: ApiError }): VNode {
   );
 }
 
-/** Shows an answer, or else that it is awaited, or why there is none. */
+/** Shows an answer with what it says is missing from it, or else that it is awaited, or why there is none. */
 export function Loaded<T>({ from, children }: { from: Polled<T>; children: (data: T) => ComponentChildren }): VNode {
   const { data, error } = from;
   if (data !== undefined) {
     // The frame speaks for a broker that does not answer at all.
     const isStale = error !== undefined && error.status !== 0;
+    const missing = (data as { missing?: string | null } | null)?.missing;
     return (
       <>
         {isStale && <Notice tone="warning">This may be out of date. {error.message}</Notice>}
+        {missing && <Notice tone="neutral">{missing}</Notice>}
         {children(data)}
       </>
     );

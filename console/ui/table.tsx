@@ -1,14 +1,16 @@
 import type { ComponentChildren, VNode } from "preact";
-import { amend } from "../lib/place.ts";
+import { amendList } from "../lib/place.ts";
 import { Icon } from "./icon.tsx";
 
 export interface Column<Row> {
   readonly title: string;
   readonly cell: (row: Row) => ComponentChildren;
-  /** "number" aligns right, "wide-only" goes on a narrow screen, and "main" takes the room that is left. */
+  /** "number" aligns right, "wide-only" goes on a narrow screen, "main" gets the most room, and "leads" links the row. */
   readonly class?: string;
   /** The value of `order` in the URL that sorts by it. */
   readonly order?: string;
+/** Only a screen reader gets the title. */
+readonly isUntitled?: boolean;
 }
 
 interface TableProps<Row> {
@@ -51,10 +53,8 @@ function Title<Row>({ column, order }: { column: Column<Row>; order: string | un
   const ascends = column.order === "name";
   return (
     <th scope="col" class={column.class} aria-sort={isSorted ? (ascends ? "ascending" : "descending") : undefined}>
-      {column.order === undefined ? (
-        column.title
-      ) : (
-        <button type="button" onClick={() => amend({ order: column.order, skip: undefined })}>
+      {column.order === undefined ? (<span class={column.isUntitled ? "unseen" : undefined}>{column.title}</span>) : (
+        <button type="button" onClick={() => amendList({ order: column.order })}>
           {column.title}
           {isSorted && <Icon name={ascends ? "up" : "down"} />}
         </button>

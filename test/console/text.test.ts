@@ -8,7 +8,10 @@ import { commandLine, quoted } from "../../console/lib/shell.ts";
 import { growthPerSecond } from "../../console/pages/groups/trend.ts";
 import { run } from "../support/child.ts";
 
-const laidOut = (text: string) => layOut(text).map((token) => token.text).join("");
+const laidOut = (text: string) =>
+  layOut(text)
+    .map((token) => token.text)
+    .join("");
 
 describe("JSON", () => {
   it("is laid out as JSON.stringify does it", () => {
@@ -51,7 +54,14 @@ it("shows control characters as binary", () => {
 });
 
 it("writes figures", () => {
-  expect([0, 0.123, 999, 1500, 90_000, 604_800_000].map(duration)).toEqual(["0 ms", "0.12 ms", "999 ms", "1.5 s", "1.5 min", "7 d"]);
+  expect([0, 0.123, 999, 1500, 90_000, 604_800_000].map(duration)).toEqual([
+    "0 ms",
+    "0.12 ms",
+    "999 ms",
+    "1.5 s",
+    "1.5 min",
+    "7 d",
+  ]);
   expect(ranges([10, 2, 0, 1, 7])).toBe("0–2, 7, 10");
   expect([-1, 9e15].map(dateTime)).toEqual(["-1", "9000000000000000"]);
 });
@@ -60,7 +70,7 @@ it("tells a trend in lag from the saw teeth of commits", () => {
   const growth = (...lags: number[]) => growthPerSecond(lags.map((lag, at) => ({ timeMs: 2000 * at, lag })));
   expect(growth(0, 100)).toBeUndefined();
   expect(growth(0, 100, 200, 300)).toBeCloseTo(50);
-  expect(growth(300, 200, 100)).toBeCloseTo(-50);
-  expect(growth(7, 7, 7)).toBe(0);
+  expect(growth(300, 200, 100, 0)).toBeCloseTo(-50);
+  expect(growth(7, 7, 7, 7)).toBe(0);
   expect(growth(0, 40, 80, 0, 40, 80, 0, 40, 80)).toBe(0);
 });

@@ -21,7 +21,7 @@ export function GroupPage({ name }: { name: string }): VNode {
   const polled = usePoll(
     async (signal) => {
       const group = await call("GET /api/group", { query: { name, skip, limit: PAGE_ROWS } }, signal);
-      return { ...group, summary: track([group.summary])[0]! };
+      return { ...group, summary: track([group.summary])[0]!, missing: group.offsets.missing };
     },
     [skip],
     INTERVAL_MS,
@@ -73,9 +73,7 @@ function Totals({ group, summary }: { group: GroupDetail; summary: Tracked }): V
   const growth = growthPerSecond(summary.history);
   const pace = growth
     ? `By ${brief(Math.abs(growth))} records a second`
-    : growth === 0
-      ? "Over the last minute"
-      : "Watching…";
+    : growth === 0 ? "No rise or fall of late" : "Watching…";
   const protocol = summary.type === "classic" ? "Classic protocol" : "Consumer protocol";
   return (
     <Figures>

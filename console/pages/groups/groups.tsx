@@ -17,7 +17,7 @@ import { track, type Tracked } from "./trend.ts";
 const COLUMNS: Column<Tracked>[] = [
   {
     title: "Name",
-    class: "main",
+    class: "main leads",
     order: "name",
     cell: (it) => (
       <div class="titled">
@@ -51,8 +51,8 @@ export function GroupList({ topic }: { topic?: string }): VNode {
   const query = { ...useListQuery<GroupOrder>(["name", "members", "lag"]), topic };
   const bootstrap = useCluster().data?.bootstrap;
   const page = usePoll(async (signal) => {
-    const { items, total } = await call("GET /api/groups", { query }, signal);
-    return { items: track(items, topic), total };
+    const listed = await call("GET /api/groups", { query }, signal);
+    return { ...listed, items: track(listed.items, topic) };
   }, Object.values(query));
   return (
     <>

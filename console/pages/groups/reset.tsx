@@ -4,13 +4,13 @@ import type { GroupSummary, OffsetMove, ResetRequest } from "../../../src/http/a
 import { call } from "../../lib/api.ts";
 import { count, grouped, plural, sumOf } from "../../lib/format.ts";
 import { refresh } from "../../lib/poll.ts";
-import { type Closable, FormDialog } from "../../ui/dialog.tsx";
-import { Choice, Field } from "../../ui/form.tsx";
-import { Notice } from "../../ui/notice.tsx";
+import { type Closable, Dialog } from "../../ui/dialog.tsx";
+import { Choice, Field, useAction } from "../../ui/form.tsx";
+import { Failed, Notice } from "../../ui/notice.tsx";
 import { type Column, Table } from "../../ui/table.tsx";
 
 const TARGETS = [
-  ["earliest", "To the first record"],
+  ["earliest", "To the start"],
   ["latest", "To the end"],
   ["time", "To a time"],
   ["offset", "To an offset"],
@@ -34,7 +34,7 @@ function destination(target: Target, typed: string): ResetRequest["to"] {
   return target === "shift" ? { shiftBy: Number(typed) } : target;
 }
 
-/** Commits nothing but the offsets that it has shown. */
+/** Commits nothing but the offsets that it has shown, and Enter only ever previews. */
 export function Reset({ group, onClose }: Closable & { group: GroupSummary }): VNode {
   const [topic, setTopic] = useState("");
   const [target, setTarget] = useState<Target>("earliest");
@@ -45,28 +45,21 @@ export function Reset({ group, onClose }: Closable & { group: GroupSummary }): V
   const moves = preview?.asked === asked ? preview.moves : undefined;
   const query = { name: group.name };
 
-  const act = async (): Promise<void> => {
-    if (moves === undefined) return setPreview({ asked, ...(await call("POST /api/group/preview", { query, body })) });
-    const offsets = moves.map(({ topic, partition, offset }) => ({ topic, partition, offset }));
-    await call("PUT /api/group/offsets", { query, body: { offsets } });
-    refresh();
-    onClose();
-  };
+const look = useAction(async () => setPreview({ asked, ...(await call("POST /api/group/preview", { query, body })) }));
+const commit = useAction(async () => {
+  const offsets = moves!.map(({ topic, partition, offset }) => ({ topic, partition, offset }));
+  await call("PUT /api/group/offsets", { query, body: { offsets } });
+  refresh();
+  onClose();
+});
+const error = look.error ?? commit.error;
   const onTarget = (next: Target): void => {
     setTarget(next);
     setTyped("");
   };
   const amount = { required: true, value: typed, onValue: setTyped };
   return (
-    <FormDialog
-      title="Reset offsets"
-      shape="wide"
-      verb={moves ? `Reset ${plural(moves.length, "offset")}` : "Preview"}
-      isDangerous={moves !== undefined}
-      isBlocked={moves !== undefined && (group.members > 0 || moves.length === 0)}
-      act={act}
-      onClose={onClose}
-    >
+    <Dialog title="Reset offsets" shape="wide" onClose={onClose}><form class="stack" onSubmit={look.submit}>
       {group.members > 0 && (
         <Notice tone="warning">
           The group has {plural(group.members, "member")}. You can preview now, and reset once it has none.
@@ -87,7 +80,12 @@ export function Reset({ group, onClose }: Closable & { group: GroupSummary }): V
       {target === "offset" && <Field label="Offset" type="number" min={0} {...amount} />}
       {target === "shift" && <Field label="Records" type="number" hint="A negative number goes back." {...amount} />}
       {moves && <Preview moves={moves} />}
-    </FormDialog>
+    {error && <Failed error={error} />}
+<footer class="row">
+<button class={moves ? undefined : "primary"} aria-busy={look.isBusy}>Preview</button>
+<button type="button" class={moves && "danger"} disabled={!moves?.length || group.members > 0} aria-busy={commit.isBusy} onClick={commit.submit}>
+{moves ? `Reset ${plural(moves.length, "offset")}` : "Reset"}</button>
+</footer></form></Dialog>
   );
 }
 

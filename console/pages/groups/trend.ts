@@ -9,7 +9,7 @@ export interface LagPoint {
 
 const KEPT_MS = 300_000;
 const TREND_SPAN_MS = 60_000;
-const LEAST_POINTS = 3;
+const LEAST_POINTS = 4;
 
 const histories = new Map<string, readonly LagPoint[]>();
 

@@ -13,18 +13,22 @@ const INTERVAL_MS = 2000;
 
 export function Charts({ brokers }: { brokers: readonly Broker[] }): VNode {
   const broker = wholeNumberIn(usePlace().query.broker);
-  const polled = usePoll<Sample[]>(
-    async (signal, last = []) => {
-      const { samples } = await call("GET /api/samples", { query: { broker, afterMs: last.at(-1)?.timeMs } }, signal);
+  const polled = usePoll<{ points: Sample[]; missing: string | null }>(
+    async (signal, { points: last } = { points: [], missing: null }) => {
+      const { samples, missing } = await call(
+        "GET /api/samples",
+        { query: { broker, afterMs: last.at(-1)?.timeMs } },
+        signal,
+      );
       const all = [...last, ...samples];
-      return all.filter(({ timeMs }) => timeMs >= all.at(-1)!.timeMs - CHART_SPAN_MS);
+      return { points: all.filter(({ timeMs }) => timeMs >= all.at(-1)!.timeMs - CHART_SPAN_MS), missing };
     },
     [broker],
     INTERVAL_MS,
   );
   const choice = brokers.length > 1 && (
     <Choice
-      label="Of"
+      label="Show"
       value={String(broker ?? "")}
       options={[["", "All brokers"], ...brokers.map(({ nodeId }) => [String(nodeId), `Broker ${nodeId}`] as const)]}
       onValue={(value) => amend({ broker: value || undefined })}
@@ -33,23 +37,25 @@ export function Charts({ brokers }: { brokers: readonly Broker[] }): VNode {
   return (
     <Section title="Activity" aside={choice}>
       <Loaded from={polled}>
-        {(points) => (
-          <div class="charts">
-            <Chart
-              title="Throughput"
-              points={points}
-              series={{ In: (it) => it.bytesInPerSecond, Out: (it) => it.bytesOutPerSecond }}
-              format={rate}
-            />
-            <Chart
-              title="Produce latency"
-              points={points}
-              series={{ Median: (it) => it.produceMedianMs, "99th percentile": (it) => it.produceP99Ms }}
-              format={duration}
-            />
-            <Chart title="Disk use" points={points} series={{ Logs: (it) => it.logBytes }} format={size} />
-          </div>
-        )}
+        {({ points, missing }) =>
+          (points.length > 0 || missing === null) && (
+            <div class="charts">
+              <Chart
+                title="Throughput"
+                points={points}
+                series={{ In: (it) => it.bytesInPerSecond, Out: (it) => it.bytesOutPerSecond }}
+                format={rate}
+              />
+              <Chart
+                title="Produce latency"
+                points={points}
+                series={{ Median: (it) => it.produceMedianMs, "99th percentile": (it) => it.produceP99Ms }}
+                format={duration}
+              />
+              <Chart title="Disk use" points={points} series={{ Logs: (it) => it.logBytes }} format={size} />
+            </div>
+          )
+        }
       </Loaded>
     </Section>
   );

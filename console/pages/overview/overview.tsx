@@ -1,14 +1,13 @@
 import type { VNode } from "preact";
-import type { ClusterSummary, Concern } from "../../../src/http/api/types.ts";
+import type { ClusterSummary } from "../../../src/http/api/types.ts";
 import { useCluster } from "../../lib/cluster.ts";
 import { grouped, known, plural, size, sumOf } from "../../lib/format.ts";
-import { href } from "../../lib/place.ts";
-import { Icon } from "../../ui/icon.tsx";
-import { Figure, Figures, Heading, Section } from "../../ui/layout.tsx";
+import { Figure, Figures, Heading } from "../../ui/layout.tsx";
 import { Loaded } from "../../ui/notice.tsx";
 import { FirstTopic } from "../topics/first-topic.tsx";
 import { Brokers } from "./brokers.tsx";
 import { Charts } from "./charts.tsx";
+import { Concerns } from "./concerns.tsx";
 
 export function OverviewPage(): VNode {
   const polled = useCluster();
@@ -36,12 +35,9 @@ export function OverviewPage(): VNode {
 function Totals({ cluster }: { cluster: ClusterSummary }): VNode {
   const { brokers, controllerId, offlinePartitions, underReplicatedPartitions } = cluster;
   const directories = brokers.flatMap((it) => it.directories);
-  const replication =
-    offlinePartitions > 0
-      ? `${grouped(offlinePartitions)} offline`
-      : underReplicatedPartitions > 0
-        ? `${grouped(underReplicatedPartitions)} under-replicated`
-        : "All in sync";
+  // These two count internal topics as well, which the total does not.
+const replication = offlinePartitions > 0 ? <span class="critical">{grouped(offlinePartitions)} offline, with internal ones</span>
+ : underReplicatedPartitions > 0 ? <span class="warning">{grouped(underReplicatedPartitions)} under-replicated, with internal ones</span> : "All in sync";
   return (
     <Figures>
       <Figure
@@ -69,24 +65,3 @@ function Totals({ cluster }: { cluster: ClusterSummary }): VNode {
   );
 }
 
-function Concerns({ concerns }: { concerns: readonly Concern[] }): VNode {
-  return (
-    <Section title="Needs attention">
-      <ul class="concerns card">
-        {concerns.map(({ severity, message, subject }, at) => (
-          <li key={at} class={severity}>
-            <span role="img" aria-label={severity}>
-              <Icon name="alert" />
-            </span>
-            <p>{message}</p>
-            {subject && subject.kind !== "broker" && (
-              <a href={href(subject.kind === "transaction" ? ["transactions"] : [`${subject.kind}s`, subject.name])}>
-                See the {subject.kind}
-              </a>
-            )}
-          </li>
-        ))}
-      </ul>
-    </Section>
-  );
-}

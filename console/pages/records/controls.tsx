@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import type { TopicSummary } from "../../../src/http/api/types.ts";
 import { dateTime } from "../../lib/format.ts";
-import { amend, type Place, usePlace, wholeNumberIn } from "../../lib/place.ts";
+import { amendList, type Place, usePlace, wholeNumberIn } from "../../lib/place.ts";
 import { refresh } from "../../lib/poll.ts";
 import { Choice } from "../../ui/form.tsx";
 import { Search } from "../../ui/list-controls.tsx";
@@ -36,7 +36,7 @@ export function Controls({ topic, view }: { topic: TopicSummary; view: View }): 
   const start = STARTS.find(([name]) => name === query.from)?.[0] ?? "newest";
   const onStart = (next: typeof start): void => {
     const time = next === "time" ? `${new Date(Date.now() - DEFAULT_AGE_MS).toISOString().slice(0, 19)}Z` : undefined;
-    amend({ ...NO_START, from: next === "newest" ? undefined : next, time });
+    amendList({ ...NO_START, from: next === "newest" ? undefined : next, time });
   };
   return (
     <div class="toolbar">
@@ -47,7 +47,7 @@ export function Controls({ topic, view }: { topic: TopicSummary; view: View }): 
         max={topic.partitions - 1}
         placeholder="All"
         value={query.partition ?? ""}
-        onValue={(value) => amend({ partition: value || undefined })}
+        onValue={(value) => amendList({ partition: value || undefined })}
       />
       <Choice label="From" value={start} options={STARTS} onValue={onStart} />
       {start === "offset" && (
@@ -56,7 +56,7 @@ export function Controls({ topic, view }: { topic: TopicSummary; view: View }): 
           type="number"
           placeholder="0"
           value={query.offset ?? ""}
-          onValue={(value) => amend({ offset: value || undefined })}
+          onValue={(value) => amendList({ offset: value || undefined })}
         />
       )}
       {typeof from === "object" && "timeMs" in from && (
@@ -64,7 +64,7 @@ export function Controls({ topic, view }: { topic: TopicSummary; view: View }): 
           label="Time"
           type="datetime-local"
           value={dateTime(from.timeMs).slice(0, 19).replace(" ", "T")}
-          onValue={(value) => Date.parse(value) >= 0 && amend({ time: new Date(value).toISOString() })}
+          onValue={(value) => Date.parse(value) >= 0 && amendList({ time: new Date(value).toISOString() })}
         />
       )}
       <div class="row toolbar-end">
@@ -75,7 +75,7 @@ export function Controls({ topic, view }: { topic: TopicSummary; view: View }): 
           type="button"
           class="follow"
           aria-pressed={isFollowing}
-          onClick={() => amend({ ...NO_START, follow: !isFollowing })}
+          onClick={() => amendList({ ...NO_START, follow: !isFollowing })}
         >
           Follow
         </button>

@@ -46,14 +46,14 @@ export function Produce({ topic, onClose }: Closable & { topic: TopicSummary }):
     go(["topics", topic.name, "records"], { record: `${stored!.partition}-${stored!.offset}` });
   };
   return (
-    <FormDialog title="Produce a record" shape="wide" verb="Produce" act={act} onClose={onClose}>
+    <FormDialog title="Produce a record" shape="wide" verb="Produce" leaveVerb={stored && "Done"} act={act} onClose={onClose}>
       <div class="fields lopsided">
         <Field label="Key" placeholder="None" value={key} onValue={setKey} />
-        <Choice label="Key is" value={keyForm} options={FORMS.slice(0, 2)} onValue={setKeyForm} />
+        <Choice label="Key as" value={keyForm} options={FORMS.slice(0, 2)} onValue={setKeyForm} />
       </div>
       <Field label="Value" type="lines" disabled={valueForm === "null"} value={value} onValue={setValue} />
       <div class="fields">
-        <Choice label="Value is" value={valueForm} options={FORMS} onValue={setValueForm} />
+        <Choice label="Value as" value={valueForm} options={FORMS} onValue={setValueForm} />
         <Field
           label="Partition"
           type="number"

@@ -1,4 +1,4 @@
-import type { RecordQuery, ShownRecord } from "../../../src/http/api/types.ts";
+import type { RecordPage, RecordQuery, ShownRecord } from "../../../src/http/api/types.ts";
 import { call } from "../../lib/api.ts";
 
 export const PAGE_RECORDS = 50;
@@ -13,13 +13,9 @@ export interface View extends Pick<RecordQuery, "partition" | "from" | "filter">
   readonly isFollowing: boolean;
 }
 
-export interface Reading {
+export interface Reading extends RecordPage {
   /** In the order shown: the newest first if it began at the newest. */
-  readonly records: readonly ShownRecord[];
-  readonly cursor: string;
-  readonly isAtEnd: boolean;
-  readonly scanned: number;
-  readonly unavailable: readonly number[];
+  readonly records: ShownRecord[];
   /** How many more reads it may make to fill the page. */
   readonly readsLeft: number;
   /** Records came faster than they can be shown, so that following passes some over. */
@@ -39,7 +35,7 @@ export async function readOn(view: View, last: Reading | undefined, signal: Abor
     { topic, body: { ...body, partition, filter, waitMs } },
     signal,
   );
-  if (isTail && !page.isAtEnd && page.records.length === FOLLOWED_RECORDS) {
+  if (isTail && !page.isAtEnd && (!filter || page.records.length === FOLLOWED_RECORDS)) {
     return { ...(await readOn(view, undefined, signal)), isSkipping: true };
   }
   const earlier = last?.records ?? [];
@@ -50,6 +46,7 @@ export async function readOn(view: View, last: Reading | undefined, signal: Abor
       : [...earlier, ...page.records],
     scanned: (last?.scanned ?? 0) + page.scanned,
     readsLeft: (last?.readsLeft ?? READS_PER_PAGE) - 1,
+    isCutShort: isTail && last ? last.isCutShort : page.isCutShort,
     isSkipping: false,
   };
 }

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
+import { useRef } from "preact/hooks";
 import type { ShownRecord, TopicSummary } from "../../../src/http/api/types.ts";
 import { dateTime, grouped, plural, ranges } from "../../lib/format.ts";
 import { amend, hrefWith, usePlace, wholeNumberIn } from "../../lib/place.ts";
@@ -16,7 +16,7 @@ import { RecordDrawer } from "./record.tsx";
 const idOf = ({ partition, offset }: ShownRecord): string => `${partition}-${offset}`;
 
 const COLUMNS: Column<ShownRecord>[] = [
-  { title: "Time", class: "muted wide-only", cell: (it) => dateTime(it.timestampMs) },
+  { title: "Time", class: "muted digits wide-only", cell: (it) => dateTime(it.timestampMs) },
   { title: "Partition", class: "number wide-only", cell: (it) => it.partition },
   {
     title: "Offset",
@@ -25,14 +25,14 @@ const COLUMNS: Column<ShownRecord>[] = [
       <a
         class="covers-row"
         href={hrefWith({ record: idOf(it) })}
-        aria-label={`Offset ${it.offset} of partition ${it.partition}`}
+        aria-label={`Offset ${grouped(it.offset)} of partition ${it.partition}`}
       >
         {grouped(it.offset)}
       </a>
     ),
   },
-  { title: "Key", class: "bounded", cell: (it) => <Glimpse bytes={it.key} /> },
-  { title: "Value", class: "main", cell: (it) => <Glimpse bytes={it.value} /> },
+  { title: "Key", class: "bounded wide-only", cell: (it) => <Glimpse bytes={it.key} /> },
+  { title: "Value", class: "main greedy", cell: (it) => <Glimpse bytes={it.value} /> },
 ];
 
 export function Records({ topic }: { topic: TopicSummary }): VNode {
@@ -55,9 +55,18 @@ export function Records({ topic }: { topic: TopicSummary }): VNode {
 }
 
 function Pages({ view, isEmpty }: { view: View; isEmpty: boolean }): VNode {
-  /** Where each page after the first begins. */
-  const [cursors, setCursors] = useState<string[]>([]);
-  const cursor = cursors.at(-1);
+  const { query } = usePlace();
+const cursor = view.from === "newest" ? undefined : query.cursor;
+/** Where the pages before this one began, as far as they were seen here. */
+const earlier = useRef<(string | undefined)[]>([]);
+const turnTo = (next: string | undefined): void => {
+  amend({ cursor: next });
+  scrollTo(0, 0);
+};
+const goOn = (next: string): void => {
+  earlier.current.push(cursor);
+  turnTo(next);
+};
   const paged = cursor === undefined ? view : { ...view, from: { cursor } };
   const polled = usePoll<Reading>(
     (signal, last) => readOn(paged, last, signal),
@@ -79,27 +88,19 @@ function Pages({ view, isEmpty }: { view: View; isEmpty: boolean }): VNode {
               <ProduceCommand topic={view.topic} />
             </Empty>
           ) : (
-            <Empty
-              title={
-                pauseAfter(paged, reading) === 0
-                  ? "Searching…"
-                  : view.filter
-                    ? "No record matches"
-                    : "No records from there on"
-              }
-            />
+            <Empty title={whyNone(paged, reading)} />
           )}
           <footer class="toolbar">
-            <span class="note">{summaryOf(view, reading)}</span>
+            <span class="note">{(reading.records.length > 0 || view.filter) && summaryOf(view, reading)}</span>
             {view.from !== "newest" && (
               <div class="row toolbar-end">
-                <button type="button" disabled={cursor === undefined} onClick={() => setCursors(cursors.slice(0, -1))}>
+                <button type="button" disabled={cursor === undefined} onClick={() => turnTo(earlier.current.pop())}>
                   Earlier
                 </button>
                 <button
                   type="button"
                   disabled={reading.isAtEnd || reading.cursor === cursor}
-                  onClick={() => setCursors([...cursors, reading.cursor])}
+                  onClick={() => goOn(reading.cursor)}
                 >
                   Later
                 </button>
@@ -112,8 +113,15 @@ function Pages({ view, isEmpty }: { view: View; isEmpty: boolean }): VNode {
   );
 }
 
-function summaryOf({ from, filter }: View, { records, scanned, isAtEnd, isSkipping }: Reading): string {
+function summaryOf({ from, filter }: View, { records, scanned, isAtEnd, isCutShort, isSkipping }: Reading): string {
   const shown = `${plural(records.length, "record")}${filter ? ` of ${grouped(scanned)} searched` : ""}`;
   if (from !== "newest") return `${shown}, oldest first${isAtEnd ? ", up to the end" : ""}.`;
-  return `${shown}, newest first.${isSkipping ? " They come too fast to show them all." : ""}`;
+  if (isSkipping) return `${shown}, newest first. They come too fast to show them all.`;
+  return `${shown}, newest first.${isCutShort ? " For older ones, start from the oldest or from a time." : ""}`;
+}
+
+function whyNone(view: View, reading: Reading): string {
+  if (pauseAfter(view, reading) === 0) return "Searching…";
+  if (reading.isCutShort || reading.unavailable.length > 0) return "Nothing in the part that was searched";
+  return view.filter ? "No record matches" : "No committed records here";
 }

@@ -28,10 +28,10 @@ export function Settings({ topic }: { topic: string }): VNode {
   const columns: Column<Setting>[] = [
     {
       title: "Setting",
-      class: "main wraps",
+      class: "main greedy wraps",
       cell: ({ name, help }) => (
         <>
-          <span class="name">{name}</span>
+          <span class="name">{name.split(/(?<=\.)/).flatMap((part) => [part, <wbr />])}</span>
           <p class="note wide-only">{help}</p>
         </>
       ),
@@ -53,7 +53,7 @@ export function Settings({ topic }: { topic: string }): VNode {
         isOwn(it) ? <Badge tone="good">This topic</Badge> : <span class="muted capital">{it.source}</span>,
     },
     {
-      title: "",
+      title: "Change", class: "number", isUntitled: true,
       cell: (it) => (
         <button type="button" class="link" aria-label={`Edit ${it.name}`} onClick={() => setEdited(it)}>
           Edit

@@ -17,7 +17,7 @@ import { TopicHealth } from "./health.tsx";
 const COLUMNS: Column<TopicSummary>[] = [
   {
     title: "Name",
-    class: "main",
+    class: "main leads",
     order: "name",
     cell: (it) => (
       <div class="titled">

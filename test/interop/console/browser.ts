@@ -9,9 +9,18 @@ export const PATIENCE_MS = 40_000;
 export function useBrowser() {
   let browser: Browser;
   beforeAll(async () => {
-    const executablePath = process.env.PATH!.split(delimiter).map((folder) => join(folder, "chromium")).find(existsSync);
+    const executablePath = process.env
+      .PATH!.split(delimiter)
+      .map((folder) => join(folder, "chromium"))
+      .find(existsSync);
     if (executablePath === undefined) throw new Error("These tests need chromium on PATH.");
-    const args = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"];
+    const args = [
+      "--disable-gpu",
+      "--disable-quic",
+      "--disable-background-networking",
+      "--disable-component-update",
+      "--disable-sync",
+    ];
     browser = await chromium.launch({ executablePath, args });
   });
   afterAll(() => browser?.close());
@@ -23,7 +32,10 @@ export function useBrowser() {
     const faults: string[] = [];
     page.on("pageerror", (error) => faults.push(String(error.stack)));
     // Refusals and outages are logged as failures to load.
-    page.on("console", (it) => it.type() === "error" && !it.text().startsWith("Failed to load") && faults.push(it.text()));
+    page.on(
+      "console",
+      (it) => it.type() === "error" && !it.text().startsWith("Failed to load") && faults.push(it.text()),
+    );
     page.on("request", (it) => new URL(it.url()).origin === new URL(url).origin || faults.push(it.url()));
     onTestFinished(async () => {
       await context.close();
@@ -46,6 +58,7 @@ export function rowsOf(page: Page, name: string): Promise<string[][]> {
     .evaluateAll((rows) => rows.map((row) => [...row.children].map((cell) => cell.textContent.trim())));
 }
 
-export const press = (within: Page | Locator, name: string) => within.getByRole("button", { name, exact: true }).click();
+export const press = (within: Page | Locator, name: string) =>
+  within.getByRole("button", { name, exact: true }).click();
 export const follow = (within: Page | Locator, name: string) => within.getByRole("link", { name, exact: true }).click();
 export const field = (within: Page | Locator, label: string) => within.getByLabel(label, { exact: true });

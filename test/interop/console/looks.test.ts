@@ -28,16 +28,20 @@ const LOOKS = [
 async function inspect(page: Page, name: string) {
   await page.evaluate(axe.source);
   for (const [size, colorScheme, width] of LOOKS) {
+// Once for each width and once for each theme is enough to check.
+const isChecked = (size === "wide") === (colorScheme === "light");
+if (!isChecked && !folder) continue;
     await page.setViewportSize({ width, height: 860 });
     await page.emulateMedia({ colorScheme });
     await page.locator(`html[data-theme=${colorScheme}]`).waitFor();
     const fullPage = (await page.getByRole("dialog").count()) === 0;
     if (folder) await page.screenshot({ path: join(folder, `${name}-${size}-${colorScheme}.png`), fullPage });
     expect.soft(await page.evaluate("document.documentElement.scrollWidth"), size).toBeLessThanOrEqual(width);
-    // Once for each width and once for each theme is enough.
-    if ((size === "wide") !== (colorScheme === "light")) continue;
+    if (!isChecked) continue;
     const { violations } = await page.evaluate<axe.AxeResults>("axe.run({ resultTypes: ['violations'] })");
-    expect.soft(violations.flatMap(({ id, nodes }) => nodes.slice(0, 3).map((node) => `${id}: ${node.html}`))).toEqual([]);
+    expect
+      .soft(violations.flatMap(({ id, nodes }) => nodes.slice(0, 3).map((node) => `${id}: ${node.html}`)))
+      .toEqual([]);
   }
 }
 

@@ -12,7 +12,13 @@ const open = useBrowser();
 async function fill(topic: string, count: number, partitions = 1) {
   await site.client.admin.createTopics([{ name: topic, partitions }]);
   const producer = site.client.producer();
-  const records = Array.from({ length: count }, (_, n) => ({ topic, partition: n % partitions, key: `k${n}`, value: `value ${n}`, timestampMs: START_MS + 1000 * n }));
+  const records = Array.from({ length: count }, (_, n) => ({
+    topic,
+    partition: n % partitions,
+    key: `k${n}`,
+    value: `value ${n}`,
+    timestampMs: START_MS + 1000 * n,
+  }));
   await producer.send(records);
   return producer;
 }
@@ -73,7 +79,8 @@ describe("topics", () => {
     await press(dialog, "Create");
     await textOf(page.getByRole("article", { name: "Partition 1" })).toContain("3 of 3 in sync");
 
-    const retention = async () => (await admin.describeConfigs([{ type: "topic", name: "made" }], { names: ["retention.ms"] }))[0]![0];
+    const retention = async () =>
+      (await admin.describeConfigs([{ type: "topic", name: "made" }], { names: ["retention.ms"] }))[0]![0];
     await follow(page, "Settings");
     await soon(async () => (await rowsOf(page, "Settings"))[0]?.slice(1, 3)).toEqual(["72000002 h", "This topic"]);
     await press(page, "Edit retention.ms");
@@ -123,8 +130,12 @@ describe("topics", () => {
     await site.client.admin.setGroupOffsets("quarter", [{ topic: "pictured", partition: 0, offset: 25 }]);
     const page = await open(site.url("topics/pictured"));
     const picture = page.getByRole("article", { name: "Partition 0" });
-    await textOf(picture).toMatch(/1 segment.*(Broker \d (leader|in sync)\s+100\s+){3}quarter\s+75 behind.*high watermark 100/s);
-    const [track, place] = await Promise.all([".group .track", ".place"].map((it) => picture.locator(it).boundingBox()));
+    await textOf(picture).toMatch(
+      /1 segment.*(Broker \d (leader|in sync)\s+100\s+){3}quarter\s+75 behind.*high watermark 100/s,
+    );
+    const [track, place] = await Promise.all(
+      [".group .track", ".place"].map((it) => picture.locator(it).boundingBox()),
+    );
     expect((place!.x + place!.width / 2 - track!.x) / track!.width).toBeCloseTo(0.25);
   });
 });
@@ -143,7 +154,9 @@ describe("records", () => {
     await soon(async () => (await values())[0]).toBe("value 21");
     await press(page, "Later");
     await soon(async () => (await values())[0]).toBe("value 121");
-    await press(page, "Earlier");
+    await page.reload();
+await soon(async () => (await values())[0]).toBe("value 121");
+await press(page, "Earlier");
     await soon(async () => (await values())[0]).toBe("value 21");
 
     await page.getByRole("searchbox").fill("VALUE 23");
@@ -169,7 +182,7 @@ describe("records", () => {
 
     await press(page, "Produce");
     await field(dialog, "Key").fill("AP8=");
-    await field(dialog, "Key is").selectOption("base64");
+    await field(dialog, "Key as").selectOption("base64");
     await field(dialog, "Value").fill(" grüße\n");
     await press(dialog, "Add a header");
     await field(dialog, "Name of header 1").fill("by");
@@ -178,7 +191,13 @@ describe("records", () => {
     await press(dialog, "Show it");
     await textOf(dialog).toMatch(/Offset 2 of partition 0.*00 ff.*grüße.*by\s+hand/s);
     const stored = [];
-    for await (const it of site.client.consumer({ topics: ["followed"], from: { offset: 2 }, stopAtEnd: true, value: string })) stored.push(it);
+    for await (const it of site.client.consumer({
+      topics: ["followed"],
+      from: { offset: 2 },
+      stopAtEnd: true,
+      value: string,
+    }))
+      stored.push(it);
     expect(stored).toMatchObject([{ key: Buffer.from([0, 255]), value: " grüße\n" }]);
   });
 
@@ -187,13 +206,23 @@ describe("records", () => {
     const markup = '<img src="x"><b>bold</b>';
     const bytes = Buffer.from(Array.from({ length: 40_000 }, (_, n) => n % 256));
     await producer.send([
-      { topic: "odd", key: markup, value: `{"id":9007199254740993,"note":${JSON.stringify(markup)}}`, headers: { [markup]: markup } },
+      {
+        topic: "odd",
+        key: markup,
+        value: `{"id":9007199254740993,"note":${JSON.stringify(markup)}}`,
+        headers: { [markup]: markup },
+      },
       { topic: "odd", value: bytes },
       { topic: "odd", key: "", value: null },
     ]);
     const page = await open(site.url("topics/odd/records"));
     const dialog = page.getByRole("dialog");
-    await soon(async () => (await rowsOf(page, "Records")).map((row) => row[3])).toEqual(["empty", "null", markup, "k0"]);
+    await soon(async () => (await rowsOf(page, "Records")).map((row) => row[3])).toEqual([
+      "empty",
+      "null",
+      markup,
+      "k0",
+    ]);
     await follow(page, "Offset 1 of partition 0");
     await textOf(dialog.getByRole("region", { name: "Value" })).toContain('{\n  "id": 9007199254740993,\n');
     await textOf(dialog.getByRole("region", { name: "Headers" })).toContain(`${markup}\n${markup}`);
@@ -209,13 +238,18 @@ describe("records", () => {
 describe("groups", () => {
   it("show members, lag, its trend and the last rebalance", async () => {
     const producer = await fill("lagging", 10, 2);
-    await site.client.admin.setGroupOffsets("slow", [0, 1].map((partition) => ({ topic: "lagging", partition, offset: 1 })));
+    await site.client.admin.setGroupOffsets(
+      "slow",
+      [0, 1].map((partition) => ({ topic: "lagging", partition, offset: 1 })),
+    );
     const consumer = site.client.consumer({ group: "slow", topics: ["lagging"], autoCommit: false });
     onTestFinished(() => consumer.close());
     await consumer.records()[Symbol.asyncIterator]().next();
 
     const page = await open(site.url("groups/slow"));
-    await soon(async () => (await rowsOf(page, "Members")).map((row) => row.slice(0, 2))).toEqual([["tailrace", "lagging 0–1"]]);
+    await soon(async () => (await rowsOf(page, "Members")).map((row) => row.slice(0, 2))).toEqual([
+      ["tailrace", "lagging 0–1"],
+    ]);
     await textOf(page.locator(".figures")).toMatch(/Lag\s+8\s.*Behind by\s+(1 h|60 min)/s);
     await textOf(page.getByRole("region", { name: "Rebalances" })).toMatch(/ago.*join/s);
     await soon(async () => {
@@ -264,7 +298,11 @@ it("lists a transaction for as long as it is open", async () => {
   const page = await open(site.url("transactions"));
   await site.client.producer({ transactionalId: "books" }).transaction(async (tx) => {
     await tx.send({ topic: "ledger", value: "debit" });
-    await soon(async () => (await rowsOf(page, "Open transactions"))[0]?.slice(0, 3)).toEqual(["books", "Ongoing", "ledger 0"]);
+    await soon(async () => (await rowsOf(page, "Open transactions"))[0]?.slice(0, 3)).toEqual([
+      "books",
+      "Ongoing",
+      "ledger 0",
+    ]);
   });
   await page.getByText("No transaction is open").waitFor();
 });
@@ -291,7 +329,13 @@ it("goes on through the death of a broker, and of its own", async () => {
   await soon(values).toEqual(["after 0", "after 1", "after 2", "value 0", "value 1", "value 2"]);
 
   await site.start(3);
-  await soon(async () => (await rowsOf(orphan, "Topics"))[0]?.slice(0, 5)).toEqual(["lasting", "In sync", "3", "3", "6"]);
+  await soon(async () => (await rowsOf(orphan, "Topics"))[0]?.slice(0, 5)).toEqual([
+    "lasting",
+    "In sync",
+    "3",
+    "3",
+    "6",
+  ]);
   await soon(() => orphan.getByRole("status").count()).toBe(0);
   await soon(async () => (await rowsOf(overview, "Brokers")).map((row) => row[1])).toEqual(["Up", "Up", "Up"]);
 });

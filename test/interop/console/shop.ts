@@ -15,13 +15,26 @@ const TOPICS = [
 const CITIES = ["Lisbon", "Kraków", "Osaka", "Nairobi", "Montréal"];
 
 function order(n: number) {
-  const items = Array.from({ length: 1 + (n % 3) }, (_, at) => ({ sku: `SKU-${(n * 37 + at * 911) % 9000}`, quantity: 1 + at }));
-  const fields = { status: n % 7 === 0 ? "refunded" : "paid", total: ((n * 7919) % 30_000) / 100, city: CITIES[n % 5], gift: n % 4 === 0, coupon: null, items };
+  const items = Array.from({ length: 1 + (n % 3) }, (_, at) => ({
+    sku: `SKU-${(n * 37 + at * 911) % 9000}`,
+    quantity: 1 + at,
+  }));
+  const fields = {
+    status: n % 7 === 0 ? "refunded" : "paid",
+    total: ((n * 7919) % 30_000) / 100,
+    city: CITIES[n % 5],
+    gift: n % 4 === 0,
+    coupon: null,
+    items,
+  };
   return {
     topic: "orders",
     key: `customer-${1000 + ((n * 613) % 9000)}`,
     value: `{"id":${9_007_199_254_740_993n + BigInt(n)},${JSON.stringify(fields).slice(1)}`,
-    headers: { "content-type": "application/json", "trace-id": Buffer.from([0x9f, n % 256, 0xc4, 0x11, 0xe0, 0x7b, 0x02, 0xd8]) },
+    headers: {
+      "content-type": "application/json",
+      "trace-id": Buffer.from([0x9f, n % 256, 0xc4, 0x11, 0xe0, 0x7b, 0x02, 0xd8]),
+    },
   };
 }
 
@@ -33,7 +46,10 @@ export async function openShop(site: Site): Promise<() => Promise<void>> {
   let count = 0;
   const orders = (length: number) => Array.from({ length }, () => order(count++));
   for (let round = 0; round < 16; round++) await producer.send(orders(5000));
-  await admin.setGroupOffsets("nightly-export", [0, 1, 2, 3].map((partition) => ({ topic: "orders", partition, offset: 6000 + 2100 * partition })));
+  await admin.setGroupOffsets(
+    "nightly-export",
+    [0, 1, 2, 3].map((partition) => ({ topic: "orders", partition, offset: 6000 + 2100 * partition })),
+  );
 
   const ending = new AbortController();
   const { signal } = ending;
@@ -48,8 +64,16 @@ export async function openShop(site: Site): Promise<() => Promise<void>> {
   const produce = async () => {
     for (let tick = 0; !signal.aborted; tick++) {
       const length = Math.round(60 + 25 * Math.sin(tick / 40) + 10 * Math.sin(tick / 9));
-      const views = Array.from({ length: 2 * length }, (_, n) => ({ topic: "page-views", key: `s${tick + n}`, value: `GET /products/${n} `.padEnd(400, "·") }));
-      await producer.send([...orders(length), ...views, { topic: "customers", key: `c${tick}`, value: Buffer.from([0, 0, 0, 0, 42, 0x96, tick % 256, 6, 65, 100, 97]) }]);
+      const views = Array.from({ length: 2 * length }, (_, n) => ({
+        topic: "page-views",
+        key: `s${tick + n}`,
+        value: `GET /products/${n} `.padEnd(400, "·"),
+      }));
+      await producer.send([
+        ...orders(length),
+        ...views,
+        { topic: "customers", key: `c${tick}`, value: Buffer.from([0, 0, 0, 0, 42, 0x96, tick % 256, 6, 65, 100, 97]) },
+      ]);
       await sleep(100);
     }
   };

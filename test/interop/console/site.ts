@@ -27,9 +27,20 @@ export function useSite({ config, client }: SiteOptions = {}) {
     url: (place = "", nodeId = 1) => `http://127.0.0.1:${ports[2 + nodeId]}/#/${place}`,
     async start(nodeId: number) {
       const port = ports[nodeId - 1]!;
-      const settings = { ...etcd.config, "node.id": nodeId, "broker.session.timeout.ms": 4000, "offsets.topic.num.partitions": 3, "transaction.state.log.num.partitions": 3, "group.initial.rebalance.delay.ms": 0, ...config?.({ port, folder }) };
+      const settings = {
+        ...etcd.config,
+        "node.id": nodeId,
+        "broker.session.timeout.ms": 4000,
+        "offsets.topic.num.partitions": 3,
+        "transaction.state.log.num.partitions": 3,
+        "group.initial.rebalance.delay.ms": 0,
+        ...config?.({ port, folder }),
+      };
       const args = [`--http-port=${ports[2 + nodeId]}`];
-      brokers.set(nodeId, await spawnBroker({ port, dataDir: join(folder, `broker-${nodeId}`), config: settings, args }));
+      brokers.set(
+        nodeId,
+        await spawnBroker({ port, dataDir: join(folder, `broker-${nodeId}`), config: settings, args }),
+      );
     },
     kill: (nodeId: number) => brokers.get(nodeId)!.kill(),
   };
