@@ -80,27 +80,35 @@ function optionsFor(
   return {
     width: element.clientWidth,
     height: HEIGHT_PX,
-    
+
     padding: [8, 4, 0, 0],
     legend: { show: false },
     cursor: { y: false, drag: { x: false, y: false } },
     hooks: { setCursor: [({ cursor }) => onPoint(cursor.idx ?? null)] },
     scales: {
-      x: { time: false, range: (_, first, last) => (last ? [Math.min(first, last - LEAST_SPAN_MS), last] : [null, null]) },
+      x: {
+        time: false,
+        range: (_, first, last) => (last ? [Math.min(first, last - LEAST_SPAN_MS), last] : [null, null]),
+      },
       y: { range: (_, __, most) => [0, most > 0 ? most * 1.15 : 1] },
     },
     axes: [
       {
-...axis, size: 24, space: 72, incrs: TIME_STEPS_MS, grid: { show: false },
-values: (plot, times) => times.map((timeMs) => {
-  const isCut = plot.valToPos(plot.scales.x!.max!, "x") - plot.valToPos(timeMs, "x") < HALF_LABEL_PX;
-  return isCut ? "" : timeOfDay(timeMs);
-}),
-},
+        ...axis,
+        size: 24,
+        space: 72,
+        incrs: TIME_STEPS_MS,
+        grid: { show: false },
+        values: (plot, times) =>
+          times.map((timeMs) => {
+            const isCut = plot.valToPos(plot.scales.x!.max!, "x") - plot.valToPos(timeMs, "x") < HALF_LABEL_PX;
+            return isCut ? "" : timeOfDay(timeMs);
+          }),
+      },
       {
         ...axis,
         size: (_, labels: string[] | null) => 8 + CHARACTER_PX * Math.max(4, ...(labels ?? []).map((it) => it.length)),
-space: 26,
+        space: 26,
         grid: { stroke: colour("line"), width: 1 },
         // A tick that rounds to the one below it stays bare.
         values: (_, ticks) =>

@@ -46,11 +46,19 @@ interface FormDialogProps extends DialogProps {
   act: () => Promise<void>;
   isDangerous?: boolean;
   isBlocked?: boolean;
-/** In place of "Cancel". */
-leaveVerb?: string;
+  /** In place of "Cancel". */
+  leaveVerb?: string;
 }
 
-export function FormDialog({ verb, act, isDangerous, isBlocked, leaveVerb = "Cancel", children, ...dialog }: FormDialogProps): VNode {
+export function FormDialog({
+  verb,
+  act,
+  isDangerous,
+  isBlocked,
+  leaveVerb = "Cancel",
+  children,
+  ...dialog
+}: FormDialogProps): VNode {
   const { isBusy, error, submit } = useAction(act);
   return (
     <Dialog {...dialog}>
@@ -58,7 +66,9 @@ export function FormDialog({ verb, act, isDangerous, isBlocked, leaveVerb = "Can
         {children}
         {error && <Failed error={error} />}
         <footer class="row">
-          <button type="button" onClick={dialog.onClose}>{leaveVerb}</button>
+          <button type="button" onClick={dialog.onClose}>
+            {leaveVerb}
+          </button>
           <button class={isDangerous ? "danger" : "primary"} disabled={isBlocked} aria-busy={isBusy}>
             {verb}
           </button>

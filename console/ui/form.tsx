@@ -109,13 +109,14 @@ export type Pair = readonly [name: string, value: string];
 export function Pairs(props: { noun: string; pairs: readonly Pair[]; onPairs: (pairs: Pair[]) => void }): VNode {
   const { noun, pairs, onPairs } = props;
   const box = useRef<HTMLDivElement>(null);
-const lastCount = useRef(pairs.length);
-useLayoutEffect(() => {
-  const selector = pairs.length > lastCount.current ? ".fields:last-of-type input" : ".link";
-  if (pairs.length !== lastCount.current) box.current!.querySelector<HTMLElement>(selector)!.focus();
-  lastCount.current = pairs.length;
-}, [pairs.length]);
-return (<div ref={box} class="pairs">
+  const lastCount = useRef(pairs.length);
+  useLayoutEffect(() => {
+    const selector = pairs.length > lastCount.current ? ".fields:last-of-type input" : ".link";
+    if (pairs.length !== lastCount.current) box.current!.querySelector<HTMLElement>(selector)!.focus();
+    lastCount.current = pairs.length;
+  }, [pairs.length]);
+  return (
+    <div ref={box} class="pairs">
       {pairs.map(([name, value], at) => (
         <div key={at} class="fields">
           <Field

@@ -9,8 +9,8 @@ export interface Column<Row> {
   readonly class?: string;
   /** The value of `order` in the URL that sorts by it. */
   readonly order?: string;
-/** Only a screen reader gets the title. */
-readonly isUntitled?: boolean;
+  /** Only a screen reader gets the title. */
+  readonly isUntitled?: boolean;
 }
 
 interface TableProps<Row> {
@@ -53,7 +53,9 @@ function Title<Row>({ column, order }: { column: Column<Row>; order: string | un
   const ascends = column.order === "name";
   return (
     <th scope="col" class={column.class} aria-sort={isSorted ? (ascends ? "ascending" : "descending") : undefined}>
-      {column.order === undefined ? (<span class={column.isUntitled ? "unseen" : undefined}>{column.title}</span>) : (
+      {column.order === undefined ? (
+        <span class={column.isUntitled ? "unseen" : undefined}>{column.title}</span>
+      ) : (
         <button type="button" onClick={() => amendList({ order: column.order })}>
           {column.title}
           {isSorted && <Icon name={ascends ? "up" : "down"} />}

@@ -73,7 +73,9 @@ function Totals({ group, summary }: { group: GroupDetail; summary: Tracked }): V
   const growth = growthPerSecond(summary.history);
   const pace = growth
     ? `By ${brief(Math.abs(growth))} records a second`
-    : growth === 0 ? "No rise or fall of late" : "Watching…";
+    : growth === 0
+      ? "No rise or fall of late"
+      : "Watching…";
   const protocol = summary.type === "classic" ? "Classic protocol" : "Consumer protocol";
   return (
     <Figures>

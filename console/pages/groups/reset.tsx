@@ -45,47 +45,61 @@ export function Reset({ group, onClose }: Closable & { group: GroupSummary }): V
   const moves = preview?.asked === asked ? preview.moves : undefined;
   const query = { name: group.name };
 
-const look = useAction(async () => setPreview({ asked, ...(await call("POST /api/group/preview", { query, body })) }));
-const commit = useAction(async () => {
-  const offsets = moves!.map(({ topic, partition, offset }) => ({ topic, partition, offset }));
-  await call("PUT /api/group/offsets", { query, body: { offsets } });
-  refresh();
-  onClose();
-});
-const error = look.error ?? commit.error;
+  const look = useAction(async () =>
+    setPreview({ asked, ...(await call("POST /api/group/preview", { query, body })) }),
+  );
+  const commit = useAction(async () => {
+    const offsets = moves!.map(({ topic, partition, offset }) => ({ topic, partition, offset }));
+    await call("PUT /api/group/offsets", { query, body: { offsets } });
+    refresh();
+    onClose();
+  });
+  const error = look.error ?? commit.error;
   const onTarget = (next: Target): void => {
     setTarget(next);
     setTyped("");
   };
   const amount = { required: true, value: typed, onValue: setTyped };
   return (
-    <Dialog title="Reset offsets" shape="wide" onClose={onClose}><form class="stack" onSubmit={look.submit}>
-      {group.members > 0 && (
-        <Notice tone="warning">
-          The group has {plural(group.members, "member")}. You can preview now, and reset once it has none.
-        </Notice>
-      )}
-      <div class="fields">
-        <Choice
-          label="Topic"
-          value={topic}
-          options={[["", "All topics"], ...group.topics.map((it) => [it, it] as const)]}
-          onValue={setTopic}
-        />
-        <Choice label="Move" value={target} options={TARGETS} onValue={onTarget} />
-      </div>
-      {target === "time" && (
-        <Field label="Time" type="datetime-local" hint="In this browser's time zone." {...amount} />
-      )}
-      {target === "offset" && <Field label="Offset" type="number" min={0} {...amount} />}
-      {target === "shift" && <Field label="Records" type="number" hint="A negative number goes back." {...amount} />}
-      {moves && <Preview moves={moves} />}
-    {error && <Failed error={error} />}
-<footer class="row">
-<button class={moves ? undefined : "primary"} aria-busy={look.isBusy}>Preview</button>
-<button type="button" class={moves && "danger"} disabled={!moves?.length || group.members > 0} aria-busy={commit.isBusy} onClick={commit.submit}>
-{moves ? `Reset ${plural(moves.length, "offset")}` : "Reset"}</button>
-</footer></form></Dialog>
+    <Dialog title="Reset offsets" shape="wide" onClose={onClose}>
+      <form class="stack" onSubmit={look.submit}>
+        {group.members > 0 && (
+          <Notice tone="warning">
+            The group has {plural(group.members, "member")}. You can preview now, and reset once it has none.
+          </Notice>
+        )}
+        <div class="fields">
+          <Choice
+            label="Topic"
+            value={topic}
+            options={[["", "All topics"], ...group.topics.map((it) => [it, it] as const)]}
+            onValue={setTopic}
+          />
+          <Choice label="Move" value={target} options={TARGETS} onValue={onTarget} />
+        </div>
+        {target === "time" && (
+          <Field label="Time" type="datetime-local" hint="In this browser's time zone." {...amount} />
+        )}
+        {target === "offset" && <Field label="Offset" type="number" min={0} {...amount} />}
+        {target === "shift" && <Field label="Records" type="number" hint="A negative number goes back." {...amount} />}
+        {moves && <Preview moves={moves} />}
+        {error && <Failed error={error} />}
+        <footer class="row">
+          <button class={moves ? undefined : "primary"} aria-busy={look.isBusy}>
+            Preview
+          </button>
+          <button
+            type="button"
+            class={moves && "danger"}
+            disabled={!moves?.length || group.members > 0}
+            aria-busy={commit.isBusy}
+            onClick={commit.submit}
+          >
+            {moves ? `Reset ${plural(moves.length, "offset")}` : "Reset"}
+          </button>
+        </footer>
+      </form>
+    </Dialog>
   );
 }
 

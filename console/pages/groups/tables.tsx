@@ -67,7 +67,8 @@ export function Offsets({ group: { offsets, members } }: { group: GroupDetail })
     { title: "End", class: "number steady wide-only", cell: (it) => count(it.endOffset) },
     { title: "Lag", class: "number steady", cell: (it) => count(it.lag) },
     {
-      title: "Share", isUntitled: true,
+      title: "Share",
+      isUntitled: true,
       class: "wide-only",
       cell: (it) => <Meter label="Share of the largest lag" share={(it.lag ?? 0) / mostLag} tone="neutral" />,
     },

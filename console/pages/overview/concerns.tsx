@@ -23,7 +23,10 @@ export function Concerns({ concerns }: { concerns: readonly Concern[] }): VNode 
             </span>
             <p>{message}</p>
             {subject && subject.kind !== "broker" && (
-              <a href={href(subject.kind === "transaction" ? ["transactions"] : [`${subject.kind}s`, subject.name])} aria-label={`Open ${subject.name}`}>
+              <a
+                href={href(subject.kind === "transaction" ? ["transactions"] : [`${subject.kind}s`, subject.name])}
+                aria-label={`Open ${subject.name}`}
+              >
                 Open
               </a>
             )}

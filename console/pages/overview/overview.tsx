@@ -36,8 +36,14 @@ function Totals({ cluster }: { cluster: ClusterSummary }): VNode {
   const { brokers, controllerId, offlinePartitions, underReplicatedPartitions } = cluster;
   const directories = brokers.flatMap((it) => it.directories);
   // These two count internal topics as well, which the total does not.
-const replication = offlinePartitions > 0 ? <span class="critical">{grouped(offlinePartitions)} offline, with internal ones</span>
- : underReplicatedPartitions > 0 ? <span class="warning">{grouped(underReplicatedPartitions)} under-replicated, with internal ones</span> : "All in sync";
+  const replication =
+    offlinePartitions > 0 ? (
+      <span class="critical">{grouped(offlinePartitions)} offline, with internal ones</span>
+    ) : underReplicatedPartitions > 0 ? (
+      <span class="warning">{grouped(underReplicatedPartitions)} under-replicated, with internal ones</span>
+    ) : (
+      "All in sync"
+    );
   return (
     <Figures>
       <Figure
@@ -64,4 +70,3 @@ const replication = offlinePartitions > 0 ? <span class="critical">{grouped(offl
     </Figures>
   );
 }
-

@@ -46,7 +46,14 @@ export function Produce({ topic, onClose }: Closable & { topic: TopicSummary }):
     go(["topics", topic.name, "records"], { record: `${stored!.partition}-${stored!.offset}` });
   };
   return (
-    <FormDialog title="Produce a record" shape="wide" verb="Produce" leaveVerb={stored && "Done"} act={act} onClose={onClose}>
+    <FormDialog
+      title="Produce a record"
+      shape="wide"
+      verb="Produce"
+      leaveVerb={stored && "Done"}
+      act={act}
+      onClose={onClose}
+    >
       <div class="fields lopsided">
         <Field label="Key" placeholder="None" value={key} onValue={setKey} />
         <Choice label="Key as" value={keyForm} options={FORMS.slice(0, 2)} onValue={setKeyForm} />

@@ -56,17 +56,17 @@ export function Records({ topic }: { topic: TopicSummary }): VNode {
 
 function Pages({ view, isEmpty }: { view: View; isEmpty: boolean }): VNode {
   const { query } = usePlace();
-const cursor = view.from === "newest" ? undefined : query.cursor;
-/** Where the pages before this one began, as far as they were seen here. */
-const earlier = useRef<(string | undefined)[]>([]);
-const turnTo = (next: string | undefined): void => {
-  amend({ cursor: next });
-  scrollTo(0, 0);
-};
-const goOn = (next: string): void => {
-  earlier.current.push(cursor);
-  turnTo(next);
-};
+  const cursor = view.from === "newest" ? undefined : query.cursor;
+  /** Where the pages before this one began, as far as they were seen here. */
+  const earlier = useRef<(string | undefined)[]>([]);
+  const turnTo = (next: string | undefined): void => {
+    amend({ cursor: next });
+    scrollTo(0, 0);
+  };
+  const goOn = (next: string): void => {
+    earlier.current.push(cursor);
+    turnTo(next);
+  };
   const paged = cursor === undefined ? view : { ...view, from: { cursor } };
   const polled = usePoll<Reading>(
     (signal, last) => readOn(paged, last, signal),

@@ -53,7 +53,9 @@ export function Settings({ topic }: { topic: string }): VNode {
         isOwn(it) ? <Badge tone="good">This topic</Badge> : <span class="muted capital">{it.source}</span>,
     },
     {
-      title: "Change", class: "number", isUntitled: true,
+      title: "Change",
+      class: "number",
+      isUntitled: true,
       cell: (it) => (
         <button type="button" class="link" aria-label={`Edit ${it.name}`} onClick={() => setEdited(it)}>
           Edit

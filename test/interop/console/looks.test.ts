@@ -28,9 +28,9 @@ const LOOKS = [
 async function inspect(page: Page, name: string) {
   await page.evaluate(axe.source);
   for (const [size, colorScheme, width] of LOOKS) {
-// Once for each width and once for each theme is enough to check.
-const isChecked = (size === "wide") === (colorScheme === "light");
-if (!isChecked && !folder) continue;
+    // Once for each width and once for each theme is enough to check.
+    const isChecked = (size === "wide") === (colorScheme === "light");
+    if (!isChecked && !folder) continue;
     await page.setViewportSize({ width, height: 860 });
     await page.emulateMedia({ colorScheme });
     await page.locator(`html[data-theme=${colorScheme}]`).waitFor();

@@ -155,8 +155,8 @@ describe("records", () => {
     await press(page, "Later");
     await soon(async () => (await values())[0]).toBe("value 121");
     await page.reload();
-await soon(async () => (await values())[0]).toBe("value 121");
-await press(page, "Earlier");
+    await soon(async () => (await values())[0]).toBe("value 121");
+    await press(page, "Earlier");
     await soon(async () => (await values())[0]).toBe("value 21");
 
     await page.getByRole("searchbox").fill("VALUE 23");
