@@ -22,6 +22,8 @@ export function asApiError(error: unknown): ApiError {
 
 /** Undefined until the broker has said. */
 export const session = new Store<Session | "logged-out" | undefined>(undefined);
+export const isLoggedIn = (): boolean => typeof session.value === "object" && session.value.login === "required";
+
 /** When the broker stopped answering, for as long as that lasts. */
 export const awaySinceMs = new Store<number | null>(null);
 

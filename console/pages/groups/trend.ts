@@ -1,5 +1,6 @@
 // Brokers keep no history of lag, so the page remembers what it has been told.
 import type { GroupSummary } from "../../../src/http/api/types.ts";
+import { session } from "../../lib/api.ts";
 import { sumOf } from "../../lib/format.ts";
 
 export interface LagPoint {
@@ -12,6 +13,8 @@ const TREND_SPAN_MS = 60_000;
 const LEAST_POINTS = 4;
 
 const histories = new Map<string, readonly LagPoint[]>();
+// The next user may be allowed to see less.
+session.listen(() => histories.clear());
 
 export type Tracked = GroupSummary & { readonly history: readonly LagPoint[] };
 

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useCluster } from "../../lib/cluster.ts";
 import { commandLine } from "../../lib/shell.ts";
-import { session } from "../../lib/api.ts";
+import { isLoggedIn } from "../../lib/api.ts";
 import { Command } from "../../ui/copy.tsx";
 import { Empty } from "../../ui/layout.tsx";
 
@@ -10,10 +10,10 @@ export function ProduceCommand({ topic }: { topic: string }): VNode {
 }
 
 export function FirstTopic(): VNode {
-  const isGuarded = typeof session.value === "object" && session.value.login === "required";
+  
   return (
-    <Empty title={isGuarded ? "No topics that you may see" : "No topics yet"}>
-      <p>This makes one, and writes its first record{isGuarded && ", once you add your credentials"}:</p>
+    <Empty title={isLoggedIn() ? "No topics that you may see" : "No topics yet"}>
+      <p>This makes one, and writes its first record:</p>
       <ProduceCommand topic="greetings" />
     </Empty>
   );

@@ -1,49 +1,21 @@
-// Every page, wide and narrow, light and dark: it fits its window and passes axe's rules of accessibility.
+// Every page of a cluster in use.
 // With TAILRACE_SCREENSHOTS set to a folder, each look is saved there, after a wait that fills the charts.
-import axe from "axe-core";
 import { join } from "node:path";
-import type { Page } from "playwright-core";
-import { afterAll, beforeAll, expect, it } from "vitest";
-import { press, useBrowser } from "./browser.ts";
+import { pathToFileURL } from "node:url";
+import { afterAll, beforeAll, it } from "vitest";
+import { press, soon, textOf, useBrowser } from "./browser.ts";
+import { inspect, SCREENSHOTS } from "./inspect.ts";
 import { openShop } from "./shop.ts";
 import { useSite } from "./site.ts";
 
-const site = useSite();
+const site = useSite({ config: ({ folder }) => ({ "remote.log.storage.url": pathToFileURL(join(folder, "store")).href, "remote.log.manager.task.interval.ms": 200, "log.retention.check.interval.ms": 500 }) });
 const open = useBrowser();
-const folder = process.env.TAILRACE_SCREENSHOTS;
 
 let closeShop: () => Promise<void>;
 beforeAll(async () => {
   closeShop = await openShop(site);
 });
 afterAll(() => closeShop?.());
-
-const LOOKS = [
-  ["wide", "light", 1360],
-  ["wide", "dark", 1360],
-  ["narrow", "dark", 390],
-  ["narrow", "light", 390],
-] as const;
-
-async function inspect(page: Page, name: string) {
-  await page.evaluate(axe.source);
-  for (const [size, colorScheme, width] of LOOKS) {
-    // Once for each width and once for each theme is enough to check.
-    const isChecked = (size === "wide") === (colorScheme === "light");
-    if (!isChecked && !folder) continue;
-    await page.setViewportSize({ width, height: 860 });
-    await page.emulateMedia({ colorScheme });
-    await page.locator(`html[data-theme=${colorScheme}]`).waitFor();
-    const fullPage = (await page.getByRole("dialog").count()) === 0;
-    if (folder) await page.screenshot({ path: join(folder, `${name}-${size}-${colorScheme}.png`), fullPage });
-    expect.soft(await page.evaluate("document.documentElement.scrollWidth"), size).toBeLessThanOrEqual(width);
-    if (!isChecked) continue;
-    const { violations } = await page.evaluate<axe.AxeResults>("axe.run({ resultTypes: ['violations'] })");
-    expect
-      .soft(violations.flatMap(({ id, nodes }) => nodes.slice(0, 3).map((node) => `${id}: ${node.html}`)))
-      .toEqual([]);
-  }
-}
 
 const VIEWS: { name: string; place: string; shows: string; buttons?: string[]; fillMs?: number }[] = [
   { name: "overview", place: "", shows: "canvas", fillMs: 32_000 },
@@ -61,11 +33,19 @@ const VIEWS: { name: string; place: string; shows: string; buttons?: string[]; f
   { name: "transactions", place: "transactions", shows: "td" },
 ];
 
+it("draws what has left the disk in the remote tier alone", async () => {
+const page = await open(site.url("topics/orders"));
+const picture = page.getByRole("article", { name: "Partition 0" });
+const leftOf = async (part: string) => (await picture.locator(part).first().boundingBox())!.x;
+await soon(async () => (await leftOf(".local .segment")) - (await leftOf(".remote .segment"))).toBeGreaterThan(10);
+await textOf(page.locator(".figures")).toMatch(/Remote size\s+[\d.]+ MB/);
+});
+
 it.each(VIEWS)("$name", async ({ name, place, shows, buttons = [], fillMs = 0 }) => {
   const page = await open(site.url(place));
   for (const button of buttons) await press(page, button);
   await page.locator(shows).first().waitFor();
-  if (folder) await page.waitForTimeout(fillMs);
+  if (SCREENSHOTS) await page.waitForTimeout(fillMs);
   await inspect(page, name);
 });
 

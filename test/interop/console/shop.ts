@@ -3,9 +3,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Client } from "../../../src/client.ts";
 import type { Site } from "./site.ts";
 
-const SMALL_SEGMENTS = { "segment.bytes": 1 << 20 };
+const TIERED = { "segment.bytes": 1 << 20, "remote.storage.enable": true, "local.retention.bytes": 2 << 20 };
 const TOPICS = [
-  { name: "orders", partitions: 4, configs: { ...SMALL_SEGMENTS, "retention.ms": 259_200_000 } },
+  { name: "orders", partitions: 4, configs: { ...TIERED, "retention.ms": 259_200_000 } },
   { name: "payments", partitions: 3 },
   { name: "page-views", partitions: 24 },
   { name: "customers", partitions: 6, configs: { "cleanup.policy": "compact" } },
