@@ -89,7 +89,7 @@ it("shows a user what the ACLs allow, and says what they refuse", async () => {
 it("takes a token, and asks again when the session is gone", async () => {
   const page = await open(site.url("topics"));
   await press(page, "Use an OAuth token");
-  await field(page, "Token").fill(await provider.token("bob"));
+  await field(page, "Token").fill(provider.token({ sub: "bob" }));
   await press(page, "Log in");
   await soon(() => topicsOn(page)).toEqual(["listed", "readable"]);
 
