@@ -59,8 +59,14 @@ export async function call<Route extends keyof Routes>(
   const reply: unknown = response.headers.get("content-type")?.includes("json") ? JSON.parse(text) : undefined;
   if (response.ok) return reply as Routes[Route]["reply"];
   if (response.status === 401) session.set("logged-out");
-  const message = (reply as Partial<Failure> | undefined)?.error?.message;
-  throw new ApiError(response.status, message ?? `The answer had status ${response.status}.`);
+  const error = (reply as Partial<Failure> | undefined)?.error;
+  throw new ApiError(response.status, error ? inWords(error) : `The answer had status ${response.status}.`);
+}
+
+/** The client writes "What failed: CODE (Why.).", and a person needs only the two sentences. */
+function inWords({ code, message }: Failure["error"]): string {
+  const [what, why, ...rest] = message.split(`: ${code} (`);
+  return why?.endsWith(").") && rest.length === 0 ? `${what}. ${why.slice(0, -2).replace(/\.?$/, ".")}` : message;
 }
 
 export type Query = Readonly<Record<string, string | number | boolean | undefined>>;

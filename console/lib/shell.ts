@@ -11,7 +11,7 @@ const DEFAULT_BOOTSTRAPS = ["localhost:9092", "127.0.0.1:9092"];
 export function commandLine(bootstrap: string | undefined, verb: string, name: string, flags: string[] = []): string {
   const isDefault = bootstrap === undefined || DEFAULT_BOOTSTRAPS.includes(bootstrap);
   const credentials = isLoggedIn() ? ["--command-config", "client.properties"] : [];
-const options = [...flags, ...(isDefault ? [] : ["-b", bootstrap]), ...credentials];
+  const options = [...flags, ...(isDefault ? [] : ["-b", bootstrap]), ...credentials];
   const words = name.startsWith("-") ? [...options, "--", name] : [name, ...options];
   return `npx tailrace ${verb} ${words.map(quoted).join(" ")}`;
 }

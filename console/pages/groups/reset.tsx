@@ -106,6 +106,11 @@ export function Reset({ group, onClose }: Closable & { group: GroupSummary }): V
 function Preview({ moves }: { moves: readonly OffsetMove[] }): VNode {
   const distance = (sign: number): number =>
     sumOf(moves, (it) => Math.max(0, sign * (it.offset - (it.previous ?? it.offset))));
+  const [back, forward] = [distance(-1), distance(1)];
+  const effects = [
+    back > 0 && `read ${plural(back, "record")} again`,
+    forward > 0 && `skip ${plural(forward, "record")}`,
+  ].filter(Boolean);
   const clamped = moves.filter(({ isClamped }) => isClamped).length;
   return (
     <>
@@ -116,7 +121,7 @@ function Preview({ moves }: { moves: readonly OffsetMove[] }): VNode {
         columns={COLUMNS}
       />
       <p role="status">
-        The group would read {plural(distance(-1), "record")} again, and skip {grouped(distance(1))}.
+        The group would {effects.join(", and ") || "go on from these offsets"}.
         {clamped > 0 &&
           ` In ${plural(clamped, "partition")} the target is outside the log, so its nearest end is used.`}
         {moves.length > SHOWN_MOVES && ` The table has the first ${SHOWN_MOVES} partitions.`}

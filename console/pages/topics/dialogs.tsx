@@ -73,7 +73,7 @@ export function DeleteTopic({ topic, onClose }: Closable & { topic: TopicSummary
   };
   return (
     <Deletion noun="topic" name={topic.name} act={act} onClose={onClose}>
-      Every record in its {plural(topic.partitions, "partition")} is removed from every broker.
+      All of its records are removed, from every broker.
     </Deletion>
   );
 }

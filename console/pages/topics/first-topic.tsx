@@ -10,7 +10,6 @@ export function ProduceCommand({ topic }: { topic: string }): VNode {
 }
 
 export function FirstTopic(): VNode {
-  
   return (
     <Empty title={isLoggedIn() ? "No topics that you may see" : "No topics yet"}>
       <p>This makes one, and writes its first record:</p>

@@ -4,7 +4,7 @@ import { delimiter, join } from "node:path";
 import { type Browser, type BrowserContextOptions, chromium, type Locator, type Page } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
 
-export const PATIENCE_MS = 40_000;
+const PATIENCE_MS = 40_000;
 
 export function useBrowser() {
   let browser: Browser;

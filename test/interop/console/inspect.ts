@@ -32,4 +32,3 @@ export async function inspect(page: Page, name: string) {
       .toEqual([]);
   }
 }
-

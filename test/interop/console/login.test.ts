@@ -75,6 +75,7 @@ it("shows a user what the ACLs allow, and says what they refuse", async () => {
   await dialog.getByRole("textbox").fill("readable");
   await press(dialog, "Delete topic");
   await textOf(dialog.getByRole("alert")).toContain("Not allowed");
+  await textOf(dialog.getByRole("alert")).toContain("was not deleted. This needs an ACL");
   await inspect(page, "refused-action");
   expect(await site.client.admin.listTopics()).toContain("readable");
 

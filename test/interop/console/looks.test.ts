@@ -8,7 +8,13 @@ import { inspect, SCREENSHOTS } from "./inspect.ts";
 import { openShop } from "./shop.ts";
 import { useSite } from "./site.ts";
 
-const site = useSite({ config: ({ folder }) => ({ "remote.log.storage.url": pathToFileURL(join(folder, "store")).href, "remote.log.manager.task.interval.ms": 200, "log.retention.check.interval.ms": 500 }) });
+const site = useSite({
+  config: ({ folder }) => ({
+    "remote.log.storage.url": pathToFileURL(join(folder, "store")).href,
+    "remote.log.manager.task.interval.ms": 200,
+    "log.retention.check.interval.ms": 500,
+  }),
+});
 const open = useBrowser();
 
 let closeShop: () => Promise<void>;
@@ -34,11 +40,11 @@ const VIEWS: { name: string; place: string; shows: string; buttons?: string[]; f
 ];
 
 it("draws what has left the disk in the remote tier alone", async () => {
-const page = await open(site.url("topics/orders"));
-const picture = page.getByRole("article", { name: "Partition 0" });
-const leftOf = async (part: string) => (await picture.locator(part).first().boundingBox())!.x;
-await soon(async () => (await leftOf(".local .segment")) - (await leftOf(".remote .segment"))).toBeGreaterThan(10);
-await textOf(page.locator(".figures")).toMatch(/Remote size\s+[\d.]+ MB/);
+  const page = await open(site.url("topics/orders"));
+  const picture = page.getByRole("article", { name: "Partition 0" });
+  const leftOf = async (part: string) => (await picture.locator(part).first().boundingBox())!.x;
+  await soon(async () => (await leftOf(".local .segment")) - (await leftOf(".remote .segment"))).toBeGreaterThan(10);
+  await textOf(page.locator(".figures")).toMatch(/Remote size\s+[\d.]+ MB/);
 });
 
 it.each(VIEWS)("$name", async ({ name, place, shows, buttons = [], fillMs = 0 }) => {

@@ -25,6 +25,16 @@ async function fill(topic: string, count: number, partitions = 1) {
 
 const START_MS = Math.floor(Date.now() / 1000) * 1000 - 3_600_000;
 
+it("serves the page's own files, and nothing beside them", async () => {
+  const get = (path: string, headers = {}) => fetch(new URL(path, site.url()), { headers });
+  const script = await get("/assets/main.js");
+  expect(script.headers.get("content-type")).toContain("javascript");
+  expect((await get("/assets/main.js", { "if-none-match": script.headers.get("etag") })).status).toBe(304);
+  expect(await (await get("/assets/licences.txt")).text()).toContain("SIL Open Font License");
+  for (const path of ["/assets/none.js", "/assets/..%2Findex.html", "/cli.cjs"])
+    expect((await get(path)).status, path).toBe(404);
+});
+
 describe("the overview", () => {
   it("shows a first command that works, and then the traffic", async () => {
     const page = await open(site.url());
@@ -39,6 +49,13 @@ describe("the overview", () => {
       await producer.send({ topic: "greetings", value: "x".repeat(2000) });
       return page.locator(".charts").innerText();
     }).toMatch(/In\s+[\d.]+ kB\/s.*Median\s+[\d.]+ m?s.*Logs\s+[\d.]+ [kM]B/s);
+  });
+
+  it("keeps the theme that was chosen", async () => {
+    const page = await open(site.url(), { colorScheme: "light" });
+    await press(page, "Dark theme");
+    await page.reload();
+    await soon(() => page.locator("html").getAttribute("data-theme")).toBe("dark");
   });
 
   it("asks for nothing while its tab is hidden", async () => {
@@ -199,6 +216,15 @@ describe("records", () => {
     }))
       stored.push(it);
     expect(stored).toMatchObject([{ key: Buffer.from([0, 255]), value: " grüße\n" }]);
+  });
+
+  it("are followed by skipping ahead when they come too fast", async () => {
+    const producer = await fill("flooded", 1);
+    const page = await open(site.url("topics/flooded/records?follow=true"));
+    await page.getByText("value 0").waitFor();
+    await producer.send(Array.from({ length: 20_000 }, (_, n) => ({ topic: "flooded", value: `flood ${n}` })));
+    await soon(async () => (await rowsOf(page, "Records"))[0]![4]).toBe("flood 19999");
+    expect((await rowsOf(page, "Records")).length).toBeLessThanOrEqual(200);
   });
 
   it("show markup as text, numbers exactly, and bytes as they are", async () => {

@@ -11,7 +11,7 @@ import { type Etcd, startEtcd } from "../../support/etcd.ts";
 export type Site = ReturnType<typeof useSite>;
 
 interface SiteOptions {
-  config?: (place: { port: number; folder: string }) => Record<string, string | number | boolean>;
+  config?: (place: { folder: string }) => Record<string, string | number | boolean>;
   client?: object;
 }
 
@@ -34,7 +34,7 @@ export function useSite({ config, client }: SiteOptions = {}) {
         "offsets.topic.num.partitions": 3,
         "transaction.state.log.num.partitions": 3,
         "group.initial.rebalance.delay.ms": 0,
-        ...config?.({ port, folder }),
+        ...config?.({ folder }),
       };
       const args = [`--http-port=${ports[2 + nodeId]}`];
       brokers.set(
