@@ -7,7 +7,7 @@ export interface TlsStore {
 /** What one side of a TLS connection shows, and whom it trusts. */
 export interface TlsAccess {
   /** The authorities to trust, as PEM. With neither this nor `trustStore`, Node's own. */
-  readonly ca?: string | Uint8Array;
+  readonly ca?: string | Uint8Array | readonly (string | Uint8Array)[];
   readonly trustStore?: TlsStore;
   /** Our certificate chain, as PEM. */
   readonly cert?: string | Uint8Array;

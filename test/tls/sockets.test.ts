@@ -173,7 +173,7 @@ test("a caller verifies the broker's certificate and name", async () => {
   const { dial, outcome } = await listen(pem("elsewhere"));
   await expect(dial({})).rejects.toMatchObject({ name: "TlsError", message: expect.stringMatching(/not trusted/) });
   await expect(dial({ verifyHostname: false })).rejects.toThrow(/not trusted/);
-  await expect(dial(tlsOptions())).rejects.toThrow(/for another host: IP: 127.0.0.1 is not in/);
+  await expect(dial(tlsOptions())).rejects.toThrow("is for DNS:elsewhere.invalid, and not for 127.0.0.1");
   const trustStore = { path: certificatePath("trust.p12"), password: STORE_PASSWORD };
   expect(await outcome({ trustStore, verifyHostname: false })).toEqual({ principal: undefined });
   // Java's users often trust the broker's own certificate.

@@ -56,6 +56,10 @@ describe("PEM", () => {
     );
   });
 
+  test("authorities may come in an array", () => {
+    expect(inline({ ca: [text("ca.pem"), bytes("middle.pem")] }).ca).toBe(text("ca.pem") + text("middle.pem"));
+  });
+
   test.each(["\\\n  ", " \\\r\n", "\\n\\\n"])("in a properties file whose lines end in %j", (end) => {
     const file = [
       `ssl.keystore.key=${text("encrypted.key").trim().replaceAll("\n", end)}`,

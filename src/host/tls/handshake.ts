@@ -2,7 +2,7 @@
 import { isIP } from "node:net";
 import type { Duplex } from "node:stream";
 import tls from "node:tls";
-import { systemCode, TlsError } from "../../base/errors.ts";
+import { TlsError } from "../../base/errors.ts";
 import type { OpenTlsAccess, ServerTls } from "../../base/tls.ts";
 import { clientContext, reasonOf, serverContext } from "./context.ts";
 import { certificateFault } from "./internals.ts";
@@ -37,8 +37,14 @@ export function call(wire: Duplex, access: OpenTlsAccess, host: string): tls.TLS
     servername: isIP(host) === 0 ? host : undefined,
     secureContext: clientContext(access),
     rejectUnauthorized: true,
-    checkServerIdentity: access.verifyHostname === false ? () => undefined : tls.checkServerIdentity,
+    checkServerIdentity: access.verifyHostname === false ? () => undefined : checkName,
   });
+}
+
+function checkName(host: string, certificate: tls.PeerCertificate): TlsError | undefined {
+  const cause = tls.checkServerIdentity(host, certificate);
+  const names = certificate.subjectaltname ?? `CN=${certificate.subject?.CN}`;
+  return cause && new TlsError(`its certificate is for ${names}, and not for ${host}`, { cause });
 }
 
 /** Whether the other side's bytes were no TLS record at all. */
@@ -48,14 +54,13 @@ export function isNotTls(error: unknown): boolean {
 
 /** A caller's failure in plain words. Undefined for a fault of the network, which may pass. */
 export function refusalOf(error: unknown, stream: tls.TLSSocket): TlsError | undefined {
+  if (error instanceof TlsError) return error;
   if (isNotTls(error)) return new TlsError("it does not speak TLS on this port", { cause: error });
-  const problem = problemOf(systemCode(error) ?? "", reasonOf(error), Boolean(stream.authorizationError));
+  const problem = problemOf(reasonOf(error), Boolean(stream.authorizationError));
   return problem === undefined ? undefined : new TlsError(problem, { cause: error });
 }
 
-function problemOf(code: string, reason: string, isUnverified: boolean): string | undefined {
-  if (code === "ERR_TLS_CERT_ALTNAME_INVALID")
-    return `its certificate is for another host: ${reason.replace(/^.*?: /, "")}`;
+function problemOf(reason: string, isUnverified: boolean): string | undefined {
   if (isUnverified) return `its certificate is not trusted: ${reason}`;
   if (/alert certificate required/.test(reason)) return "it requires a client certificate";
   if (/alert (bad certificate|unknown ca|certificate)/.test(reason)) return `it refused our certificate: ${reason}`;

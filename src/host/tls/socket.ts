@@ -8,6 +8,7 @@ import { readInto } from "./internals.ts";
 
 /** Node ends even a write that the kernel took at once only in the next turn, so a few must be let pass. */
 const CONGESTED_FROM_BYTES = 64 * KIB;
+const CONGESTED_FROM_WRITES = 64;
 /** How long a close waits for those to leave. */
 const LINGER_MS = 1000;
 
@@ -22,6 +23,7 @@ export class TlsSocket implements Socket {
   readonly #wire: net.Socket;
   readonly #receiver: Receiver;
   #stream: tls.TLSSocket | undefined;
+  #queuedWrites = 0;
   #isPaused = false;
   #isClosing = false;
 
@@ -59,7 +61,8 @@ export class TlsSocket implements Socket {
     if (stream === undefined || this.#isClosing || stream.destroyed) return;
     // With no write under way, the bytes are encrypted before the call returns.
     stream.write(stream.writableLength === 0 ? bytes : Buffer.from(bytes), this.#onWritten);
-    if (stream.writableLength >= CONGESTED_FROM_BYTES) this.congested = true;
+    this.#queuedWrites++;
+    if (stream.writableLength >= CONGESTED_FROM_BYTES || this.#queuedWrites >= CONGESTED_FROM_WRITES) this.congested = true;
   }
 
   sendFile(): number {
@@ -93,12 +96,14 @@ export class TlsSocket implements Socket {
   }
 
   abort(): void {
+    // A connection that is shutting down cannot be reset.
+    if (this.#isClosing || this.#wire.destroyed || this.#stream?.destroyed) this.#stream?.destroy();
+    else this.#wire.resetAndDestroy();
     this.#isClosing = true;
-    if (!this.#wire.destroyed && !this.#stream?.destroyed) this.#wire.resetAndDestroy();
   }
 
   readonly #onWritten = (error?: Error | null): void => {
-    if (!this.congested || error || this.#stream!.writableLength > 0) return;
+    if (--this.#queuedWrites > 0 || error || !this.congested) return;
     this.congested = false;
     this.#receiver.drained();
   };

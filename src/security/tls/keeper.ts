@@ -59,10 +59,10 @@ export class TlsKeeper {
     }
   }
 
-  /** Takes up whatever has changed, in settings or files. It never rejects. */
-  refresh(): Promise<void> {
+  /** Takes up whatever has changed, in settings or files, and what was refused over `retryMs` ago. It never rejects. */
+  refresh(retryMs = 0): Promise<void> {
     return (this.#idle = this.#idle.then(async () => {
-      for (const kept of this.#kept) await this.#reload(kept);
+      for (const kept of this.#kept) await this.#reload(kept, retryMs);
     }));
   }
 
@@ -74,7 +74,7 @@ export class TlsKeeper {
 
   #pollLater(): void {
     this.#timer = this.#host.clock.after(POLL_MS, () => {
-      void this.refresh().then(() => this.#timer && this.#pollLater());
+      void this.refresh(RETRY_MS).then(() => this.#timer && this.#pollLater());
     });
   }
 
@@ -100,13 +100,13 @@ export class TlsKeeper {
     this.#kept.push({ listener, source });
   }
 
-  async #reload(kept: Kept): Promise<void> {
+  async #reload(kept: Kept, retryMs: number): Promise<void> {
     const { clock, logger } = this.#host;
     const { listener, refused } = kept;
     let source: TlsSource | undefined;
     try {
       source = await readSource(this.#host, this.#config.layers, listener);
-      if (refused && clock.elapsedMs() < refused.atMs + RETRY_MS && isDeepStrictEqual(source, refused.source)) return;
+      if (refused && clock.elapsedMs() < refused.atMs + retryMs && isDeepStrictEqual(source, refused.source)) return;
       kept.refused = undefined;
       if (isDeepStrictEqual(source, kept.source)) return;
       const tls = await this.#successor(listener, source);

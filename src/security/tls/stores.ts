@@ -19,6 +19,9 @@ export interface StoreFiles {
 }
 
 export async function readStoreFiles(access: TlsAccess, read: TlsHost["readStore"]): Promise<StoreFiles> {
+  for (const store of [access.keyStore, access.trustStore]) {
+    if (store !== undefined && typeof store?.path !== "string") throw new TlsError("a store is { path, password }");
+  }
   const keyStore = access.keyStore && (await read(access.keyStore.path));
   return { access, keyStore, trustStore: access.trustStore && (await read(access.trustStore.path)) };
 }
@@ -74,7 +77,7 @@ function authoritiesIn({ access: { trustStore, ca }, trustStore: bytes }: StoreF
   const authorities =
     trustStore !== undefined && isPkcs12(bytes!, trustStore, source)
       ? trustedInPkcs12(bytes!, trustStore, source)
-      : certificatesInPem(textOf(ca ?? bytes!), source);
+      : [ca ?? bytes!].flat().flatMap((pem) => certificatesInPem(textOf(pem), source));
   if (authorities.length === 0) throw new TlsError(`${source} has no certificate`);
   return authorities;
 }
