@@ -43,7 +43,7 @@ export function call(wire: Duplex, access: OpenTlsAccess, host: string): tls.TLS
 
 function checkName(host: string, certificate: tls.PeerCertificate): TlsError | undefined {
   const cause = tls.checkServerIdentity(host, certificate);
-  const names = certificate.subjectaltname ?? `CN=${certificate.subject?.CN}`;
+  const names = certificate.subjectaltname ?? `CN=${String(certificate.subject?.CN)}`;
   return cause && new TlsError(`its certificate is for ${names}, and not for ${host}`, { cause });
 }
 

@@ -62,7 +62,8 @@ export class TlsSocket implements Socket {
     // With no write under way, the bytes are encrypted before the call returns.
     stream.write(stream.writableLength === 0 ? bytes : Buffer.from(bytes), this.#onWritten);
     this.#queuedWrites++;
-    if (stream.writableLength >= CONGESTED_FROM_BYTES || this.#queuedWrites >= CONGESTED_FROM_WRITES) this.congested = true;
+    if (stream.writableLength >= CONGESTED_FROM_BYTES || this.#queuedWrites >= CONGESTED_FROM_WRITES)
+      this.congested = true;
   }
 
   sendFile(): number {

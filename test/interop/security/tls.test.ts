@@ -46,7 +46,13 @@ async function newTopic() {
 }
 
 const exchange = async (library: (typeof LIBRARIES)[number], listener: string, holder?: "alice") =>
-  clients.exchange(library, { bootstrap: broker.listeners[listener]!, topic: await newTopic(), count: 2, pauseMs: 0, tls: { holder } });
+  clients.exchange(library, {
+    bootstrap: broker.listeners[listener]!,
+    topic: await newTopic(),
+    count: 2,
+    pauseMs: 0,
+    tls: { holder },
+  });
 
 test.each(LIBRARIES)("%s needs no certificate where none is asked for, and shows one in TLS 1.2", async (library) => {
   expect(await exchange(library, "SSL")).toEqual({ values: ["0", "1"] });
@@ -59,7 +65,13 @@ test("Java is told that it needs a certificate", async () => {
 
 test("kcat carries large records with a certificate, and without TLS gets the alert that Kafka sends", async () => {
   const settings = Object.entries(librdkafkaSettings({ tls: { holder: "bob" } }, provider));
-  const args = ["-b", broker.listeners.MUTUAL!, "-t", await newTopic(), ...settings.flatMap((it) => ["-X", it.join("=")])];
+  const args = [
+    "-b",
+    broker.listeners.MUTUAL!,
+    "-t",
+    await newTopic(),
+    ...settings.flatMap((it) => ["-X", it.join("=")]),
+  ];
   const input = Array.from({ length: 20 }, (_, index) => `${`${index} `.repeat(200_000)}\n`).join("");
   await run("kcat", ["-P", ...args], { input });
   expect((await run("kcat", ["-C", "-e", "-q", ...args])).stdout === input).toBe(true);
@@ -67,8 +79,16 @@ test("kcat carries large records with a certificate, and without TLS gets the al
 });
 
 test("kafka-configs replaces a listener's certificate", async () => {
-  const [properties, keyStore] = ["client.properties", "renewed.pem"].map((name) => join(folder(), name)) as [string, string];
-  writeFileSync(properties, Object.entries(javaSettings({ tls: {} }, provider)).map((it) => `${it.join("=")}\n`).join(""));
+  const [properties, keyStore] = ["client.properties", "renewed.pem"].map((name) => join(folder(), name)) as [
+    string,
+    string,
+  ];
+  writeFileSync(
+    properties,
+    Object.entries(javaSettings({ tls: {} }, provider))
+      .map((it) => `${it.join("=")}\n`)
+      .join(""),
+  );
   writeFileSync(keyStore, certificateText("renewed.key") + certificateText("renewed.pem"));
   await runKafkaTool("org.apache.kafka.tools.ConfigCommand", [
     `--bootstrap-server=${broker.bootstrap}`,
