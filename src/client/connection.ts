@@ -16,6 +16,7 @@ import { ResponseFrames } from "./response-frames.ts";
 import { type Ask, authenticate } from "./security/authenticate.ts";
 import type { Login } from "./security/login.ts";
 import type { Security } from "./security/security.ts";
+import { SessionGate } from "./security/session.ts";
 import { ThrottleGate } from "./throttle.ts";
 import { abortable } from "./waiting.ts";
 
@@ -23,8 +24,6 @@ import { abortable } from "./waiting.ts";
 const HANDSHAKE_VERSION = 3;
 const MAX_HANDSHAKE_BYTES = MIB;
 const MAX_KEPT_WRITER_BYTES = 8 * MIB;
-/** KIP-368: the first request after this share of a SASL session waits for a new one. */
-const RENEWAL_SHARE = 0.85;
 /** How a TLS alert begins. */
 const TLS_ALERT = 0x1503;
 
@@ -76,8 +75,7 @@ export class Connection {
   readonly #calls = new Queue<Call>();
   /** Requests that get no reply, and that the kernel has not taken yet. */
   readonly #unsent: Call[] = [];
-  /** Requests that wait for a new SASL session. */
-  readonly #held: [Call, Uint8Array][] = [];
+  readonly #session: SessionGate<Call>;
   readonly #throttle: ThrottleGate<Call>;
   readonly #versions = new Map<number, { minVersion: number; maxVersion: number }>();
   readonly #features = new Map<string, number>();
@@ -85,7 +83,6 @@ export class Connection {
   #nextCorrelationId = 0;
   #isOpen = false;
   #hasBeenServed = false;
-  #renewAtMs = Infinity;
   /** What was posted counts as sent once the kernel has it, so it must be left to arrive. */
   #hasPosted = false;
   #failure: TailraceError | undefined;
@@ -127,7 +124,8 @@ export class Connection {
     this.#clock = clock;
     this.address = address;
     this.#options = options;
-    this.#throttle = new ThrottleGate(clock, (call, bytes) => this.#sendInSession(call, bytes));
+    this.#session = new SessionGate(clock, this.#send.bind(this), () => void this.#renew());
+    this.#throttle = new ThrottleGate(clock, (call, bytes) => this.#session.pass(call, bytes));
   }
 
   get isClosed(): boolean {
@@ -135,7 +133,7 @@ export class Connection {
   }
 
   get pendingCalls(): number {
-    return this.#calls.length + this.#unsent.length + this.#held.length + this.#throttle.heldCount;
+    return this.#calls.length + this.#unsent.length + this.#session.heldCount + this.#throttle.heldCount;
   }
 
   /** The highest version that both sides know, up to `atMost`. */
@@ -200,9 +198,7 @@ export class Connection {
   async #logIn(login: Login, timeoutMs: number): Promise<void> {
     const conversation = await login.begin(this.#options.connectTimeoutMs);
     const ask: Ask = (api, body) => this.#request(api, body, { timeoutMs }, "login");
-    const lifetimeMs = await authenticate(ask, this.#name, login.mechanism, conversation);
-    this.#renewAtMs = lifetimeMs > 0 ? this.#clock.elapsedMs() + lifetimeMs * RENEWAL_SHARE : Infinity;
-    for (const [call, bytes] of this.#held.splice(0)) this.#send(call, bytes);
+    this.#session.begin(await authenticate(ask, this.#name, login.mechanism, conversation));
   }
 
   /** It queues behind the calls under way, and is bounded by the timeouts of those that wait for it. */
@@ -254,11 +250,6 @@ export class Connection {
       if (kind === "login") this.#send(call, bytes);
       else this.#throttle.pass(call, bytes);
     });
-  }
-
-  #sendInSession(call: Call, bytes: Uint8Array): void {
-    if (this.#renewAtMs === Infinity || this.#clock.elapsedMs() < this.#renewAtMs) this.#send(call, bytes);
-    else if (this.#held.push([call, Buffer.from(bytes)]) === 1) void this.#renew();
   }
 
   /** The bytes are valid until the next request is encoded. */
@@ -356,7 +347,7 @@ export class Connection {
     // A request that is given up must not arrive after its retry: a late marker or EndTxn would end the next transaction.
     if (this.#calls.length > 0 && !this.#hasPosted && this.#socket?.abort !== undefined) this.#socket.abort();
     else this.#socket?.close();
-    const calls = [...this.#unsent.splice(0), ...this.#held.splice(0).map(([call]) => call), ...this.#throttle.close()];
+    const calls = [...this.#unsent.splice(0), ...this.#session.close(), ...this.#throttle.close()];
     while (this.#calls.length > 0) calls.push(this.#calls.shift()!);
     for (const { timer, reject } of calls) {
       timer.cancel();

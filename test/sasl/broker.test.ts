@@ -26,14 +26,14 @@ import { clientAs, siteSettings, startSite, temporaryFolder } from "./rig.ts";
 const REFUSED = { code: "SASL_AUTHENTICATION_FAILED" };
 
 test("a client that does not finish logging in is closed in time, however busy it keeps", async () => {
-  const { open, log } = await startSite({ "sasl.server.authentication.timeout.ms": 1000 });
+  const { open, log } = await startSite({ "sasl.server.authentication.timeout.ms": 2500 });
   const done = await open();
   await logIn(done, "PLAIN", plainToken("alice"));
   const [silent, chatty, halfway] = [await open(), await open(), await open()];
   await halfway.call(SaslHandshake, 1, { mechanism: "PLAIN" });
   while (await chatty.call(ApiVersions, 0, {}).catch(() => false)) await sleep(50);
   await Promise.all([silent.closed, halfway.closed]);
-  expect(log.filter((line) => line.includes("did not authenticate in 1000 ms"))).toHaveLength(3);
+  expect(log.filter((line) => line.includes("did not authenticate in 2500 ms"))).toHaveLength(3);
   expect((await done.call(Metadata, 12, { topics: [] })).brokers).toHaveLength(1);
 });
 

@@ -166,6 +166,7 @@ test("a running broker shows none in its log, its replies, its HTTP port or a fi
 
   await broker.end("SIGTERM");
   expect(broker.output).toContain('the password of \\"alice\\" is wrong');
+  expect(broker.output).toContain("aud claim");
   const everything = inspect([seen, broker.output], { depth: null, maxArrayLength: null, maxStringLength: null });
   expect(secretsIn(everything, token.split(".").slice(1))).toEqual([]);
 

@@ -147,3 +147,18 @@ test("a client gets a new token for the session that follows its old one's", asy
     await sleep(50);
   }
 });
+
+test("a client does not keep a token that was refused", async () => {
+  const { bootstrap, provider } = await start();
+  const sasl = {
+    mechanism: "OAUTHBEARER",
+    tokenEndpoint: provider.tokenUrl,
+    clientId: "a",
+    clientSecret: CLIENT_SECRET,
+  } as const;
+  const client = new Client({ bootstrap, sasl });
+  onTestFinished(() => client.close());
+  vi.spyOn(provider, "token").mockReturnValueOnce(provider.token({}, newKey("first")));
+  await expect(client.admin.listTopics()).rejects.toMatchObject({ code: "SASL_AUTHENTICATION_FAILED" });
+  await vi.waitFor(() => client.admin.listTopics(), 20_000);
+});

@@ -7,7 +7,12 @@ import { TailraceError } from "../errors.ts";
 import type { Conversation } from "./conversation.ts";
 
 type TokenHost = Pick<Host, "readUrl"> & { readonly clock: Clock };
-type GetToken = (timeoutMs: number) => Promise<string>;
+
+interface TokenSource {
+  get(timeoutMs: number): Promise<string>;
+  /** The next `get` must not give a token that it has kept. */
+  forget?(): void;
+}
 
 /** Below the share of a session at which a connection authenticates again, so that it then has a new token. */
 const USED_SHARE = 0.8;
@@ -17,22 +22,24 @@ export function tokenLogin(
   host: TokenHost,
   options: TokenLogin | EndpointLogin,
 ): (timeoutMs: number) => Promise<Conversation> {
-  const getToken = "token" in options ? fromCallback(host, options.token) : fromEndpoint(host, options);
+  const source: TokenSource =
+    "token" in options ? { get: fromCallback(host, options.token) } : fromEndpoint(host, options);
   const extensions = Object.entries(options.extensions ?? {}).map(([name, value]) => `${name}=${value}\x01`);
   return async (timeoutMs) => {
-    const token: unknown = await getToken(timeoutMs);
+    const token: unknown = await source.get(timeoutMs);
     if (typeof token !== "string" || !/^[!-~]+$/.test(token.trim()))
       throw unavailable("what came is not a token", false);
     return async (send) => {
       const challenge = await send(`n,,\x01auth=Bearer ${token.trim()}\x01${extensions.join("")}\x01`);
       if (challenge === "") return;
+      source.forget?.();
       await send("\x01");
       throw new TailraceError("SASL_AUTHENTICATION_FAILED", "The broker refused the token.");
     };
   };
 }
 
-function fromCallback({ clock }: TokenHost, callback: TokenLogin["token"]): GetToken {
+function fromCallback({ clock }: TokenHost, callback: TokenLogin["token"]): TokenSource["get"] {
   return (timeoutMs) =>
     new Promise((resolve, reject) => {
       const timer = clock.after(timeoutMs, () => reject(unavailable(`sasl.token gave none in ${timeoutMs} ms`, true)));
@@ -44,10 +51,10 @@ function fromCallback({ clock }: TokenHost, callback: TokenLogin["token"]): GetT
 }
 
 /** One token serves all connections until most of its life is over. A file is read each time. */
-function fromEndpoint(host: TokenHost, options: EndpointLogin): GetToken {
+function fromEndpoint(host: TokenHost, options: EndpointLogin): TokenSource {
   let held: Promise<string> | undefined;
   let renewAtMs = 0;
-  return (timeoutMs) => {
+  const get = (timeoutMs: number): Promise<string> => {
     if (held !== undefined && host.clock.nowMs() < renewAtMs) return held;
     renewAtMs = Infinity;
     held = requestToken(host, options, timeoutMs).then(
@@ -62,6 +69,7 @@ function fromEndpoint(host: TokenHost, options: EndpointLogin): GetToken {
     );
     return held;
   };
+  return { get, forget: () => (renewAtMs = 0) };
 }
 
 async function requestToken(

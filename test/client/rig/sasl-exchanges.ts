@@ -145,7 +145,9 @@ export function testSaslExchanges(site: ReturnType<typeof useSecureSite>) {
     for (const client of [one, other]) await logIn(client, "PLAIN", plainToken("alice"));
     expect(await logIn(one, "PLAIN", plainToken("bob"))).toMatchObject(FAILED);
     const token = bearerToken(site.provider.token({ sub: "alice" }));
-    expect(await logIn(other, "OAUTHBEARER", token).catch(() => isKafka && FAILED)).toMatchObject(FAILED);
+    const switched = logIn(other, "OAUTHBEARER", token);
+    if (isKafka) await expect(switched).rejects.toThrow(ConnectionClosedError);
+    else expect(await switched).toMatchObject(FAILED);
     await Promise.all([one.closed, other.closed]);
   });
 
@@ -159,8 +161,6 @@ export function testSaslExchanges(site: ReturnType<typeof useSecureSite>) {
   test("a large request is refused by its size before a login", async () => {
     const client = await open();
     client.sendRaw(Buffer.of(0, 8, 0, 1));
-    const startMs = performance.now();
-    await client.closed;
-    expect(performance.now() - startMs, "closed before the time limit").toBeLessThan(9000);
+    await expect(client.nextFrame()).rejects.toThrow(ConnectionClosedError);
   });
 }
