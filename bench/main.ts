@@ -18,6 +18,7 @@ import { produce } from "./suites/produce.ts";
 import { replicated, saturation } from "./suites/replicated.ts";
 import { scale } from "./suites/scale.ts";
 import { start } from "./suites/start.ts";
+import { tiering } from "./suites/tiering.ts";
 import { tls } from "./suites/tls.ts";
 import { tools } from "./suites/tools.ts";
 import { upkeep } from "./suites/upkeep.ts";
@@ -38,6 +39,7 @@ const { options, suites } = parseOptions([
   groups,
   firstGroup,
   upkeep,
+  tiering,
   tools,
   clientProduce,
   replicated,

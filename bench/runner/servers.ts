@@ -55,6 +55,8 @@ export class Servers {
   readonly directory: string;
   readonly options: Options;
   readonly clusters = new Map<string, Cluster>();
+  /** Other processes that a suite has started, which are stopped after the brokers. */
+  readonly backends: { stop(): Promise<void> }[] = [];
   readonly #shared = new Map<string, LoneServer>();
 
   constructor(directory: string, options: Options) {
@@ -106,6 +108,7 @@ export class Servers {
 
   async stop(): Promise<void> {
     await Promise.all([...this.#shared.values(), ...this.clusters.values()].map((server) => server.stop()));
+    await Promise.all(this.backends.map((backend) => backend.stop()));
   }
 }
 

@@ -1,15 +1,12 @@
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { KIB, MIB } from "../../src/base/bytes.ts";
+import { MIB } from "../../src/base/bytes.ts";
 import type { Compression } from "../../src/protocol/compression/names.ts";
 import { IncrementalAlterConfigs } from "../../src/protocol/messages/incremental-alter-configs.ts";
-import { Produce } from "../../src/protocol/messages/produce.ts";
 import { run } from "../../test/support/child.ts";
-import { WireClient } from "../../test/support/wire-client.ts";
-import { Connection } from "../generator/connection.ts";
 import { fillWithKeys, recordBytesFor } from "../generator/keyed.ts";
-import { fetchFrame, PARTITION_FETCH_BYTES, randomBatch, readFetchReply } from "../generator/messages.ts";
+import { readAll, timeProduce } from "../generator/probes.ts";
 import { ask } from "../runner/servers.ts";
 import { KAFKA, KAFKA_FLUSHING, type Settings, type Setup, TAILRACE, TAILRACE_PAGE_CACHE } from "../runner/setups.ts";
 import { quantile, sum } from "../runner/statistics.ts";
@@ -70,7 +67,12 @@ export const upkeep: Suite = {
     compaction("compact-tail", "100 B values, clean head", { valueBytes: 100, recordsPerKey: 0.1, hasCleanHead: true }),
     producingDuring("during-compaction", "Produce during compaction", compact),
     producingDuring("during-retention", "Produce during retention", expire),
-    producingDuring("during-cold-read", "Produce during a cold read", readAll, evict),
+    producingDuring(
+      "during-cold-read",
+      "Produce during a cold read",
+      ({ topic, recordCount }) => readAll(topic, recordCount),
+      evict,
+    ),
   ],
 };
 
@@ -153,22 +155,6 @@ function look(topic: Topic, recordCount: number): Filled {
   return { topic, recordCount, directory, segments };
 }
 
-/** Sends a record about every millisecond, whether or not the last was answered, until the work ends. */
-async function timeProduce({ server, id }: Topic, work: Promise<unknown>): Promise<number[]> {
-  const client = await WireClient.connect(server.bootstrap);
-  const topicData = [{ topicId: id, partitionData: [{ index: 0, records: randomBatch(1, 100) }] }];
-  const timeOne = async (): Promise<number> => {
-    const sentAtMs = performance.now();
-    const { responses } = await client.call(Produce, Produce.maxVersion, { acks: -1, timeoutMs: 60_000, topicData });
-    checkError("Produce", responses[0]!.partitionResponses[0]!.error);
-    return performance.now() - sentAtMs;
-  };
-  const samples = [timeOne()];
-  const timer = setInterval(() => samples.push(timeOne()), 1);
-  await work.finally(() => clearInterval(timer));
-  return Promise.all(samples).finally(() => client.close());
-}
-
 /** Both brokers go from the oldest segment to the newest, which shrinks or is merged away. */
 async function compact({ topic, directory, segments }: Filled): Promise<void> {
   const { path, sizeBytes } = segments.at(-1)!;
@@ -188,15 +174,6 @@ function hasLeftovers(directory: string): boolean {
 async function evict({ segments }: Filled): Promise<void> {
   await sleep(COLD_AFTER_MS);
   for (const { path } of segments) await run("dd", [`if=${path}`, "iflag=nocache", "count=0"]);
-}
-
-async function readAll({ topic, recordCount }: Filled): Promise<void> {
-  const connection = await Connection.open(topic.server.bootstrap, PARTITION_FETCH_BYTES + 64 * KIB);
-  const offsets = new Map([[0, 0]]);
-  while (offsets.get(0)! < recordCount) {
-    await connection.call(fetchFrame(topic, offsets), (reader) => readFetchReply(reader, offsets));
-  }
-  connection.close();
 }
 
 async function alter({ server, name: resourceName }: Topic, settings: Settings): Promise<void> {

@@ -1,5 +1,6 @@
-import { type Command, InvalidArgumentError } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
 import type { DumpFlags } from "./log-dump.ts";
+import type { VerifyFlags } from "./log-verify.ts";
 
 /** The exit status when a command could not do its work. 1 means damage. */
 export const FAILED = 2;
@@ -34,8 +35,13 @@ export function addLogCommands(program: Command): void {
     .description("Check every batch and index, and name what is damaged")
     .argument("<directory>", "a data directory, or a partition's directory")
     .option("--repair", "set damaged bytes aside and keep the rest; the broker must be stopped")
+    .addOption(
+      new Option("--remote <url>", "check the uploaded segments instead, at this remote.log.storage.url").conflicts(
+        "repair",
+      ),
+    )
     .addHelpText("after", statuses)
-    .action(async (path: string, flags: { repair?: boolean }) => {
-      process.exitCode = await (await import("./log-verify.ts")).verifyLogs(path, flags.repair === true);
+    .action(async (path: string, flags: VerifyFlags) => {
+      process.exitCode = await (await import("./log-verify.ts")).verifyLogs(path, flags);
     });
 }

@@ -10,20 +10,26 @@ import { dataPathOf, type Target } from "../log/inspection/snapshot.ts";
 import { type Verdict, verify, VerifyProgress } from "../log/inspection/verify.ts";
 import { REPAIR_ADVICE } from "../log/damage/survey.ts";
 import { describeRange, readingDisk, runCommand } from "./log-output.ts";
+import { verifyStore } from "./log-verify-remote.ts";
 import { printable } from "./text.ts";
 import { logsPlacedIn } from "./placed-logs.ts";
 
 const PROGRESS_MS = 200;
 const CLEAR_LINE = "\r\x1b[K";
 
-export function verifyLogs(givenPath: string, repairs: boolean): Promise<number> {
+export interface VerifyFlags {
+  readonly repair?: boolean;
+  readonly remote?: string;
+}
+
+export function verifyLogs(givenPath: string, { repair: repairs = false, remote }: VerifyFlags): Promise<number> {
   return runCommand(async () => {
     const path = unlessMissing(() => realpathSync(givenPath)) ?? givenPath;
     const dataPath = dataPathOf(readingDisk, path);
     const target = { path, dataPath, placedLogs: () => logsPlacedIn(readingDisk, dataPath!) };
     const progress = new VerifyProgress();
     const hideProgress = showProgress(progress);
-    const report = ({ findings }: Verdict): void => {
+    const report = ({ findings }: Pick<Verdict, "findings">): void => {
       hideProgress();
       for (const finding of findings) say(describeFinding(finding));
       const { logCount, batchCount, sizeBytes } = progress;
@@ -34,6 +40,11 @@ export function verifyLogs(givenPath: string, repairs: boolean): Promise<number>
       );
     };
     try {
+      if (remote !== undefined) {
+        const findings = await verifyStore(target, remote, progress);
+        report({ findings });
+        return findings.length > 0 ? 1 : 0;
+      }
       return await (repairs ? repairAll(target, progress, report) : verifyAll(target, progress, report));
     } finally {
       hideProgress();

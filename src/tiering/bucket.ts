@@ -132,8 +132,8 @@ export class Bucket {
 
 export function wrongStore(key: string): string {
   return (
-    `remote.log.storage.url does not lead to this cluster's segments, as it has no object ${key}. ` +
-    "Set it back, or copy all the objects to the new place"
+    `the store is not this cluster's, as it has no object ${key}. ` +
+    "Give remote.log.storage.url its old value, or copy all the objects to the new place"
   );
 }
 

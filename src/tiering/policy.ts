@@ -32,7 +32,7 @@ export function dueOffset(partition: Partition, remote: RemoteLog, nowMs: number
   const { log } = partition;
   const { settings, segments } = log;
   const offset = Math.max(remote.endOffset, log.startOffset);
-  if (settings["remote.log.copy.disable"] || offset >= log.active.baseOffset) return undefined;
+  if (settings["remote.log.copy.disable"] || log.isInDoubt || offset >= log.active.baseOffset) return undefined;
   const index = log.segmentIndexOf(offset);
   if (segments[index + 1]!.baseOffset > partition.lastStable().offset) return undefined;
   const local = localRetention(settings);

@@ -18,7 +18,7 @@ interface Unrecorded extends SegmentName {
 
 /** Leaves no gap between the remote log and the local one, and keeps the sweep from segments of another history. */
 export async function salvage(term: Term, storeId: string): Promise<void> {
-  const { bucket, folder, signal, partition } = term;
+  const { bucket, folder, partition } = term;
   const { log } = partition;
   const { host, metadata } = bucket.world;
   const found = await listUnrecorded(term);
@@ -46,11 +46,15 @@ export async function salvage(term: Term, storeId: string): Promise<void> {
   const isAhead = (name: SegmentName): boolean =>
     name.endOffset > Math.max(endOffset, log.endOffset) || (count > 0 && name.baseOffset > endOffset);
   if (!found.some(isAhead)) return;
-  await bucket.store.put(folder + KEEP_NAME, KEEP_TEXT.length, sourceOf(KEEP_TEXT), signal);
+  await keepOrphans(term);
   host.logger.warn(
     `The store has segments of ${log.directory.name} that the metadata does not know, as it does after a restore. ` +
       `They are not served, and stay until retention passes them or the object ${folder + KEEP_NAME} is deleted.`,
   );
+}
+
+function keepOrphans({ bucket, folder, signal }: Term): Promise<void> {
+  return bucket.store.put(folder + KEEP_NAME, KEEP_TEXT.length, sourceOf(KEEP_TEXT), signal);
 }
 
 /** Those that reach past the remote log, by base offset. Of several with one base, the latest leader's counted. */
@@ -78,10 +82,11 @@ async function describe({ bucket, folder, signal }: Term, name: Unrecorded): Pro
   }
 }
 
-/** Has readers go on at that offset, if the remote log ends before it. */
+/** Has readers go on at that offset, if the remote log ends before it. What is left of that stretch stays. */
 async function bridge(term: Term, storeId: string, endOffset: number): Promise<void> {
   const { endOffset: baseOffset, count } = term.remote;
   if (count === 0 || baseOffset >= endOffset) return;
+  await keepOrphans(term);
   const segment = emptySegment({ baseOffset, endOffset, leaderEpoch: term.lead.leaderEpoch, nonce: 0 });
   if (!(await term.record(storeId, { segment, epochs: [] }))) throw new Error("its remote log has changed meanwhile");
   term.bucket.world.host.logger.error(

@@ -2,7 +2,8 @@ import { getInt32, NO_BYTES, view } from "../base/bytes.ts";
 import { crc32c } from "../base/crc32c.ts";
 import { sourceOf } from "../base/object-store.ts";
 import type { Throttle } from "../base/throttle.ts";
-import { type BadRange, REPAIR_ADVICE, Survey } from "../log/damage/survey.ts";
+import type { Damage } from "../log/checkpoint/saved-state.ts";
+import { REPAIR_ADVICE, Survey } from "../log/damage/survey.ts";
 import type { Log } from "../log/log.ts";
 import { DamageError } from "../log/segment/segment-file.ts";
 import type { Segment } from "../log/segment/segment.ts";
@@ -34,6 +35,8 @@ export async function upload(partition: Partition, baseOffset: number, to: Desti
   const endOffset = log.endOffsetOf(segment.baseOffset);
   const epochs = epochsBetween(log, baseOffset, endOffset);
   const name = { baseOffset, endOffset, leaderEpoch, nonce: getInt32(log.storage.host.randomBytes(4), 0) };
+  const known = segment.damages.find(({ nextOffset }) => nextOffset > baseOffset);
+  if (known !== undefined) throw damageError(log, segment, known);
   const first = await segment.findOffset(baseOffset, segment.file.sizeBytes);
   if (first === undefined) return { segment: emptySegment(name), epochs };
 
@@ -65,6 +68,10 @@ export function uploadOf(name: SegmentName, { blocks, newestAtMs, epochs }: Segm
 /** It has no objects. */
 export function emptySegment(name: SegmentName): RemoteSegment {
   return { ...name, sizeBytes: 0, indexBytes: 0, maxTimestampMs: -1, newestAtMs: -1 };
+}
+
+function damageError({ storage }: Log, { file }: Segment, { fromPosition }: Damage): DamageError {
+  return new DamageError(`${file.path} is damaged at byte ${fromPosition}. ${REPAIR_ADVICE} on ${storage.path}`);
 }
 
 function epochsBetween({ epochs }: Log, fromOffset: number, toOffset: number): RemoteEpoch[] {
@@ -109,7 +116,7 @@ class BlockSource {
     const [survey, writer] = [this.#survey, this.#writer];
     const position = survey.position - this.#firstPosition;
     let maxTimestampMs = -1;
-    let damage: BadRange | undefined;
+    let damage: Damage | undefined;
     writer.reset();
     await survey.run({
       batch(bytes, at) {
@@ -122,9 +129,8 @@ class BlockSource {
     });
     if (damage !== undefined) {
       // Once the log knows of it, a sound replica takes over.
-      if (this.#segment.damages.length === 0) await vetting.vetAll();
-      const where = `${file.path} is damaged at byte ${damage.fromPosition}`;
-      throw new DamageError(`${where}. ${REPAIR_ADVICE} on ${log.storage.path}`);
+      await vetting.vetAll();
+      throw damageError(log, this.#segment, damage);
     }
     const endOffset = survey.offset;
     const aborts = packAborts(

@@ -1,6 +1,7 @@
 // A cluster on simulated machines, for stories that need a failing disk, an outage of the store or a broker's log.
 import { Broker } from "../../src/broker/broker.ts";
 import { loadConfig } from "../../src/config/load.ts";
+import { TUNING } from "../../src/log/tuning.ts";
 import { SimulatedClient } from "../simulation/workload/client.ts";
 import type { Client, Settings } from "../simulation/workload/requests.ts";
 import { Lifetime } from "../simulation/world/lifetime.ts";
@@ -27,6 +28,7 @@ export function inCluster(config: Config, brokerCount: number, story: (rig: Simu
 
 export class SimulatedRig extends Requests {
   readonly world: World;
+  tuning = TUNING;
   readonly #config: Config;
   readonly #machines: Machine[];
   readonly #brokers = new Map<number, Broker>();
@@ -53,7 +55,11 @@ export class SimulatedRig extends Requests {
       listeners: `PLAINTEXT://${machine.address}:${PORT}`,
       "etcd.endpoints": `${this.world.etcd.address}:2379`,
     };
-    this.#brokers.set(nodeId, await Broker.start(machine.boot(), loadConfig({ overrides })));
+    this.#brokers.set(nodeId, await Broker.start(machine.boot(), loadConfig({ overrides }), this.tuning));
+  }
+
+  services(nodeId: number) {
+    return this.#brokers.get(nodeId)!.inside.services;
   }
 
   async stop(nodeId: number) {
