@@ -107,7 +107,8 @@ class ReaderSource extends Source {
         return sized("int32", (length) => `${name}(r, ${length})`);
       }
       case "struct":
-        return `(${nullable ? "r.int8() < 0 ? null : " : ""}${this.struct(kind.shape)}(r))`;
+        // Kafka marks a null struct with -1, but a tagged one with 0.
+        return `(${nullable ? `r.int8() < ${field.tag === undefined ? 0 : 1} ? null : ` : ""}${this.struct(kind.shape)}(r))`;
       default:
         return `r.${kind.is}()`;
     }
