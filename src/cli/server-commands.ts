@@ -4,6 +4,7 @@ import { BROKER_TABLE } from "../config/broker-settings.ts";
 import { PORT } from "../config/listener-syntax.ts";
 import { addClusterCommands } from "./cluster-commands.ts";
 import type { StartOptions } from "./config-sources.ts";
+import type { ImportFlags } from "./import.ts";
 import { addLogCommands } from "./log-commands.ts";
 import { exitWith, parsedAs, stopSignal, withSettings } from "./server-options.ts";
 import { settingsHelp } from "./settings-help.ts";
@@ -26,6 +27,16 @@ export function addServerCommands(program: Command): void {
       const stopRequested = stopSignal();
       const { start } = await import("./start.ts");
       await exitWith(start(options, stopRequested));
+    });
+
+  withSettings(program.command("import"))
+    .description("Make a data directory from the directories of a stopped Kafka")
+    .argument("<kafka-dirs...>", "all of Kafka's log.dirs, and its metadata.log.dir; of several brokers too")
+    .requiredOption("--data-dir <path>", "the data directory to make")
+    .option("--dry-run", "only say what would be carried over, and what would not")
+    .option("--partial", "go on though some records are missing or damaged")
+    .action(async (paths: string[], flags: ImportFlags) => {
+      await exitWith((await import("./import.ts")).importKafka(paths, flags));
     });
 
   addLogCommands(program);

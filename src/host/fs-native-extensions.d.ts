@@ -1,4 +1,4 @@
 declare module "fs-native-extensions" {
-  /** Takes an exclusive lock on the open file, or returns false if another descriptor has one. */
-  export function tryLock(fd: number): boolean;
+  /** Takes a lock on the open file, exclusive by default, or returns false if another descriptor's is in the way. */
+  export function tryLock(fd: number, options?: { shared: boolean }): boolean;
 }

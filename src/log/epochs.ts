@@ -72,7 +72,7 @@ export class Epochs {
   }
 
   /** Kafka's file, for its tools. Start-up takes the epochs from our checkpoint. */
-  save(directory: PartitionDirectory): void {
+  save(directory: Pick<PartitionDirectory, "writeDerived">): void {
     if (!this.#changed) return;
     const lines = [0, this.starts.length, ...this.starts.map((start) => `${start.epoch} ${start.startOffset}`)];
     directory.writeDerived("leader-epoch-checkpoint", `${lines.join("\n")}\n`);

@@ -20,27 +20,28 @@ const LOG_WARNINGS = "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn";
 const CLUSTER_ID = "S2Fma2FUaGVQZWVyMDAwMQ";
 const START_TIMEOUT_MS = 90_000;
 
-let jars: Promise<string> | undefined;
+const jars = new Map<string, Promise<string>>();
 
 /** The folder of Kafka's jars, which Maven fills on first use. */
-export function kafkaJars(): Promise<string> {
-  return (jars ??= resolveJars());
+export function kafkaJars(pom = POM): Promise<string> {
+  if (!jars.has(pom)) jars.set(pom, resolveJars(pom));
+  return jars.get(pom)!;
 }
 
-export async function kafkaClasspath(): Promise<string> {
-  return join(await kafkaJars(), "*");
+export async function kafkaClasspath(pom = POM): Promise<string> {
+  return join(await kafkaJars(pom), "*");
 }
 
-async function resolveJars(): Promise<string> {
+async function resolveJars(pom: string): Promise<string> {
   const directory = join(
     CACHE_DIR,
-    `kafka-${createHash("sha256").update(readFileSync(POM)).digest("hex").slice(0, 12)}`,
+    `kafka-${createHash("sha256").update(readFileSync(pom)).digest("hex").slice(0, 12)}`,
   );
   if (existsSync(directory)) return directory;
   mkdirSync(CACHE_DIR, { recursive: true });
   const partial = mkdtempSync(`${directory}.partial-`);
   try {
-    const args = ["-B", "-q", "-f", POM, "dependency:copy-dependencies", `-DoutputDirectory=${partial}`];
+    const args = ["-B", "-q", "-f", pom, "dependency:copy-dependencies", `-DoutputDirectory=${partial}`];
     await run("mvn", args, { timeoutMs: 600_000 });
     if (!existsSync(directory)) renameSync(partial, directory);
   } finally {
@@ -50,21 +51,23 @@ async function resolveJars(): Promise<string> {
 }
 
 /** The arguments for `java` that run a class, or a single source file, with Kafka's jars. */
-export async function javaArguments(main: string, args: readonly string[], jvmOptions = QUICK_JVM) {
-  return [LOG_WARNINGS, ...jvmOptions, "-cp", await kafkaClasspath(), main, ...args];
+export async function javaArguments(main: string, args: readonly string[], jvmOptions = QUICK_JVM, pom = POM) {
+  return [LOG_WARNINGS, ...jvmOptions, "-cp", await kafkaClasspath(pom), main, ...args];
 }
 
 /** Runs a tool such as `org.apache.kafka.tools.TopicCommand` to its end. */
 export async function runKafkaTool(
   mainClass: string,
   args: readonly string[],
-  options: RunOptions & { jvmOptions?: string[] } = {},
+  options: RunOptions & { jvmOptions?: string[]; pom?: string } = {},
 ) {
-  return run("java", await javaArguments(mainClass, args, options.jvmOptions), options);
+  return run("java", await javaArguments(mainClass, args, options.jvmOptions, options.pom), options);
 }
 
 export interface KafkaOptions {
   config?: Record<string, string | number | boolean>;
+  /** Names the jars of another release. */
+  pom?: string;
   /** In place of `QUICK_JVM`. */
   jvmOptions?: string[];
   /** Holds `data/`, `server.properties` and `kafka.log`. A temporary folder by default, which goes on `stop`. */
@@ -98,11 +101,13 @@ export async function startKafka(options: KafkaOptions = {}) {
   const lines = Object.entries(properties).map(([name, value]) => `${name}=${value}\n`);
   writeFileSync(propertiesFile, lines.join(""));
   if (!existsSync(join(logDir, "meta.properties"))) {
-    await runKafkaTool("kafka.tools.StorageTool", ["format", "-t", CLUSTER_ID, "-c", propertiesFile]);
+    await runKafkaTool("kafka.tools.StorageTool", ["format", "-t", CLUSTER_ID, "-c", propertiesFile], {
+      pom: options.pom,
+    });
   }
 
   const jvmOptions = [`-Dorg.slf4j.simpleLogger.logFile=${logFile}`, ...(options.jvmOptions ?? QUICK_JVM)];
-  const args = await javaArguments("kafka.Kafka", [propertiesFile], jvmOptions);
+  const args = await javaArguments("kafka.Kafka", [propertiesFile], jvmOptions, options.pom);
   const spawnedAtMs = performance.now();
   const child = new Child("java", args);
   while (!(await isServing(bootstrap, Number(nodeId)))) {

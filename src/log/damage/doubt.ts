@@ -14,7 +14,7 @@ const MARKER_BYTES = 78;
  */
 export async function abortInDoubt(
   host: Host,
-  file: SegmentFile,
+  file: Pick<SegmentFile, "path" | "readAsync">,
   damage: Damage,
   fromOffset: number,
   transactions: OpenTransactions | undefined,

@@ -10,6 +10,8 @@ import { isPartitionDirectoryName } from "../names.ts";
 
 export const FORMAT_VERSION = 1;
 const IDENTITY_FILE = "tailrace.json";
+/** The identity of a directory that an import is making. */
+export const UNFINISHED_IMPORT_FILE = "import.unfinished";
 
 /** Written once, when a directory is first used. */
 export interface Identity {
@@ -134,12 +136,25 @@ async function format(host: Host, path: string, nodeId: number, clusterId: Uuid 
   // Another broker may have come and gone before we had the lock.
   const found = await readIdentity(host, path, nodeId);
   if (found !== undefined) return found;
+  if (host.disk.sizeOf(join(path, UNFINISHED_IMPORT_FILE)) !== undefined) {
+    throw new WrongDirectoryError(
+      "DATA_DIR_UNUSABLE",
+      `${path} holds an unfinished import; run tailrace import again.`,
+    );
+  }
   const foreign = signOfRecords(host, path);
   if (foreign !== undefined) {
-    const message = `${path} holds ${foreign} but no ${IDENTITY_FILE}, so it is not Tailrace's; choose another data directory.`;
+    const message = `${path} holds ${foreign} but no ${IDENTITY_FILE}, so it is not Tailrace's; choose another data directory, or copy Kafka's with tailrace import.`;
     throw new WrongDirectoryError("DATA_DIR_UNUSABLE", message);
   }
-  const identity: Identity = {
+  const identity = newIdentity(host, nodeId, clusterId);
+  await writeCheckpoint(host.disk, path, 0, []);
+  await replaceFile(host.disk, identityPath(path), [identityText(identity)]);
+  return identity;
+}
+
+export function newIdentity(host: Host, nodeId: number, clusterId: Uuid | undefined): Identity {
+  return {
     formatVersion: FORMAT_VERSION,
     clusterId: clusterId ?? randomUuid(host),
     nodeId,
@@ -147,7 +162,8 @@ async function format(host: Host, path: string, nodeId: number, clusterId: Uuid 
     isFounder: clusterId === undefined,
     journalMarker: host.randomBytes(MARKER_BYTES).toString("hex"),
   };
-  await writeCheckpoint(host.disk, path, 0, []);
-  await replaceFile(host.disk, identityPath(path), [Buffer.from(`${JSON.stringify(identity, null, 2)}\n`)]);
-  return identity;
+}
+
+export function identityText(identity: Identity): Buffer {
+  return Buffer.from(`${JSON.stringify(identity, null, 2)}\n`);
 }

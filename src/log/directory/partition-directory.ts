@@ -6,7 +6,7 @@ import { randomUuid, type Uuid } from "../../base/uuid.ts";
 import { INDEX_SUFFIXES, partitionDirectoryName, segmentFileName, type SegmentSuffix } from "../names.ts";
 import type { Storage } from "../storage.ts";
 
-const OWNER_FILE = "partition.metadata";
+export const OWNER_FILE = "partition.metadata";
 
 export interface LogId {
   readonly topic: string;
@@ -32,7 +32,7 @@ export function setStrayAside(storage: Storage, name: string): void {
   storage.host.logger.warn(`${name} is not known to belong to a current topic, and is kept as ${aside}.`);
 }
 
-function ownerText(topicId: Uuid): string {
+export function ownerText(topicId: Uuid): string {
   return `version: 0\ntopic_id: ${topicId}\n`;
 }
 
