@@ -6,19 +6,16 @@ import { Client } from "../../src/client.ts";
 import { serveHttp } from "../../src/http/server.ts";
 import { startBroker } from "../../src/index.ts";
 import { Rig } from "../cluster/rig.ts";
+import { passwordOf } from "../support/sasl.ts";
 
 export { eventually } from "../cluster/rig.ts";
 
 const QUICK = { "offsets.topic.num.partitions": 6, "transaction.state.log.num.partitions": 3 };
 
-async function serve(broker: Broker) {
-  const status = { isReady: () => true, recovery: () => undefined, inside: () => broker.inside };
-  const server = await serveHttp({ host: "127.0.0.1", port: 0 }, status, { ...silentLogger, error: console.error });
-  onTestFinished(() => server.close());
-  const url = `http://127.0.0.1:${server.address.port}`;
+function visitorAt(url: string, login = {}) {
+  const headers = { "content-type": "application/json", origin: url, ...login };
   const send = async (method: string, path: string, body?: unknown) => {
     const text = typeof body === "string" || body instanceof Uint8Array ? body : JSON.stringify(body);
-    const headers = { "content-type": "application/json", origin: url };
     const response = await fetch(`${url}/api${path}`, { method, headers, body: text });
     return { status: response.status, body: await response.json() };
   };
@@ -27,15 +24,25 @@ async function serve(broker: Broker) {
     expect(reply.status, JSON.stringify(reply.body)).toBeLessThan(300);
     return reply.body;
   };
-  const { services } = broker.inside;
   return {
-    url,
-    services,
     send,
     call,
     get: (path: string) => call("GET", path),
     read: (topic: string, query: object) => call("POST", `/topics/${topic}/read`, query),
-    scrape: async () => (await fetch(`${url}/metrics`)).text(),
+    scrape: async () => (await fetch(`${url}/metrics`, { headers })).text(),
+  };
+}
+
+async function serve(broker: Broker) {
+  const status = { isReady: () => true, recovery: () => undefined, inside: () => broker.inside };
+  const server = await serveHttp({ host: "127.0.0.1", port: 0 }, status, { ...silentLogger, error: console.error });
+  onTestFinished(() => server.close());
+  const url = `http://127.0.0.1:${server.address.port}`;
+  const { services } = broker.inside;
+  return {
+    ...visitorAt(url),
+    services,
+    as: (user: string) => visitorAt(url, { authorization: `Basic ${btoa(`${user}:${passwordOf(user)}`)}` }),
     /** It keeps its lease and its connections, and answers nothing until the returned function is called. */
     hang() {
       const { routes } = services.server;
