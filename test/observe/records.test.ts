@@ -113,3 +113,21 @@ test("a search through more than one read may take says so, and goes on with its
   expect(await read("t", { from: "newest", filter: "absent" })).toMatchObject({ records: [], isCutShort: true });
   expect((await read("t", { from: "oldest", whole: true })).records).toHaveLength(3);
 });
+
+test("a huge value is searched across its slices, and masses of headers are only counted", async () => {
+  const { read, client } = await loneSite();
+  const headersOf = (count: number) => Array.from({ length: count }, () => ({ key: "h", value: null }));
+  const producer = client.producer({ compression: "gzip" });
+  await producer.send({
+    topic: "t",
+    value: `${"x".repeat(3 * 65_536 - 3)}Nädel${"x".repeat(9)}`,
+    headers: headersOf(1001),
+  });
+  await producer.send(
+    Array.from({ length: 300 }, (_, i) => ({ topic: "t", value: String(i), headers: headersOf(1000) })),
+  );
+  const { records } = await read("t", { from: "oldest", filter: "nÄdel" });
+  expect(records).toMatchObject([{ offset: 0, headers: [], omittedHeaders: 1001 }]);
+  const texts = await readAll(read, { from: { offset: 1 }, limit: 1000 });
+  expect(texts).toEqual(Array.from({ length: 300 }, (_, i) => String(i)));
+});

@@ -6,23 +6,28 @@ import { formatAddress } from "../../client/address.ts";
 import type { BrokerImage } from "../../metadata/image.ts";
 import { isUp } from "../../metadata/standing.ts";
 import { isInternalTopic } from "../../metadata/topic-names.ts";
+import { CLUSTER_NAME } from "../../protocol/acls.ts";
 import { ReportBroker, ReportGroups, ReportTransactions } from "../../protocol/private/reports.ts";
 import type { HttpEnv } from "../context.ts";
 import { askAll } from "./asking.ts";
 import { type BrokerReport, concernsOf, MAX_CONCERNS_OF_KIND, WORRYING_LAG_MS } from "./concerns.ts";
 import { known } from "./paging.ts";
 import type { Broker, ClusterSummary } from "./types.ts";
-import { visibleTopics } from "./visit.ts";
+import { holds, visibleTopics } from "./visit.ts";
 
 export const clusterRoutes = new Hono<HttpEnv>().get("/cluster", async (context) => {
   const visit = context.var;
   const { services } = visit;
   const { image, controllerId } = services.metadata;
-  const [{ replies: reports, silent }, groups, transactions] = await Promise.all([
-    askAll(visit, ReportBroker, { samplesAfterMs: Number.MAX_SAFE_INTEGER }),
-    askAll(visit, ReportGroups, { minLagMs: WORRYING_LAG_MS }),
+  const [reportedBy, transactions, groups] = await Promise.all([
+    // Each poll would otherwise leave a denial in every broker's log.
+    holds(visit, "describe cluster", CLUSTER_NAME)
+      ? askAll(visit, ReportBroker, { samplesAfterMs: Number.MAX_SAFE_INTEGER })
+      : undefined,
     askAll(visit, ReportTransactions, { limit: MAX_CONCERNS_OF_KIND }),
+    askAll(visit, ReportGroups, { minLagMs: WORRYING_LAG_MS }),
   ]);
+  const reports = reportedBy?.replies ?? new Map<number, BrokerReport>();
   const topics = visibleTopics(visit);
   const users = topics.filter(({ name }) => !isInternalTopic(name));
   const standings = topics.map(standingOf);
@@ -35,7 +40,7 @@ export const clusterRoutes = new Hono<HttpEnv>().get("/cluster", async (context)
         nodeId,
         rack,
         address: addressOf(broker, listener),
-        state: !isUp(broker) ? "down" : silent.includes(nodeId) ? "unreachable" : "up",
+        state: !isUp(broker) ? "down" : transactions.silent.includes(nodeId) ? "unreachable" : "up",
         leaders: sumOf(standings, (it) => it.leaders.get(nodeId) ?? 0),
         replicas: sumOf(standings, (it) => it.replicas.get(nodeId) ?? 0),
         ...reported(reports.get(nodeId)),

@@ -235,6 +235,8 @@ export interface ShownRecord extends Omit<Position, "topic"> {
   key: ShownBytes | null;
   value: ShownBytes | null;
   headers: { name: string; value: ShownBytes | null }[];
+  /** How many it has, if they are too many or too large to be given. */
+  omittedHeaders?: number;
 }
 
 /** Valid UTF-8 is text, and anything else base64. */

@@ -11,6 +11,14 @@ export interface DecodedRecord {
   readonly key: Buffer | null;
   readonly value: Buffer | null;
   readonly headers: { readonly key: string; readonly value: Buffer | null }[];
+  /** How many there are, if they were over the limits and so are all left out. */
+  readonly omittedHeaders?: number;
+}
+
+/** For one record. */
+export interface HeaderLimits {
+  readonly count: number;
+  readonly sizeBytes: number;
 }
 
 export interface DecodedBatch {
@@ -66,12 +74,12 @@ export function readBatch(batch: Uint8Array): DecodedBatch {
 }
 
 /** Decodes a batch's plain bytes, one record at a time, into windows on them. Throws `MalformedError`. */
-export function* recordsIn(batch: Uint8Array, plain: Buffer): Generator<DecodedRecord> {
+export function* recordsIn(batch: Uint8Array, plain: Buffer, limits?: HeaderLimits): Generator<DecodedRecord> {
   const cursor = new Cursor(plain);
-  while (cursor.at < plain.length) yield readRecord(cursor, batch);
+  while (cursor.at < plain.length) yield readRecord(cursor, batch, limits);
 }
 
-function readRecord(cursor: Cursor, batch: Uint8Array): DecodedRecord {
+function readRecord(cursor: Cursor, batch: Uint8Array, limits?: HeaderLimits): DecodedRecord {
   const end = cursor.enterRecord();
   const timestampMs = layout.recordTimestampOf(batch, cursor.signed());
   const offset = layout.baseOffsetOf(batch) + cursor.signed();
@@ -79,6 +87,11 @@ function readRecord(cursor: Cursor, batch: Uint8Array): DecodedRecord {
   const value = readPayload(cursor);
   const headers: DecodedRecord["headers"] = [];
   const headerCount = cursor.signed();
+  const isSound = cursor.at <= end && end <= cursor.bytes.length;
+  if (limits !== undefined && isSound && (headerCount > limits.count || end - cursor.at > limits.sizeBytes)) {
+    cursor.at = end;
+    return { offset, timestampMs, key, value, headers, omittedHeaders: headerCount };
+  }
   while (headers.length < headerCount) {
     const name = readPayload(cursor);
     if (name === null) throw new MalformedError("a record's header has no name");

@@ -7,16 +7,19 @@ import type { ReplyOf } from "../../../protocol/private/reports.ts";
 import { MalformedError } from "../../../protocol/reader.ts";
 import * as layout from "../../../protocol/records/batch.ts";
 import { openRecords } from "../../../protocol/records/open.ts";
-import { batchesIn, type DecodedRecord, recordsIn } from "../../../protocol/records/read.ts";
+import { batchesIn, recordsIn } from "../../../protocol/records/read.ts";
 import { ask } from "../asking.ts";
 import { atLeaders } from "../locating.ts";
 import type { Visit } from "../visit.ts";
+import { Filter } from "./filter.ts";
 import { type Lane, merged, rankIn } from "./lane.ts";
 
 type Fetched = ReplyOf<typeof Fetch>["responses"][number]["partitions"][number];
 
 /** It ends at the first of these, though never before it has got somewhere. Bytes count as fetched, and again as opened. */
-const BUDGET = { sizeBytes: 32 * MIB, durationMs: 1500 };
+const BUDGET = { sizeBytes: 32 * MIB, durationMs: 1500, heldHeaders: 200_000 };
+/** Two bytes of a batch can be a header, and each becomes an object. */
+const HEADER_LIMITS = { count: 1000, sizeBytes: MIB };
 export const LANES_PER_ROUND = 100;
 /** For records that must first be brought from an object store. */
 const FETCH_WAIT_MS = 3000;
@@ -33,18 +36,19 @@ export class Scan {
   readonly #visit: Visit;
   readonly #lanes: readonly Lane[];
   readonly #limit: number;
-  readonly #needle: string;
+  readonly #filter: Filter;
   readonly #signal: AbortSignal;
   readonly #pace: () => Promise<void> | undefined;
   #spentBytes = 0;
+  #heldHeaders = 0;
 
   constructor(visit: Visit, lanes: readonly Lane[], query: { limit: number; filter: string }, signal: AbortSignal) {
     this.#visit = visit;
     this.#lanes = lanes;
     this.#limit = query.limit;
-    this.#needle = query.filter.toLowerCase();
     this.#signal = signal;
     this.#pace = pacer(visit.services.host.clock);
+    this.#filter = new Filter(query.filter, this.#pace);
   }
 
   async run(): Promise<void> {
@@ -55,7 +59,7 @@ export class Scan {
       lanes.length > 0;
       laneBytes = Math.min(MIB, 4 * laneBytes)
     ) {
-      this.wasCutShort = this.#spentBytes > BUDGET.sizeBytes || clock.elapsedMs() > untilMs || this.#signal.aborted;
+      this.wasCutShort = this.#isOverBudget || clock.elapsedMs() > untilMs || this.#signal.aborted;
       if (this.wasCutShort) return;
       await this.#round(lanes, laneBytes);
       await this.#pace();
@@ -96,7 +100,7 @@ export class Scan {
     for (const lane of lanes) {
       const reply = replies.get(lane.partition);
       if (reply?.error !== Errors.NONE) lane.hasFailed = true;
-      else if (this.#spentBytes <= BUDGET.sizeBytes) await this.#take(lane, reply);
+      else if (!this.#isOverBudget) await this.#take(lane, reply);
     }
     for (const { records } of replies.values()) this.#spentBytes += records?.length ?? 0;
     // Each was known to have records, and the first had room for any batch.
@@ -111,7 +115,7 @@ export class Scan {
         lane.enterBatch(layout.baseOffsetOf(batch));
         const isHidden = aborted.hides(batch) || layout.isControl(batch);
         if (!isHidden && !(await this.#lookThrough(lane, batch))) return;
-        if (!lane.pass(layout.lastOffsetOf(batch) + 1) || this.#spentBytes > BUDGET.sizeBytes) return;
+        if (!lane.pass(layout.lastOffsetOf(batch) + 1) || this.#isOverBudget) return;
         await this.#pace();
       }
     } catch (error) {
@@ -120,27 +124,27 @@ export class Scan {
     }
   }
 
-  /** Returns false if it stopped inside the batch, because the lane has all that can be of use. */
+  /** Returns false if it stopped inside the batch, because the lane has all that it can use or hold. */
   async #lookThrough(lane: Lane, batch: Uint8Array): Promise<boolean> {
     const plain = await openRecords(batch, this.#visit.services.host.jobs);
     this.#spentBytes += plain.length;
     let count = 0;
-    for (const record of recordsIn(batch, asBuffer(plain))) {
+    for (const record of recordsIn(batch, asBuffer(plain), HEADER_LIMITS)) {
       if (record.offset >= lane.untilOffset) break;
-      if (lane.matches.length >= this.#limit) return false;
+      if (lane.matches.length >= this.#limit || this.#heldHeaders > BUDGET.heldHeaders) return false;
       if (record.offset >= lane.fetchOffset) {
         this.scanned++;
-        lane.look(record, this.#matches(record), this.#limit);
+        const verdict = this.#filter.matches(record);
+        const isMatch = verdict instanceof Promise ? await verdict : verdict;
+        if (isMatch) this.#heldHeaders += record.headers.length;
+        lane.look(record, isMatch, this.#limit);
       }
       if (++count % RECORDS_PER_LOOK_AT_CLOCK === 0) await this.#pace();
     }
     return true;
   }
 
-  #matches({ key, value, headers }: DecodedRecord): boolean {
-    if (this.#needle === "") return true;
-    const has = (part: Buffer | string | null): boolean =>
-      part !== null && part.toString().toLowerCase().includes(this.#needle);
-    return has(key) || has(value) || headers.some((header) => has(header.key) || has(header.value));
+  get #isOverBudget(): boolean {
+    return this.#spentBytes > BUDGET.sizeBytes || this.#heldHeaders > BUDGET.heldHeaders;
   }
 }

@@ -5,16 +5,16 @@ import type { DecodedRecord } from "../../../protocol/records/read.ts";
 import type { ShownBytes, ShownRecord } from "../types.ts";
 
 /** Of each key, value and header. */
-const SHOWN_BYTES = { usually: 4 * KIB, whole: 16 * MIB };
+const SHOWN_BYTES = { usually: 4 * KIB, whole: 4 * MIB };
 /** What a field's names and punctuation take. */
 const FRAME_BYTES = 64;
 
 export function shown(partition: number, record: DecodedRecord, isWhole: boolean): ShownRecord {
   const show = (bytes: Buffer | null): ShownBytes | null =>
     bytes && shownBytes(bytes, SHOWN_BYTES[isWhole ? "whole" : "usually"]);
-  const { offset, timestampMs, key, value } = record;
+  const { offset, timestampMs, key, value, omittedHeaders } = record;
   const headers = record.headers.map((header) => ({ name: header.key, value: show(header.value) }));
-  return { partition, offset, timestampMs, key: show(key), value: show(value), headers };
+  return { partition, offset, timestampMs, key: show(key), value: show(value), headers, omittedHeaders };
 }
 
 /** About its size as JSON. */
