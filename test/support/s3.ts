@@ -1,52 +1,28 @@
-// A real S3-compatible server, SeaweedFS, on loopback and with authentication on.
-import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+// A real S3-compatible server, on loopback and with authentication on: SeaweedFS where .ci/run has installed it, and
+// otherwise Ceph. S3_SERVER=seaweedfs or ceph chooses.
+import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { AwsClient } from "aws4fetch";
-import { freePorts } from "../../src/cli/free-ports.ts";
-import { Child, REPO_ROOT } from "./child.ts";
+import { launchCeph, launchSeaweed, SEAWEED, type Site } from "./s3-servers.ts";
 
 const BUCKET = "tailrace";
 const KEYS = { accessKeyId: "test-key", secretAccessKey: "test/secret+0123456789" };
-const START_TIMEOUT_MS = 90_000;
-/** Where .ci/run puts it. Otherwise it must be on the PATH. */
-const INSTALLED = join(REPO_ROOT, ".cache/seaweedfs/bin/weed");
+const START_TIMEOUT_MS = 240_000;
 
 export type S3 = Awaited<ReturnType<typeof startS3>>;
 
 export async function startS3() {
   const folder = mkdtempSync(join(tmpdir(), "tailrace-s3-"));
-  const services = ["s3", "master", "volume", "filer"];
-  const ports = await freePorts(2 * services.length);
-  const credentials = [{ accessKey: KEYS.accessKeyId, secretKey: KEYS.secretAccessKey }];
-  const identities = [{ name: "test", credentials, actions: ["Admin", "Read", "Write", "List"] }];
-  writeFileSync(join(folder, "s3.json"), JSON.stringify({ identities }));
-  const flags = [
-    ...services.flatMap((name, i) => [`-${name}.port=${ports[2 * i]}`, `-${name}.port.grpc=${ports[2 * i + 1]}`]),
-    "-ip=127.0.0.1",
-    "-ip.bind=127.0.0.1",
-    "-master.telemetry=false",
-    "-master.peers=none",
-    "-volume.max=100",
-    "-volume.minFreeSpace=100MiB",
-    "-filer.localSocket=filer.sock",
-    "-s3",
-    "-s3.config=s3.json",
-    "-s3.localSocket=s3.sock",
-    "-s3.port.iceberg=0",
-    `-dir=${folder}`,
-  ];
-  const env = { PATH: process.env.PATH, HOME: folder, TMPDIR: folder };
-  const child = new Child(existsSync(INSTALLED) ? INSTALLED : "weed", ["server", ...flags], { cwd: folder, env });
+  const site: Site = { folder, keys: KEYS, children: [], leftovers: [folder] };
   const stop = async () => {
-    await child.end("SIGKILL").catch(() => {});
-    rmSync(folder, { recursive: true, force: true });
-    // No flag moves these.
-    services.forEach((name, i) => rmSync(`/tmp/seaweedfs-${name}-grpc-${ports[2 * i + 1]}.sock`, { force: true }));
+    await Promise.allSettled(site.children.map((child) => child.end("SIGKILL")));
+    for (const path of site.leftovers) rmSync(path, { recursive: true, force: true });
   };
-
-  const endpoint = `http://127.0.0.1:${ports[0]}`;
+  const orStop = (error: unknown) => stop().then(() => Promise.reject(error));
+  const server = process.env.S3_SERVER ?? (existsSync(SEAWEED) ? "seaweedfs" : "ceph");
+  const endpoint = `http://127.0.0.1:${await (server === "ceph" ? launchCeph : launchSeaweed)(site).catch(orStop)}`;
   const client = new AwsClient({ ...KEYS, service: "s3", region: "us-east-1", retries: 0 });
   const succeeds = (method: string, path: string, body?: string) =>
     client.fetch(`${endpoint}/${BUCKET}${path}`, { method, body, signal: AbortSignal.timeout(20_000) }).then(
@@ -58,27 +34,26 @@ export async function startS3() {
     for (const step of [
       ["PUT", ""],
       ["PUT", "/ready", "first"],
-      // After the first write it takes no other until it has been up for 15 s.
+      // After the first write SeaweedFS takes no other until it has been up for 15 s.
       ["PUT", "/ready", "second"],
       ["DELETE", "/ready"],
     ] as [string, string, string?][]) {
       while (!(await succeeds(...step))) {
-        if (Date.now() > deadlineMs || child.process.killed)
-          throw new Error(`SeaweedFS does not serve.\n${child.output}`);
+        if (Date.now() > deadlineMs || !existsSync(folder)) {
+          throw new Error(
+            `${server} does not serve.\n${site.children.map(({ output }) => output.slice(-3000)).join("\n")}`,
+          );
+        }
         await sleep(100);
       }
     }
   };
-  try {
-    await Promise.race([ready(), child.exited.then((exit) => Promise.reject(child.failure(exit)))]);
-  } catch (error) {
-    await stop();
-    throw error;
-  }
+  const endings = site.children.map((child) => child.exited.then((exit) => Promise.reject(child.failure(exit))));
+  await Promise.race([ready(), ...endings]).catch(orStop);
   return {
     endpoint,
     bucket: BUCKET,
-    pid: child.process.pid!,
+    pid: site.children.at(-1)!.process.pid!,
     /** A value for `remote.log.storage.url`. `through` is a proxy's address. */
     url: (prefix: string, through = endpoint) => `s3://${BUCKET}/${prefix}?endpoint=${through}&region=us-east-1`,
     /** The credentials, with the user's own AWS settings shut out. */
