@@ -1,12 +1,15 @@
 // The groups that this broker coordinates, with their lag.
 import { forEachPaced } from "../../base/clock.ts";
-import type { Group, GroupMachine } from "../../groups/machine.ts";
+import { ClassicGroup } from "../../groups/classic/group.ts";
+import type { ConsumerGroup } from "../../groups/consumer/group.ts";
+import type { GroupMachine } from "../../groups/machine.ts";
 import type { OffsetTable } from "../../groups/offsets/store.ts";
 import type { Services } from "../services.ts";
 import type { PartitionLag } from "./lag-meter.ts";
 
 export interface Coordinated {
-  readonly group: Group;
+  readonly name: string;
+  readonly group: Omit<ClassicGroup, "id"> | Omit<ConsumerGroup, "id">;
   readonly offsets: OffsetTable | undefined;
 }
 
@@ -38,15 +41,17 @@ export async function measuredGroups(
 }
 
 function* groupsIn(machines: readonly GroupMachine[], name: string | null): Generator<Coordinated> {
+  // One stands for all that are nothing but offsets, since they may be many.
+  const neverJoined = new ClassicGroup("");
   for (const machine of machines) {
     for (const groupId of name === null ? machine.groupIds() : [name]) {
-      const group = machine.group(groupId);
-      if (group !== undefined) yield { group, offsets: machine.offsets.committed(groupId) };
+      const group = machine.joinedGroup(groupId) ?? (machine.offsets.has(groupId) ? neverJoined : undefined);
+      if (group !== undefined) yield { name: groupId, group, offsets: machine.offsets.committed(groupId) };
     }
   }
 }
 
-export function memberCountOf(group: Group): number {
+export function memberCountOf(group: Coordinated["group"]): number {
   return group.type === "classic" ? group.members.size : group.profiles.size;
 }
 

@@ -10,22 +10,22 @@ const LAG_WAIT_MS = 1000;
 export const reportGroups = serve(
   ReportGroups,
   { judges: ["describe group", "describe topic"] },
-  async ({ group: name, topic: only, minLagMs }, services, _caller, access) => {
-    const shardCount = services.groups.machines(name).length;
+  async ({ group: named, topic: only, minLagMs }, services, _caller, access) => {
+    const shardCount = services.groups.machines(named).length;
     const counts = (topic: string): boolean => (only ?? topic) === topic && access.holds("describe topic", topic);
-    const isWanted = ({ group, offsets }: Coordinated): boolean =>
+    const isWanted = ({ name, group, offsets }: Coordinated): boolean =>
       (minLagMs < 0 || memberCountOf(group) > 0) &&
       (only === null || (offsets?.has(only) === true && counts(only))) &&
-      access.holds("describe group", group.id);
-    const found = await measuredGroups(services, name, isWanted, LAG_WAIT_MS);
+      access.holds("describe group", name);
+    const found = await measuredGroups(services, named, isWanted, LAG_WAIT_MS);
     const groups: ResponseOf<typeof ReportGroups>["groups"][number][] = [];
-    await forEachPaced(services.host.clock, found, ({ group, offsets }) => {
+    await forEachPaced(services.host.clock, found, ({ name, group, offsets }) => {
       const topics = new Set([...(offsets?.keys() ?? [])].filter(counts));
       const partitions = offsets ? services.observer.lags.of(offsets).filter(({ topic }) => topics.has(topic)) : [];
       const { lag, lagMs, unmeasured } = totalOf(partitions);
       if (lagMs < minLagMs) return;
       groups.push({
-        name: group.id,
+        name,
         type: group.type,
         state: group.state,
         members: memberCountOf(group),
@@ -33,8 +33,8 @@ export const reportGroups = serve(
         lag,
         lagMs,
         unmeasured,
-        rebalances: name === null ? [] : group.rebalances.recentOr(group.lastRebalance),
-        offsets: name === null ? [] : partitions,
+        rebalances: named === null ? [] : group.rebalances.recentOr(group.lastRebalance),
+        offsets: named === null ? [] : partitions,
       });
     });
     return { shardCount, groups };

@@ -28,13 +28,17 @@ export function groupOffsets(cluster: Cluster, group: string, options: CallOptio
     const body = { groupId: group, topics: null, groups: [{ groupId: group, topics: null }] };
     const response = await connection.call(OffsetFetch, body, { ...limit, version });
     const { error, topics } = response.groups[0] ?? response;
-    const entries = flatten(topics);
     if (error === Errors.GROUP_ID_NOT_FOUND) return [];
-    for (const it of [{ error }, ...entries]) check(it.error, `The offsets of group ${group} cannot be read`);
-    return entries
-      .filter(({ committedOffset }) => committedOffset >= 0)
-      .map(({ topic, partition, committedOffset }) => ({ topic, partition, offset: committedOffset }))
-      .sort(comparePartitions);
+    const failed = `The offsets of group ${group} cannot be read`;
+    check(error, failed);
+    const offsets: PartitionOffset[] = [];
+    for (const { name: topic, partitions } of topics) {
+      for (const { error, partitionIndex: partition, committedOffset: offset } of partitions) {
+        check(error, failed);
+        if (offset >= 0) offsets.push({ topic, partition, offset });
+      }
+    }
+    return offsets.sort(comparePartitions);
   });
 }
 

@@ -40,7 +40,7 @@ export const COORDINATOR_METRICS: readonly Metric[] = [
     help: "A group's members.",
     labels: ["group"],
     *read({ groups }) {
-      for (const group of groups) yield [memberCountOf(group), group.id];
+      for (const { name, group } of groups) yield [memberCountOf(group), name];
     },
   },
   {
@@ -51,7 +51,7 @@ export const COORDINATOR_METRICS: readonly Metric[] = [
     kafka:
       "kafka.server:type=group-coordinator-metrics group-completed-rebalance-count, consumer-group-rebalance-count",
     *read({ groups }) {
-      for (const group of groups) yield [group.rebalances.count, group.id];
+      for (const { name, group } of groups) yield [group.rebalances.count, name];
     },
   },
   {

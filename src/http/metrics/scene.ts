@@ -1,5 +1,5 @@
 // All that a scrape must wait for, or go through the logs for, is gathered here once.
-import { type LagTotal, measuredGroups, totalOf } from "../../api/observer/groups.ts";
+import { type Coordinated, type LagTotal, measuredGroups, totalOf } from "../../api/observer/groups.ts";
 import type { PartitionLag } from "../../api/observer/lag-meter.ts";
 import { type DirectoryUse, directoryUses, isLed, visitReplicas } from "../../api/observer/logs.ts";
 import { isUnderReplicated } from "../../api/observer/standing.ts";
@@ -8,7 +8,6 @@ import type { Services } from "../../api/services.ts";
 import { forEachPaced } from "../../base/clock.ts";
 import type { DiskSpace } from "../../base/disk.ts";
 import { entryOf } from "../../base/maps.ts";
-import type { Group } from "../../groups/machine.ts";
 import type { HostedTopic } from "../../replication/hosted-topics.ts";
 import type { Partition } from "../../replication/partition.ts";
 import type { TransactionState } from "../../transactions/state.ts";
@@ -30,7 +29,7 @@ export interface Scene {
   /** Of all replicas, whoever asks. */
   readonly totals: Totals;
   readonly directories: readonly (DirectoryUse & { readonly space: DiskSpace })[];
-  readonly groups: readonly Group[];
+  readonly groups: readonly Coordinated[];
   readonly lags: readonly { readonly group: string; readonly topic: string; readonly total: LagTotal }[];
   /** Oldest first. */
   readonly transactions: readonly TransactionState[];
@@ -87,20 +86,15 @@ async function replicasFor(viewer: Viewer): Promise<Pick<Scene, "topics" | "repl
 
 async function groupsFor(viewer: Viewer): Promise<Pick<Scene, "groups" | "lags">> {
   const { services } = viewer;
-  const found = await measuredGroups(
-    services,
-    null,
-    ({ group }) => holds(viewer, "describe group", group.id),
-    LAG_WAIT_MS,
-  );
+  const found = await measuredGroups(services, null, ({ name }) => holds(viewer, "describe group", name), LAG_WAIT_MS);
   const lags: Scene["lags"][number][] = [];
-  await forEachPaced(services.host.clock, found, ({ group, offsets }) => {
+  await forEachPaced(services.host.clock, found, ({ name, offsets }) => {
     const byTopic = new Map<string, PartitionLag[]>();
     for (const row of offsets ? services.observer.lags.of(offsets) : [])
       entryOf(byTopic, row.topic, () => []).push(row);
     for (const [topic, rows] of byTopic) {
-      if (holds(viewer, "describe topic", topic)) lags.push({ group: group.id, topic, total: totalOf(rows) });
+      if (holds(viewer, "describe topic", topic)) lags.push({ group: name, topic, total: totalOf(rows) });
     }
   });
-  return { groups: found.map(({ group }) => group), lags };
+  return { groups: found, lags };
 }
