@@ -16,7 +16,7 @@ export interface WorkerOptions {
   readonly entry?: string;
   readonly maxWorkers?: number;
   readonly idleMs?: number;
-  /** Whether a worker ends after each task. */
+  /** Whether a worker ends after each task. The next starts only once its memory is back. */
   readonly isSingleUse?: boolean;
 }
 
@@ -93,7 +93,8 @@ class WorkerPool {
 
   #dispatch(): void {
     const { maxWorkers = Math.min(MAX_WORKERS, availableParallelism()) } = this.#options;
-    while (this.#waiting.length > 0 && this.#busy.size < maxWorkers) {
+    const taken = this.#options.isSingleUse ? this.#workers : this.#busy;
+    while (this.#waiting.length > 0 && taken.size < maxWorkers) {
       const task = this.#waiting.shift()!;
       try {
         // The one that worked last, so that the others get to time out.
@@ -114,8 +115,8 @@ class WorkerPool {
     worker.on("message", (reply: JobReply) => this.#finish(worker, reply));
     worker.on("error", (failure) => void this.#retire(worker, failure));
     worker.on("exit", (code) => {
-      void this.#retire(worker, new Error(`A worker thread ended with code ${code}.`));
       this.#workers.delete(worker);
+      void this.#retire(worker, new Error(`A worker thread ended with code ${code}.`));
     });
     this.#workers.add(worker);
     this.#rest(worker);

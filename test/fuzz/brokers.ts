@@ -8,14 +8,17 @@ import { CreateTopics } from "../../src/protocol/messages/create-topics.ts";
 import { DeleteTopics } from "../../src/protocol/messages/delete-topics.ts";
 import { simulate } from "../simulation/world/world.ts";
 import { decodeResponse, requestFrame } from "../support/wire-client.ts";
+import { withinCpuLimit } from "./cpu-limit.ts";
 import { damaged } from "./damage.ts";
 import { framed, Line } from "./line.ts";
 import { Messages, TOPICS } from "./messages.ts";
 import { Stage } from "./stage.ts";
+import { widen } from "./widen.ts";
 
 export const APIS = [...HANDLERS, ...PRIVATE_HANDLERS].map(({ api }) => api);
 
 const REQUESTS = 600;
+const WIDE_ELEMENTS = 30_000;
 /** Longer than any wait of a broker's own choosing. */
 const PATIENCE_MS = 120_000;
 /** These wait for as long as the request, or another member, says. */
@@ -74,6 +77,7 @@ class Caller {
       this.#messages.oddChance = random.pick([0, 0, 0.03, 0.1, 0.3]);
       const body = this.#messages.make(api.request.shape, version, api.name);
       if (random.chance(0.2)) await this.#garble(api, requestFrame(api, version, body));
+      else if (random.chance(0.005)) await this.#askWide(api, version, body);
       else await this.#ask(api, version, body);
       if (api === DeleteTopics) await this.#restoreTopics();
       if (random.chance(0.01)) await scheduler.sleep(random.magnitude(10, 10_000));
@@ -91,6 +95,12 @@ class Caller {
       configs: [],
     }));
     await this.#ask(CreateTopics, 7, { topics, timeoutMs: 1000, validateOnly: false });
+  }
+
+  /** Work that grows with the square of an array's length shows as time. */
+  async #askWide(api: Api, version: number, body: object): Promise<void> {
+    widen(this.#stage.world.random, body, WIDE_ELEMENTS);
+    await withinCpuLimit(`A wide ${api.name} v${version}`, () => this.#ask(api, version, body));
   }
 
   async #ask(api: Api, version: number, body): Promise<void> {

@@ -12,23 +12,18 @@ import { credentialOf, saltPassword } from "../../src/security/sasl/scram.ts";
 import { tokenVerifier } from "../../src/security/sasl/token-verifier.ts";
 import type { Examine, Step } from "../../src/security/sasl/verifier.ts";
 import type { Random } from "../simulation/world/random.ts";
+import { withinCpuLimit } from "./cpu-limit.ts";
 import { damaged, garbled } from "./damage.ts";
 
 const SCRAM = "SCRAM-SHA-256";
 const NOW_MS = 1_800_000_000_000;
-/** Far more than any input here takes a parser that is linear. */
-const MAX_CPU_MS = 2000;
 
 export function spoilt(random: Random, text: string): Buffer {
   return random.chance(0.7) ? Buffer.from(garbled(random, text)) : damaged(random, Buffer.from(text));
 }
 
 async function inLinearTime(count: number, attempt: () => unknown): Promise<number> {
-  for (let left = count; left > 0; left--) {
-    const before = process.cpuUsage();
-    await attempt();
-    assert.ok(process.cpuUsage(before).user / 1000 < MAX_CPU_MS, `Input ${count - left} took too long`);
-  }
+  for (let index = 0; index < count; index++) await withinCpuLimit(`Input ${index}`, attempt);
   return count;
 }
 

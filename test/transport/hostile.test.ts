@@ -93,7 +93,7 @@ describe.runIf(isLinux).each(["PLAINTEXT", "SSL"])("on %s", { timeout: 400_000 }
 
   test("5,000 idle connections", async () => {
     const connectAll = () => many(5000, async () => new WireClient(await open()).call(ApiVersions, 0, {}));
-    expect(await growthUnder(connectAll)).toBeLessThan(protocol === "SSL" ? 500 : 100);
+    expect(await growthUnder(connectAll)).toBeLessThan(protocol === "SSL" ? 300 : 120);
     expect(sockets.filter((socket) => socket.destroyed)).toHaveLength(0);
   });
 
@@ -128,6 +128,6 @@ describe.runIf(isLinux).each(["PLAINTEXT", "SSL"])("on %s", { timeout: 400_000 }
       const { responses } = await new WireClient(await open()).call(Produce, PRODUCE_VERSION, body);
       expect(responses[0].partitionResponses[0].error).toBe(index < 3 ? Errors.NONE : Errors.MESSAGE_TOO_LARGE);
     };
-    expect(await growthUnder(() => many(batches.length, send))).toBeLessThan(5000);
+    expect(await growthUnder(() => many(batches.length, send))).toBeLessThan(950);
   });
 });

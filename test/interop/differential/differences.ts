@@ -53,6 +53,18 @@ function brokerDefault(name: string, kafka: string, tailrace: string): Case {
 
 export const differences: readonly Difference[] = [
   {
+    what: "The quota `controller_mutation_rate` is refused.",
+    why: "It is not enforced. `max.partitions` bounds what clients can create.",
+    cases: [
+      {
+        step: "AlterClientQuotas: entities and values: controller mutations",
+        field: "entries/0/error",
+        kafka: "NONE",
+        tailrace: "INVALID_REQUEST",
+      },
+    ],
+  },
+  {
     what: "ApiVersions lists fewer APIs and features. Client-metrics settings get INVALID_REQUEST.",
     why: "Only what works is advertised. See [Not built yet](#not-built-yet).",
     cases: [
