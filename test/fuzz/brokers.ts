@@ -25,6 +25,7 @@ const PATIENCE_MS = 120_000;
 const MAY_WAIT = /^(Fetch|JoinGroup|SyncGroup)$/;
 /** A round dwells on one of these, so that its requests build on each other. */
 const THEMES = [
+  /Acls|Quotas|Scram|Configs|Reassign|Elect|LogDirs|Partitions$/,
   /./,
   /Group|Heartbeat|Offset|Coordinator/,
   /Txn|Produce|Transaction|Coordinator/,

@@ -6,8 +6,13 @@ import { spawned } from "../../transport/rig.ts";
 test("kafka-configs manages quotas, and the Java producer is throttled", async () => {
   const { broker } = await spawned({ "quota.window.num": 2 });
   const configs = async (args: string) =>
-    (await runKafkaTool("org.apache.kafka.tools.ConfigCommand", ["--bootstrap-server", broker.bootstrap, ...args.split(" ")]))
-      .stdout;
+    (
+      await runKafkaTool("org.apache.kafka.tools.ConfigCommand", [
+        "--bootstrap-server",
+        broker.bootstrap,
+        ...args.split(" "),
+      ])
+    ).stdout;
   const entity = "--entity-type users --entity-default --entity-type clients --entity-name slow";
   await configs(`--alter ${entity} --add-config producer_byte_rate=100000,request_percentage=500`);
   await configs(`--alter ${entity} --delete-config request_percentage`);
