@@ -17,7 +17,7 @@ import { widen } from "./widen.ts";
 
 export const APIS = [...HANDLERS, ...PRIVATE_HANDLERS].map(({ api }) => api);
 
-const REQUESTS = 600;
+const REQUESTS = 1500;
 const WIDE_ELEMENTS = 30_000;
 /** Longer than any wait of a broker's own choosing. */
 const PATIENCE_MS = 120_000;
@@ -78,7 +78,7 @@ class Caller {
       this.#messages.oddChance = random.pick([0, 0, 0.03, 0.1, 0.3]);
       const body = this.#messages.make(api.request.shape, version, api.name);
       if (random.chance(0.2)) await this.#garble(api, requestFrame(api, version, body));
-      else if (random.chance(0.005)) await this.#askWide(api, version, body);
+      else if (random.chance(0.002)) await this.#askWide(api, version, body);
       else await this.#ask(api, version, body);
       if (api === DeleteTopics) await this.#restoreTopics();
       if (random.chance(0.01)) await scheduler.sleep(random.magnitude(10, 10_000));
