@@ -1,4 +1,6 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
+import { Client } from "../../src/client.ts";
+import { startBroker } from "../../src/index.ts";
 import { ApiVersions } from "../../src/protocol/messages/api-versions.ts";
 import { Connection } from "../../src/client/connection.ts";
 import { Produce } from "../../src/protocol/messages/produce.ts";
@@ -65,3 +67,27 @@ test.each([{ protocol: "consumer" }, { sessionTimeoutMs: 6000 }])(
       expect(await site.timed(() => client.close())).toBeLessThan(5);
     }),
 );
+
+test("a user's quota follows the name that it logs in with, through new SASL sessions", async () => {
+  const broker = await startBroker({
+    config: {
+      listeners: "SASL_PLAINTEXT://127.0.0.1:0",
+      "sasl.enabled.mechanisms": "PLAIN",
+      "sasl.mechanism.inter.broker.protocol": "PLAIN",
+      "listener.name.sasl_plaintext.plain.sasl.jaas.config": "PlainLoginModule required user_ada=a;",
+      "connections.max.reauth.ms": 1000,
+      "quota.window.num": 2,
+    },
+  });
+  onTestFinished(() => broker.stop());
+  const client = new Client({
+    bootstrap: broker.bootstrap,
+    sasl: { mechanism: "PLAIN", username: "ada", password: "a" },
+  });
+  await client.admin.alterQuotas([{ entity: { user: "ada" }, set: { producer_byte_rate: 8000 } }]);
+  const producer = client.producer();
+  const startMs = performance.now();
+  for (let n = 0; n < 2; n++) await producer.send({ topic: "t", value });
+  await client.close();
+  expect(performance.now() - startMs).toBeGreaterThan(1400);
+});

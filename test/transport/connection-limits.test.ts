@@ -1,9 +1,15 @@
-import { expect, test } from "vitest";
+import { once } from "node:events";
+import tls from "node:tls";
+import { expect, onTestFinished, test } from "vitest";
 import { loadConfig } from "../../src/config/load.ts";
+import { startBroker } from "../../src/index.ts";
 import { Operation } from "../../src/protocol/config-codes.ts";
+import { Errors } from "../../src/protocol/errors.ts";
 import { ApiVersions } from "../../src/protocol/messages/api-versions.ts";
 import { IncrementalAlterConfigs } from "../../src/protocol/messages/incremental-alter-configs.ts";
 import { onSite } from "../quotas/rig.ts";
+import { tlsOptions, tlsSettings } from "../support/certificates.ts";
+import { splitAddress, WireClient } from "../support/wire-client.ts";
 
 const BROKER_RESOURCE = 4;
 const INTERNAL_PORT = 9093;
@@ -25,10 +31,10 @@ async function servedOf(count: number, connect) {
   return clients.filter((_, at) => states[at]);
 }
 
-async function alter({ client }, name: string, value: string) {
+async function alter({ client }, name: string, value: string, error = Errors.NONE) {
   const configs = [{ name, value, configOperation: Operation.SET }];
   const resources = [{ resourceType: BROKER_RESOURCE, resourceName: "1", configs }];
-  expect((await client.call(IncrementalAlterConfigs, 1, { resources })).responses[0]).toMatchObject({ error: 0 });
+  expect((await client.call(IncrementalAlterConfigs, 1, { resources })).responses[0]).toMatchObject({ error });
 }
 
 test("each address has its own limit, which can change while the broker runs", () =>
@@ -41,6 +47,8 @@ test("each address has its own limit, which can change while the broker runs", (
     expect(await from("127.0.0.50")).toHaveLength(1);
     await alter(site, "max.connections.per.ip.overrides", "127.0.0.50:7");
     expect(await from("127.0.0.50")).toHaveLength(4);
+    await alter(site, "max.connections.per.ip.overrides", "");
+    await alter(site, "max.connections.per.ip", "0", Errors.INVALID_REQUEST);
     expect(site.logged("warn").join()).toMatch(/refused by max.connections.per.ip, the last from 127.0.0.52/);
   }));
 
@@ -71,4 +79,20 @@ test("at max.connections another broker gets in, in place of the client that has
 test("a host name among the overrides stops the start", () => {
   const overrides = { "max.connections.per.ip.overrides": "app.example:5" };
   expect(() => loadConfig({ overrides })).toThrow(/no host names/);
+});
+
+test("a connection counts before its TLS handshake", async () => {
+  const config = { listeners: "SSL://127.0.0.1:0", ...tlsSettings("broker"), "max.connections.per.ip": 1 };
+  const broker = await startBroker({ config });
+  onTestFinished(() => broker.stop());
+  const shakesHands = () => {
+    const socket = tls.connect({ ...splitAddress(broker.bootstrap), ...tlsOptions() });
+    return once(socket, "secureConnect")
+      .then(Boolean, () => false)
+      .finally(() => socket.destroy());
+  };
+  const silent = await WireClient.connect(broker.bootstrap);
+  expect(await shakesHands()).toBe(false);
+  await silent.close();
+  await expect.poll(shakesHands, { timeout: 10_000 }).toBe(true);
 });
