@@ -3,6 +3,7 @@ import fs from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { locate } from "../../src/cli/doctor/data-directory.ts";
 import { judgeDisk } from "../../src/cli/doctor/disk-speed.ts";
 import { shellWord } from "../../src/cli/doctor/finding.ts";
 import { descriptors, dirtyPages, socketBuffers, swappiness } from "../../src/cli/doctor/kernel.ts";
@@ -158,6 +159,34 @@ describe("the command", () => {
       { topic: "warm", sizeBytes: 2 << 20, cachedBytes: 2 << 20 },
       { topic: "cold-topic", sizeBytes: 1 << 20, cachedBytes: 0 },
     ]);
+  });
+
+  test("a data directory that is a file, or is under one, is a problem", async () => {
+    const file = join(folder(), "file");
+    fs.writeFileSync(file, "");
+    for (const path of [file, join(file, "data")]) {
+      expect(locate(path)).toMatchObject({ folder: undefined, findings: [{ check: "data-dir", level: "problem" }] });
+    }
+    expect((await doctor("--data-dir", file)).code).toBe(3);
+  });
+
+  test.runIf(process.getuid?.() > 0)(
+    "a directory that is out of this user's reach is not judged by its parent's disk",
+    () => {
+      const parent = folder();
+      fs.chmodSync(parent, 0);
+      const place = locate(join(parent, "data"));
+      fs.chmodSync(parent, 0o700);
+      expect(place).toMatchObject({ folder: undefined, findings: [{ check: "data-dir", level: "unknown" }] });
+    },
+  );
+
+  test("the addresses are checked with a client's file alone", async () => {
+    const broker = await startBroker();
+    onTestFinished(() => broker.stop());
+    const file = join(folder(), "client.properties");
+    fs.writeFileSync(file, `bootstrap.servers=${broker.bootstrap}`);
+    expect((await doctor("--command-config", file, "--json")).of("address")).toMatchObject([{ level: "ok" }]);
   });
 
   test("a setting that is wrong is named", async () => {

@@ -27,6 +27,7 @@ export class OutputClosed extends Error {}
 export class Session {
   readonly client: Client;
   readonly admin: Admin;
+  readonly bootstrap: string;
   readonly isJson: boolean;
   readonly timeoutMs: number;
   readonly #stop = new AbortController();
@@ -40,10 +41,11 @@ export class Session {
     this.isJson = json;
     const file = commandConfig === undefined ? undefined : readClientProperties(commandConfig);
     if (file?.ignored.length) this.note(`These lines of ${commandConfig} have no effect: ${file.ignored.join(", ")}.`);
+    this.bootstrap = bootstrapServer ?? String(file?.options.bootstrap ?? "localhost:9092");
     this.client = new Client({
       clientId: "tailrace-cli",
       ...file?.options,
-      bootstrap: bootstrapServer ?? file?.options.bootstrap ?? "localhost:9092",
+      bootstrap: this.bootstrap,
       retryTimeoutMs: timeoutMs,
       connectTimeoutMs: Math.max(1000, Math.min(timeoutMs, 5000)),
       requestTimeoutMs: Math.max(timeoutMs, DEFAULT_TIMEOUT_MS),

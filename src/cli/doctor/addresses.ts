@@ -11,7 +11,8 @@ const why = "After its first request, a client uses only advertised addresses. E
 const fix = ["tailrace start --override advertised.listeners=LISTENER://REACHABLE_HOST:PORT  # on that broker"];
 
 /** Goes where a client of that listener would be sent, and checks who answers. */
-export async function advertisedAddresses(session: Session, bootstrap: string): Promise<Finding[]> {
+export async function advertisedAddresses(session: Session): Promise<Finding[]> {
+  const { bootstrap } = session;
   const { cluster } = session.client;
   try {
     await cluster.describe([]);

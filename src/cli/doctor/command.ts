@@ -1,7 +1,6 @@
 // The entry point of the bundle that holds `tailrace doctor`.
 import type { Command } from "commander";
-import { existsSync, realpathSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { messageOf, StartError } from "../../base/errors.ts";
 import { loadConfig } from "../../config/load.ts";
 import type { StaticConfig } from "../../config/static-config.ts";
@@ -13,6 +12,7 @@ import { CommandError, Status } from "../client/status.ts";
 import { sourcesOf } from "../config-sources.ts";
 import { type SettingOptions, withSettings } from "../server-options.ts";
 import { advertisedAddresses } from "./addresses.ts";
+import { locate } from "./data-directory.ts";
 import { type DiskSpeed, judgeDisk, measureDisk } from "./disk-speed.ts";
 import { type Finding, linesOf, shellWord } from "./finding.ts";
 import { descriptors, dirtyPages, socketBuffers, swappiness } from "./kernel.ts";
@@ -32,7 +32,7 @@ export function addDoctorCommand(program: Command): void {
     .option("--disk", "measure the disk too, with a temporary file, for about three seconds")
     .addHelpText(
       "after",
-      "\nWith --bootstrap-server, it also checks every address that the cluster advertises." +
+      "\nWith --bootstrap-server or --command-config, it also checks every address that the cluster advertises." +
         "\nExit status: 0 if there is at most advice, 3 if there is a problem.",
     );
 }
@@ -40,7 +40,9 @@ export function addDoctorCommand(program: Command): void {
 async function examine(session: Session, flags: Flags): Promise<number> {
   const config = configOf(flags);
   const settings = config.broker;
-  const [brokerPid] = machine.holdersOf(join(nearestFolder(config.dataDirs[0]!), ".lock"));
+  const places = config.dataDirs.map((path) => ({ path, ...locate(path) }));
+  const home = places[0]!.folder;
+  const [brokerPid] = home === undefined ? [] : machine.holdersOf(join(home, ".lock"));
   const findings: Finding[] = [
     descriptors(machine, settings, brokerPid),
     swappiness(machine),
@@ -49,8 +51,9 @@ async function examine(session: Session, flags: Flags): Promise<number> {
     zeroCopy(config),
   ];
   const disks: (DiskSpeed & { path: string })[] = [];
-  for (const path of config.dataDirs) {
-    const folder = nearestFolder(path);
+  for (const { path, folder, findings: obstacles } of places) {
+    findings.push(...obstacles);
+    if (folder === undefined) continue;
     const [mount, space] = [mountOf(machine, folder), realDisk.space(folder)];
     findings.push(
       ...fileSystem(path, mount),
@@ -67,8 +70,8 @@ async function examine(session: Session, flags: Flags): Promise<number> {
       findings.push({ check: "disk-writes", level: "problem", found, why, fix: [`ls -ld ${shellWord(folder)}`] });
     }
   }
-  if (flags.bootstrapServer !== undefined)
-    findings.push(...(await advertisedAddresses(session, flags.bootstrapServer)));
+  if (flags.bootstrapServer !== undefined || flags.commandConfig !== undefined)
+    findings.push(...(await advertisedAddresses(session)));
   const topics = cachedTopics(config.dataDirs);
   const count = (level: Finding["level"]): number => findings.filter((finding) => finding.level === level).length;
   await session.print({ findings, topics, disks }, () => [
@@ -87,11 +90,6 @@ function configOf(flags: Flags): StaticConfig {
   } catch (error) {
     throw error instanceof StartError ? new CommandError(error.message) : error;
   }
-}
-
-/** A data directory that does not exist yet would be made on this one's file system. */
-function nearestFolder(path: string): string {
-  return existsSync(path) ? realpathSync(path) : nearestFolder(dirname(path));
 }
 
 function cacheLines(topics: readonly CachedTopic[], dataDirs: readonly string[]): string[] {
