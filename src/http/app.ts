@@ -26,8 +26,8 @@ export function httpApp(status: Status): HttpApp {
       running ??= import("./broker-app.ts").then(({ brokerApp }) => brokerApp(inside));
       return (await running).app.fetch(context.req.raw, context.env);
     });
-  // The adapter's stand-in for the global Response fails on HEAD requests.
-  const listener = getRequestListener(app.fetch, { overrideGlobalObjects: false });
+  // The adapter's stand-in for the global Response fails on HEAD requests. A health check in HTTP/1.0 may name no host.
+  const listener = getRequestListener(app.fetch, { overrideGlobalObjects: false, hostname: "localhost" });
   return {
     listener: (request, response) => void listener(request, response),
     close: async () => (await running)?.close(),

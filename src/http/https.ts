@@ -4,23 +4,15 @@ import type { Socket } from "node:net";
 import tls from "node:tls";
 import { entryOf } from "../base/maps.ts";
 import type { ServerTls } from "../base/tls.ts";
-import { usesTls } from "../config/listener-syntax.ts";
-import type { LiveConfig } from "../config/live-config.ts";
 import type { ListenerConfig } from "../config/static-config.ts";
 import { principalOf, serverOptions } from "../host/tls/context.ts";
+import { tlsListenerOf } from "./policy.ts";
 import type { Status } from "./status.ts";
 
 const TLS_HANDSHAKE = 0x16;
 const GREETING_MS = 10_000;
 
 const principals = new WeakMap<Socket, string>();
-
-/** The first with TLS, and one for clients before the one between brokers. */
-export function tlsListenerOf({ listeners, interBrokerListener }: LiveConfig): ListenerConfig | undefined {
-  const encrypted = listeners.filter(({ protocol }) => usesTls(protocol));
-  const isApart = interBrokerListener.name !== listeners[0]!.name;
-  return encrypted.find(({ name }) => !isApart || name !== interBrokerListener.name) ?? encrypted[0];
-}
 
 /** Whom the client's certificate names. */
 export function certifiedPrincipal(socket: Socket): string | undefined {

@@ -8,10 +8,11 @@ import { KIB } from "../base/bytes.ts";
 import { isLoopback } from "../config/listener-syntax.ts";
 import type { LiveConfig } from "../config/live-config.ts";
 import { plainAddress } from "../host/socket.ts";
+import type { Identity } from "../security/sasl/identity.ts";
 import { ANONYMOUS } from "../transport/exchange.ts";
 import { failure, type HttpEnv } from "./context.ts";
-import { certifiedPrincipal, tlsListenerOf } from "./https.ts";
-import { asksForLogin } from "./policy.ts";
+import { certifiedPrincipal } from "./https.ts";
+import { asksForLogin, tlsListenerOf } from "./policy.ts";
 import { type Credentials, Sessions } from "./sessions.ts";
 
 type Asked = Context<HttpEnv>;
@@ -75,12 +76,12 @@ export class Login {
     if (credentials === undefined) {
       return failure(context, 400, "INVALID_ARGUMENT", "A login is JSON with user and password, or with token.");
     }
-    const principal = await this.#sessions.verify(credentials);
-    if (principal === undefined) return refuse(context, "LOGIN_FAILED", "The user, password or token is wrong.");
+    const identity = await this.#verify(context, credentials);
+    if (identity === undefined) return refuse(context, "LOGIN_FAILED", "The user, password or token is wrong.");
     this.#sessions.end(getCookie(context, this.#cookieName) ?? "");
     const options = { httpOnly: true, sameSite: "Strict", secure: isEncrypted(context) } as const;
-    setCookie(context, this.#cookieName, this.#sessions.open(principal, credentials), options);
-    return context.json(this.#describe(principal));
+    setCookie(context, this.#cookieName, this.#sessions.open(identity, credentials), options);
+    return context.json(this.#describe(identity.principal));
   }
 
   async #principalOf(context: Asked): Promise<string | undefined> {
@@ -91,7 +92,12 @@ export class Login {
     if (header === undefined) return certifiedPrincipal(context.env.incoming.socket);
     const basic = basicCredentials(context.req.raw);
     const credentials = credentialsIn({ ...basic, user: basic?.username, token: /^Bearer +(\S+)$/i.exec(header)?.[1] });
-    return credentials && this.#sessions.verify(credentials);
+    return credentials && (await this.#verify(context, credentials))?.principal;
+  }
+
+  #verify(context: Asked, credentials: Credentials): Promise<Identity | undefined> {
+    const { socket } = context.env.incoming;
+    return this.#sessions.verify(credentials, () => !socket.writable);
   }
 }
 

@@ -4,6 +4,7 @@ import { messageOf, StartError, systemCode } from "../base/errors.ts";
 import type { Logger } from "../base/logger.ts";
 import { type Address, formatAddress } from "../config/listener-syntax.ts";
 import type { HttpApp } from "./app.ts";
+import { leastDeserving, oneAtATime } from "./fairness.ts";
 import type { Status } from "./status.ts";
 
 export interface HttpServer {
@@ -25,6 +26,8 @@ export async function serveHttp({ host, port }: Address, status: Status, logger:
   let protocol: Promise<Protocol> | undefined;
   const server = createServer({ allowHalfOpen: true, noDelay: true }, (socket) => {
     sockets.add(socket);
+    // To refuse the newcomer would let idle connections fail the health checks.
+    if (sockets.size > MAX_CONNECTIONS) sockets.delete(leastDeserving(sockets).destroy());
     socket.on("error", () => socket.destroy()).on("close", () => sockets.delete(socket));
     (protocol ??= loadProtocol(status)).then(
       ({ accept }) => socket.destroyed || accept(socket),
@@ -34,7 +37,6 @@ export async function serveHttp({ host, port }: Address, status: Status, logger:
       },
     );
   });
-  server.maxConnections = MAX_CONNECTIONS;
 
   try {
     await once(server.listen({ host: host === "" ? undefined : host, port }), "listening");
@@ -69,7 +71,7 @@ async function loadProtocol(status: Status): Promise<Protocol> {
     import("./https.ts"),
   ]);
   const app = httpApp(status);
-  const server = http.createServer(app.listener).setTimeout(IDLE_TIMEOUT_MS);
+  const server = http.createServer(oneAtATime(app.listener)).setTimeout(IDLE_TIMEOUT_MS);
   // This server is handed its sockets and never listens. Node enforces its request deadlines only after this event.
   server.emit("listening");
   return { accept: acceptor(server, status), app };

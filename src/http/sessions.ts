@@ -1,4 +1,6 @@
 import type { Services } from "../api/services.ts";
+import { Slots } from "../base/concurrency.ts";
+import type { Identity } from "../security/sasl/identity.ts";
 
 export type Credentials = { readonly user: string; readonly password: string } | { readonly token: string };
 
@@ -22,23 +24,27 @@ export class Sessions {
   readonly #services: Services;
   /** The oldest first. */
   readonly #byId = new Map<string, Session>();
+  /** Strangers wait here, and not where this broker derives the keys for its own logins. */
+  readonly #passwordChecks = new Slots(1);
 
   constructor(services: Services) {
     this.#services = services;
   }
 
-  /** Whom the credentials prove. A failure is slow. */
-  async verify(credentials: Credentials): Promise<string | undefined> {
+  /** Whom the credentials prove. A failure is slow. A password is costly, and is not checked for one who has left. */
+  async verify(credentials: Credentials, hasLeft = (): boolean => false): Promise<Identity | undefined> {
     const { authenticator, host } = this.#services;
     const proven = await ("token" in credentials
       ? authenticator.checkToken(credentials.token)
-      : authenticator.checkPassword(credentials.user, credentials.password));
+      : this.#passwordChecks.run(async () =>
+          hasLeft() ? undefined : authenticator.checkPassword(credentials.user, credentials.password),
+        ));
     if (proven === undefined) await new Promise<void>((resolve) => host.clock.after(FAILURE_DELAY_MS, resolve));
-    return proven?.principal;
+    return proven;
   }
 
   /** Returns the secret that stands for the session. */
-  open(principal: string, credentials: Credentials): string {
+  open({ principal, expiresAtMs = Infinity }: Identity, credentials: Credentials): string {
     const { host } = this.#services;
     const nowMs = host.clock.elapsedMs();
     const theirs: string[] = [];
@@ -49,7 +55,8 @@ export class Sessions {
     if (theirs.length >= MAX_SESSIONS_OF_A_USER) this.end(theirs[0]!);
     const id = host.randomBytes(32).toString("base64url");
     const isValid = Promise.resolve(true);
-    this.#byId.set(id, { principal, credentials, endsAtMs: nowMs + LIFETIME_MS, checkedAtMs: nowMs, isValid });
+    const endsAtMs = nowMs + Math.min(LIFETIME_MS, expiresAtMs - host.clock.nowMs());
+    this.#byId.set(id, { principal, credentials, endsAtMs, checkedAtMs: nowMs, isValid });
     return id;
   }
 
@@ -59,7 +66,7 @@ export class Sessions {
     const nowMs = this.#services.host.clock.elapsedMs();
     if (nowMs - session.checkedAtMs >= RECHECK_MS) {
       session.checkedAtMs = nowMs;
-      session.isValid = this.verify(session.credentials).then((principal) => principal === session.principal);
+      session.isValid = this.verify(session.credentials).then((proven) => proven?.principal === session.principal);
     }
     if (nowMs < session.endsAtMs && (await session.isValid)) return session.principal;
     this.end(id);

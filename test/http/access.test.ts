@@ -11,6 +11,7 @@ import { realClock } from "../../src/host/clock.ts";
 import { realHost } from "../../src/host/host.ts";
 import { httpApp } from "../../src/http/app.ts";
 import { Clients } from "../../src/http/clients.ts";
+import { leastDeserving } from "../../src/http/fairness.ts";
 import { serveHttp } from "../../src/http/server.ts";
 import { MemoryKeyValues } from "../../src/metadata/shared/memory-key-values.ts";
 import { Errors } from "../../src/protocol/errors.ts";
@@ -90,7 +91,82 @@ describe("without authentication", () => {
   });
 });
 
+describe("one client and the others", () => {
+  const HEALTH = "GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n";
+  const dial = (port) => {
+    const socket = connect(port, "127.0.0.1").on("error", () => {});
+    onTestFinished(() => void socket.destroy());
+    return socket;
+  };
+
+  test("a health check needs no Host, and nothing else is served without one", async () => {
+    const { port } = await start();
+    for (const [path, status] of [
+      ["/healthz", 200],
+      ["/api/topics", 403],
+    ]) {
+      const socket = dial(port);
+      socket.write(`GET ${path} HTTP/1.0\r\n\r\n`);
+      expect(await text(socket)).toContain(`HTTP/1.1 ${status} `);
+    }
+  });
+
+  test("idle connections give way to a health check", async () => {
+    const { port, ask } = await start();
+    const oldest = dial(port);
+    const closed = once(oldest.resume(), "close");
+    await once(oldest, "connect");
+    for (let count = 1; count < 256; count++) await once(dial(port), "connect");
+    expect((await ask("/healthz")).status).toBe(200);
+    await closed;
+  });
+
+  test("the address with the most connections is the one that gives way", () => {
+    const sockets = ["a", "b", "c", "b"].map((remoteAddress) => ({ remoteAddress }));
+    expect(leastDeserving(sockets)).toBe(sockets[1]);
+  });
+
+  test("a few pipelined requests are answered, and a flood of them closes the connection", async () => {
+    const { port } = await start();
+    const few = dial(port);
+    few.write(HEALTH.repeat(9) + HEALTH.replace("Host", "Connection: close\r\nHost"));
+    expect((await text(few)).match(/200 OK/g)).toHaveLength(10);
+    const flood = dial(port).resume();
+    flood.write(HEALTH.repeat(100));
+    await new Promise((resolve) => flood.on("close", resolve));
+    expect(flood.bytesRead).toBe(0);
+  });
+
+  test("the password of one who has left is not checked", async () => {
+    const { port, broker, ask } = await start((await siteSettings()).settings);
+    let release;
+    const checks = vi.spyOn(broker.inside.services.authenticator, "checkPassword");
+    checks.mockImplementationOnce(() => new Promise((resolve) => (release = resolve)));
+    const first = ask("/api/session", { headers: basic("bob") });
+    await vi.waitFor(() => expect(checks).toHaveBeenCalled(), 10_000);
+    const leaver = dial(port);
+    await text(
+      leaver.end(`GET /metrics HTTP/1.1\r\nHost: localhost\r\nAuthorization: ${basic("eve").authorization}\r\n\r\n`),
+    );
+    release();
+    await first;
+    expect((await ask("/api/session", { headers: basic("alice") })).status).toBe(200);
+    expect(checks.mock.calls.map(([user]) => user)).toEqual(["bob", "alice"]);
+  });
+});
+
 describe("with SASL", () => {
+  test("a session ends when its token does, with no allowance for clocks", async () => {
+    let skippedMs = 0;
+    const clock = { ...realClock, elapsedMs: () => realClock.elapsedMs() + skippedMs };
+    const { settings, provider } = await siteSettings();
+    const { ask, logInAs } = await start(settings, { clock });
+    const { headers } = await logInAs({ token: provider.token({ exp: Math.floor(Date.now() / 1000) + 100 }) });
+    expect((await ask("/api/session", { headers })).status).toBe(200);
+    skippedMs = 101_000;
+    expect((await ask("/api/session", { headers })).status).toBe(401);
+  });
+
   test("nothing but health and the login page shows, though another listener is open to all", async () => {
     const { settings } = await siteSettings();
     const { ask } = await start({ ...settings, listeners: `PLAINTEXT://127.0.0.1:0,${settings.listeners}` });
@@ -166,6 +242,16 @@ describe("with TLS", () => {
     expect(await text(connect(port, "127.0.0.1").end("GET /healthz HTTP/1.1\r\nHost: a\r\n\r\n"))).toMatch(
       /^HTTP\/1.1 200/,
     );
+  });
+
+  test("a certificate is asked for though the first listener asks for none", async () => {
+    const { ask } = await start({
+      ...SSL,
+      listeners: `${SSL.listeners},MUTUAL://127.0.0.1:0`,
+      "listener.security.protocol.map": "SSL:SSL,MUTUAL:SSL",
+      "listener.name.mutual.ssl.client.auth": "required",
+    });
+    expect((await ask("/api/session", { tls: tlsOptions("alice") })).json.principal).toBe(`User:${SUBJECTS.alice}`);
   });
 
   test("a password from another machine must come by HTTPS", async () => {
