@@ -100,7 +100,7 @@ export class Broker {
         isOutdated: outdated !== undefined,
       });
       await outdated?.clear();
-      await sasl?.createInitialUsers(world);
+      await sasl?.prepareScram(world);
       const reports = every(host.clock, RECOVERY_REPORT_MS, () =>
         host.logger.info(`Recovering: ${progress.describe() ?? "clearing up"}.`),
       );

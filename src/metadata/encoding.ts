@@ -93,6 +93,7 @@ const writeScramRemoved = stored(25, { user: string, code: int8 }, ({ user, code
   mechanism: scramMechanismOf(code)!,
   credential: null,
 }));
+const writeScramSecret = stored(26, { secret: bytes }, ({ secret }) => ({ type: "scram-secret", secret }));
 const writeTopicDeleted = stored(5, { id: uuid }, ({ id }) => ({ type: "topic-deleted", id }));
 const writeTopicConfigs = stored(6, { id: uuid, settings }, ({ id, settings }) => ({
   type: "configs",
@@ -182,6 +183,8 @@ function writeRecord(writer: Writer, record: MetadataRecord): void {
       const key = { user: record.user, code: scramCode(record.mechanism) };
       return record.credential ? writeScram(writer, { ...key, ...record.credential }) : writeScramRemoved(writer, key);
     }
+    case "scram-secret":
+      return writeScramSecret(writer, record);
     case "broker-removed":
       return writeBrokerRemoved(writer, record);
     case "broker-epochs":

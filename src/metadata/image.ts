@@ -29,7 +29,7 @@ export interface MetadataImage {
   readonly brokers: ReadonlyMap<number, BrokerImage>;
   /** The highest that any broker has had, also one that was removed. */
   readonly lastBrokerEpoch: number;
-  readonly scramUsers: Pick<ScramUsers, "count" | "names" | "of">;
+  readonly scramUsers: Pick<ScramUsers, "count" | "names" | "of" | "secret">;
   readonly topicsByName: ReadonlyMap<string, TopicImage>;
   readonly topicsById: ReadonlyMap<Uuid, TopicImage>;
   /** Of all topics together. */
@@ -156,6 +156,9 @@ export class WritableImage implements MetadataImage {
       case "broker":
         this.brokers.set(record.broker.nodeId, record.broker);
         this.lastBrokerEpoch = Math.max(this.lastBrokerEpoch, record.broker.epoch);
+        return undefined;
+      case "scram-secret":
+        this.scramUsers.secret = record.secret;
         return undefined;
       case "scram-credential":
         return this.scramUsers.apply(record);

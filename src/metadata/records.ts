@@ -1,6 +1,6 @@
 import type { Uuid } from "../base/uuid.ts";
 import type { Acl } from "../protocol/acls.ts";
-import type { ScramRecord } from "./scram-users.ts";
+import type { ScramRecord, ScramSecretRecord } from "./scram-users.ts";
 import type { QuotaRecord } from "../security/quotas/book.ts";
 import type { TierRecord } from "./tiers/records.ts";
 
@@ -84,6 +84,7 @@ export type ConfigResource =
 export type MetadataRecord =
   | { type: "cluster"; clusterId: string }
   | ScramRecord
+  | ScramSecretRecord
   | { type: "broker"; broker: BrokerImage }
   | { type: "broker-removed"; nodeId: number }
   /** No later registration gets an epoch at or below this one. */

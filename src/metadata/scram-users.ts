@@ -1,3 +1,4 @@
+import { NO_BYTES } from "../base/bytes.ts";
 import { entryOf } from "../base/maps.ts";
 import type { ScramMechanism } from "../security/sasl/mechanisms.ts";
 import type { ScramCredential } from "../security/sasl/scram.ts";
@@ -10,8 +11,16 @@ export interface ScramRecord {
   readonly credential: ScramCredential | null;
 }
 
+/** Random, and written once. Every broker makes up the same salt from it for a user who does not exist. */
+export interface ScramSecretRecord {
+  readonly type: "scram-secret";
+  readonly secret: Buffer;
+}
+
 /** The image's SCRAM credentials. A user exists while it has one. */
 export class ScramUsers {
+  /** Empty until a broker with SCRAM has started. */
+  secret: Buffer = NO_BYTES;
   readonly #users = new Map<string, Map<ScramMechanism, ScramCredential>>();
 
   get count(): number {
@@ -34,10 +43,12 @@ export class ScramUsers {
   }
 
   clear(): void {
+    this.secret = NO_BYTES;
     this.#users.clear();
   }
 
-  *snapshot(): Generator<ScramRecord> {
+  *snapshot(): Generator<ScramRecord | ScramSecretRecord> {
+    if (this.secret.length > 0) yield { type: "scram-secret", secret: this.secret };
     for (const [user, credentials] of this.#users) {
       for (const [mechanism, credential] of credentials)
         yield { type: "scram-credential", user, mechanism, credential };

@@ -44,7 +44,10 @@ export async function fuzzSasl(random: Random): Promise<number> {
   const [salt, iterations] = [random.bytes(16), 4096];
   const saltedPassword = await saltPassword(SCRAM, "secret", salt, iterations);
   const credential = credentialOf(SCRAM, { salt, iterations, saltedPassword });
-  const scram = scramVerifier(host, SCRAM, (user) => (user === "ada" ? credential : undefined));
+  const scram = scramVerifier(host, SCRAM, {
+    find: (user) => (user === "ada" ? credential : undefined),
+    secret: () => salt,
+  });
   const logins = ["secret", "wrong"].map((password) => scramLogin(host, SCRAM, "ada", password));
   const plain = plainVerifier(new Map([["ada", "secret"]]));
   const { verifier: bearer, token, signed } = bearerOf();

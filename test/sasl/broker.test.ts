@@ -58,6 +58,25 @@ test("a failure is held back, and says the same of a wrong password and an unkno
   expect(await logIn(await open(), "PLAIN", plainToken("mallory"))).toEqual(wrong);
 });
 
+test("SCRAM does not tell whether a user exists, not even across a restart", async () => {
+  const attempt = async ({ open }, user: string) => {
+    const client = await open();
+    const challenge = String((await logIn(client, "SCRAM-SHA-256", scramFirst(user))).authBytes);
+    const verdict = await sendToken(client, scramFinal(user, "wrong", challenge));
+    return { recipe: challenge.replace(/^r=[^,]+,/, ""), verdict };
+  };
+  const dataDir = temporaryFolder();
+  const site = await startSite(initialUser("sam"), dataDir);
+  const [real, absent, other] = await Promise.all(["sam", "tom", "tim"].map((user) => attempt(site, user)));
+  expect(absent.verdict).toEqual(real.verdict);
+  expect(absent.verdict.error).toBe(Errors.SASL_AUTHENTICATION_FAILED);
+  for (const { recipe } of [real, absent]) expect(recipe).toMatch(/^s=[\w+/]{32},i=4096$/);
+  expect(other.recipe).not.toBe(absent.recipe);
+  await site.broker.stop();
+  expect(await attempt(await startSite({}, dataDir), "tom")).toEqual(absent);
+  expect((await attempt(await startSite(), "tom")).recipe).not.toBe(absent.recipe);
+});
+
 test("a session with no end can be renewed too, and a failed renewal ends it", async () => {
   const client = await (await startSite()).open();
   for (let i = 0; i < 3; i++) expect(await logIn(client, "PLAIN", plainToken("alice"))).toMatchObject({ error: 0 });
@@ -110,6 +129,7 @@ test("the first users are made once, in a file that only its owner reads", async
   const restored = new WritableImage();
   restored.reset(decodeRecords(encodeRecords((metadata.image as WritableImage).snapshot())));
   expect(restored.scramUsers.of("sam")).toEqual(metadata.image.scramUsers.of("sam"));
+  expect(restored.scramUsers.secret).toEqual(metadata.image.scramUsers.secret);
   await first.broker.stop();
   const file = join(dataDir, "metadata/metadata.log");
   expect(statSync(file).mode & 0o777).toBe(0o600);

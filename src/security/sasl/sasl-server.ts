@@ -7,7 +7,7 @@ import type { Authenticator, Identity } from "./identity.ts";
 import { KeySet } from "./key-set.ts";
 import { plainVerifier } from "./plain-verifier.ts";
 import { type GateRules, type Offer, SaslGate } from "./sasl-gate.ts";
-import { type FindCredential, scramVerifier } from "./scram-verifier.ts";
+import { type ScramBook, scramVerifier } from "./scram-verifier.ts";
 import { tokenVerifier } from "./token-verifier.ts";
 import type { Verifier } from "./verifier.ts";
 
@@ -18,12 +18,12 @@ export class SaslServer implements Authenticator {
   readonly #verifiers: Verifier[] = [];
 
   /** Throws `StartError`. */
-  static async open(host: Host, listeners: readonly SaslListener[], find: FindCredential): Promise<SaslServer> {
+  static async open(host: Host, listeners: readonly SaslListener[], book: ScramBook): Promise<SaslServer> {
     const server = new SaslServer(host);
     for (const listener of listeners) {
       const offers = new Map<string, Offer>();
       for (const config of listener.mechanisms) {
-        const verifier = await verifierFor(host, config, find);
+        const verifier = await verifierFor(host, config, book);
         server.#verifiers.push(verifier);
         offers.set(config.name, { verifier, maxSessionMs: config.maxSessionMs });
       }
@@ -58,9 +58,9 @@ export class SaslServer implements Authenticator {
   }
 }
 
-async function verifierFor(host: Host, config: MechanismConfig, find: FindCredential): Promise<Verifier> {
+async function verifierFor(host: Host, config: MechanismConfig, book: ScramBook): Promise<Verifier> {
   if (config.name === "PLAIN") return plainVerifier(config.passwords);
-  if (config.name !== "OAUTHBEARER") return scramVerifier(host, config.name, find);
+  if (config.name !== "OAUTHBEARER") return scramVerifier(host, config.name, book);
   const keys = new KeySet(host, config.keys);
   const place = placeOf(config.keys.url);
   // A missing file is a mistake. A provider that is away must not keep the broker from its other clients.

@@ -23,7 +23,11 @@ import {
   wrongPassword,
 } from "./verifier.ts";
 
-export type FindCredential = (user: string, mechanism: ScramMechanism) => ScramCredential | undefined;
+export interface ScramBook {
+  readonly find: (user: string, mechanism: ScramMechanism) => ScramCredential | undefined;
+  /** The same on every broker and after every restart, and unknown to clients. */
+  readonly secret: () => Buffer;
+}
 
 /** Far more than names and nonces need. It bounds what an exchange under way holds. */
 const MAX_MESSAGE_BYTES = 8192;
@@ -38,16 +42,24 @@ function parse(pattern: RegExp, token: Buffer): (string | undefined)[] {
 export function scramVerifier(
   host: Pick<Host, "randomBytes">,
   mechanism: ScramMechanism,
-  find: FindCredential,
+  { find, secret }: ScramBook,
 ): Verifier {
+  /** A user who does not exist gets a steady salt too, and the same steps, so that a stranger learns no names. */
+  function credentialOrDecoy(user: string): ScramCredential & { readonly isDecoy?: true } {
+    const made = sign(mechanism, secret(), user);
+    const salt = made.subarray(0, SALT_BYTES);
+    return (
+      find(user, mechanism) ?? { salt, iterations: MIN_ITERATIONS, storedKey: made, serverKey: made, isDecoy: true }
+    );
+  }
+
   function examine(token: Buffer): Step {
     const [, actsFor, bare, name, clientNonce, extensions] = parse(CLIENT_FIRST, token);
     const user = name && unescapeName(name);
     if (!user) return refused(mechanism, MALFORMED);
     if (actsFor && actsFor !== name) return refused(mechanism, ACTS_FOR_ANOTHER);
     if (/,tokenauth=true(,|$)/i.test(extensions ?? "")) return refused(mechanism, "it offered a delegation token");
-    const credential = find(user, mechanism);
-    if (credential === undefined) return refused(mechanism, UNKNOWN_USER);
+    const credential = credentialOrDecoy(user);
     const nonce = clientNonce + host.randomBytes(NONCE_BYTES).toString("hex");
     const challenge = `r=${nonce},s=${credential.salt.toString("base64")},i=${credential.iterations}`;
 
@@ -58,11 +70,12 @@ export function scramVerifier(
         return refused(mechanism, MALFORMED);
       }
       // The password may have been changed or removed since the challenge.
-      const current = find(user, mechanism);
-      if (current === undefined) return refused(mechanism, UNKNOWN_USER);
+      const current = credentialOrDecoy(user);
       const transcript = `${bare},${challenge},${unproved}`;
       const clientKey = mask(Buffer.from(proof, "base64"), sign(mechanism, current.storedKey, transcript));
-      if (!isSame(hash(mechanism, clientKey), current.storedKey)) return refused(mechanism, wrongPassword(user));
+      if (!isSame(hash(mechanism, clientKey), current.storedKey) || current.isDecoy) {
+        return refused(mechanism, current.isDecoy ? UNKNOWN_USER : wrongPassword(user));
+      }
       const signature = sign(mechanism, current.serverKey, transcript).toString("base64");
       return { kind: "accepted", token: Buffer.from(`v=${signature}`), identity: { principal: principalOf(user) } };
     };
@@ -72,11 +85,9 @@ export function scramVerifier(
   return {
     examine,
     async checkPassword(user, password) {
-      const credential = find(user, mechanism);
-      // A user who does not exist takes as long as one who does.
-      const { salt, iterations } = credential ?? { salt: Buffer.alloc(SALT_BYTES), iterations: MIN_ITERATIONS };
-      const { storedKey } = keysOf(mechanism, await saltPassword(mechanism, password, salt, iterations));
-      return credential && isSame(storedKey, credential.storedKey) ? { principal: principalOf(user) } : undefined;
+      const { salt, iterations, storedKey, isDecoy } = credentialOrDecoy(user);
+      const keys = keysOf(mechanism, await saltPassword(mechanism, password, salt, iterations));
+      return isSame(keys.storedKey, storedKey) && !isDecoy ? { principal: principalOf(user) } : undefined;
     },
   };
 }

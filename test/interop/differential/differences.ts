@@ -82,8 +82,8 @@ export const differences: readonly Difference[] = [
     ],
   },
   {
-    what: "SASL: a request between the handshake and the last token closes the connection, where Kafka first answers ILLEGAL_SASL_STATE. A login must be done in 10 s. Any session can be renewed, also one with no end.",
-    why: "Nothing but the login is decoded for a stranger, and strangers cannot hold connections.",
+    what: "SASL: a request between the handshake and the last token closes the connection, where Kafka first answers ILLEGAL_SASL_STATE. A login must be done in 10 s. Any session can be renewed, also one with no end. SCRAM refuses an unknown user at the last step, not the first.",
+    why: "Nothing but the login is decoded for a stranger, and strangers can neither hold connections nor test names.",
     cases: [],
   },
   {
