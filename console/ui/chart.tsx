@@ -75,7 +75,12 @@ function optionsFor(
   const axis = { stroke: colour("muted"), font: `11px ${style.fontFamily}`, ticks: { show: false } };
   const lines = Array.from({ length: seriesCount }, (_, index): uPlot.Series => {
     const stroke = colour(`series-${index}`);
-    return { stroke, fill: index === 0 ? colour("series-wash") : undefined, width: 1.5, points: { show: false } };
+    return {
+      stroke,
+      fill: index === 0 ? colour("series-wash") : undefined,
+      width: 1.5,
+      points: { show: false, filter: loneIndices, size: 4, fill: stroke },
+    };
   });
   return {
     width: element.clientWidth,
@@ -117,4 +122,11 @@ function optionsFor(
     ],
     series: [{}, ...lines],
   };
+}
+
+/** A value with no neighbour makes no line, and so is drawn as a dot. */
+function loneIndices({ data }: uPlot, series: number): number[] {
+  const values = data[series] ?? [];
+  const has = (at: number): boolean => (values[at] ?? null) !== null;
+  return [...values.keys()].filter((at) => has(at) && !has(at - 1) && !has(at + 1));
 }

@@ -12,7 +12,7 @@ import { Loaded } from "../../ui/notice.tsx";
 import { GroupState, trendWord } from "./parts.tsx";
 import { Reset } from "./reset.tsx";
 import { Members, Offsets } from "./tables.tsx";
-import { growthPerSecond, track, type Tracked } from "./trend.ts";
+import { track, type Tracked } from "./trend.ts";
 
 const INTERVAL_MS = 2000;
 
@@ -70,11 +70,11 @@ export function GroupPage({ name }: { name: string }): VNode {
 }
 
 function Totals({ group, summary }: { group: GroupDetail; summary: Tracked }): VNode {
-  const growth = growthPerSecond(summary.history);
+  const { growth } = summary;
   const pace = growth
     ? `By ${brief(Math.abs(growth))} records a second`
     : growth === 0
-      ? "No rise or fall of late"
+      ? "No lasting rise or fall"
       : "Watching…";
   const protocol = summary.type === "classic" ? "Classic protocol" : "Consumer protocol";
   return (

@@ -34,7 +34,7 @@ const COLUMNS: Column<Tracked>[] = [
   { title: "Members", class: "number wide-only", order: "members", cell: (it) => grouped(it.members) },
   { title: "Lag", class: "number steady", order: "lag", cell: (it) => count(it.lag) },
   { title: "Behind by", class: "number steady wide-only", cell: (it) => known(it.lagMs, duration) },
-  { title: "Trend", class: "wide-only", cell: (it) => <Trend history={it.history} /> },
+  { title: "Trend", class: "wide-only", cell: (it) => <Trend group={it} /> },
 ];
 
 export function GroupsPage(): VNode {

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { UNKNOWN } from "../../lib/format.ts";
 import { Status } from "../../ui/layout.tsx";
-import { growthPerSecond, type LagPoint } from "./trend.ts";
+import type { Tracked } from "./trend.ts";
 
 export function GroupState({ state }: { state: string }): VNode {
   const tone = state === "Stable" ? "good" : state === "Empty" || state === "Dead" ? "neutral" : "warning";
@@ -12,8 +12,7 @@ export function trendWord(growth: number | undefined): string {
   return growth === undefined ? UNKNOWN : growth > 0 ? "Rising" : growth < 0 ? "Falling" : "Steady";
 }
 
-export function Trend({ history }: { history: readonly LagPoint[] }): VNode {
-  const growth = growthPerSecond(history);
+export function Trend({ group: { history, growth } }: { group: Tracked }): VNode {
   const lags = history.slice(-30).map(({ lag }) => lag);
   const least = growth ? Math.min(...lags) : 0;
   const span = Math.max(...lags) - least || 1;

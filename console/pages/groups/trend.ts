@@ -11,12 +11,18 @@ export interface LagPoint {
 const KEPT_MS = 300_000;
 const TREND_SPAN_MS = 60_000;
 const LEAST_POINTS = 4;
+/** Consumers commit every 5 s by default, so lag as young as this is no sign of falling behind. */
+const KEEPING_UP_MS = 6000;
 
 const histories = new Map<string, readonly LagPoint[]>();
 // The next user may be allowed to see less.
 session.listen(() => histories.clear());
 
-export type Tracked = GroupSummary & { readonly history: readonly LagPoint[] };
+export interface Tracked extends GroupSummary {
+  readonly history: readonly LagPoint[];
+  /** Of the lag, in records a second. */
+  readonly growth: number | undefined;
+}
 
 /** `topic` is the one that the lag was counted in, if not all. */
 export function track(groups: readonly GroupSummary[], topic?: string): Tracked[] {
@@ -28,7 +34,8 @@ export function track(groups: readonly GroupSummary[], topic?: string): Tracked[
     const history = (histories.get(key) ?? []).filter(isKept);
     if (group.lag !== null) history.push({ timeMs, lag: group.lag });
     histories.set(key, history);
-    return { ...group, history };
+    const isKeepingUp = group.lagMs !== null && group.lagMs < KEEPING_UP_MS;
+    return { ...group, history, growth: isKeepingUp ? 0 : growthPerSecond(history) };
   });
 }
 

@@ -4,6 +4,7 @@ import { describe, expect, it, onTestFinished } from "vitest";
 import { string } from "../../../src/client.ts";
 import { REPO_ROOT, run } from "../../support/child.ts";
 import { field, follow, press, rowsOf, soon, textOf, useBrowser } from "./browser.ts";
+import { inspect } from "./inspect.ts";
 import { useSite } from "./site.ts";
 
 const site = useSite();
@@ -41,6 +42,7 @@ describe("the overview", () => {
     const command = await page.locator(".command code").innerText();
     await soon(async () => (await rowsOf(page, "Brokers")).map((row) => row[1])).toEqual(["Up", "Up", "Up"]);
     await textOf(page.getByRole("table", { name: "Brokers" })).toMatch(/Broker \d\sController/);
+    await inspect(page, "first-start");
     await run("sh", ["-c", command.replace("npx tailrace", `"${process.execPath}" dist/cli.cjs`)], { cwd: REPO_ROOT });
     await page.locator(".command").waitFor({ state: "detached" });
 
@@ -346,7 +348,8 @@ it("goes on through the death of a broker, and of its own", async () => {
   await soon(() => rowsOf(orphan, "Topics")).toHaveLength(1);
 
   await site.kill(3);
-  await textOf(orphan.getByRole("status")).toContain("This broker has not answered since");
+  await orphan.getByText("This broker has not answered since").waitFor();
+  await inspect(orphan, "away");
   expect(await rowsOf(orphan, "Topics")).toHaveLength(1);
   await soon(async () => (await rowsOf(overview, "Brokers")).map((row) => row[1])).toEqual(["Up", "Up", "Down"]);
   await textOf(overview.getByRole("region", { name: "Needs attention" })).toMatch(/Broker 3/);
