@@ -9,6 +9,11 @@ export const CHART_SPAN_MS = 300_000;
 const LEAST_SPAN_MS = 30_000;
 const HEIGHT_PX = 150;
 const TIME_STEPS_MS = [5000, 10_000, 15_000, 30_000, 60_000, 120_000, 180_000];
+const VALUE_STEPS = Array.from({ length: 20 }, (_, at) => 10 ** (at - 3)).flatMap((power) => [
+  power,
+  2 * power,
+  5 * power,
+]);
 const HALF_LABEL_PX = 22;
 const CHARACTER_PX = 6.5;
 
@@ -115,9 +120,9 @@ function optionsFor(
         size: (_, labels: string[] | null) => 8 + CHARACTER_PX * Math.max(4, ...(labels ?? []).map((it) => it.length)),
         space: 26,
         grid: { stroke: colour("line"), width: 1 },
-        // A tick that rounds to the one below it stays bare.
-        values: (_, ticks) =>
-          ticks.map(format).map((it, at, all) => (it === all[at - 1] ? "" : it.replace(".0 ", " "))),
+        // A step too fine for the format would give two ticks one label.
+        incrs: VALUE_STEPS.filter((step) => step >= 1 || format(step / 10) !== format(0)),
+        values: (_, ticks) => ticks.map((tick) => format(tick).replace(".0 ", " ")),
       },
     ],
     series: [{}, ...lines],

@@ -34,6 +34,7 @@ export function OverviewPage(): VNode {
 
 function Totals({ cluster }: { cluster: ClusterSummary }): VNode {
   const { brokers, controllerId, offlinePartitions, underReplicatedPartitions } = cluster;
+  const up = brokers.filter(({ state }) => state === "up");
   const directories = brokers.flatMap((it) => it.directories);
   // These two count internal topics as well, which the total does not.
   const replication =
@@ -50,7 +51,7 @@ function Totals({ cluster }: { cluster: ClusterSummary }): VNode {
         label="Brokers up"
         note={controllerId === null ? "No controller" : `Broker ${controllerId} is the controller`}
       >
-        {brokers.filter(({ state }) => state === "up").length} <small>of {brokers.length}</small>
+        {up.length} <small>of {brokers.length}</small>
       </Figure>
       <Figure label="Topics" note="Not counting internal ones">
         {grouped(cluster.topics)}
@@ -61,7 +62,7 @@ function Totals({ cluster }: { cluster: ClusterSummary }): VNode {
       <Figure
         label="On disk"
         note={`In ${plural(
-          sumOf(brokers, (it) => it.replicas),
+          sumOf(up, (it) => it.replicas),
           "replica",
         )}`}
       >
