@@ -98,7 +98,8 @@ function optionsFor(
     scales: {
       x: {
         time: false,
-        range: (_, first, last) => (last ? [Math.min(first, last - LEAST_SPAN_MS), last] : [null, null]),
+        range: (_, first, last) =>
+          last ? [Math.min(first, last - LEAST_SPAN_MS), last] : [Date.now() - LEAST_SPAN_MS, Date.now()],
       },
       y: { range: (_, __, most) => [0, most > 0 ? most * 1.15 : 1] },
     },
