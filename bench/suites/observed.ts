@@ -12,6 +12,9 @@ import { produce, produceTo, type Shape, SHAPES } from "./produce.ts";
 /** A broker goes on sampling after it has been looked at, so a setting that changes nothing gives this one its own process. */
 const OBSERVED: Setup = { name: "Tailrace observed", broker: "tailrace", brokerSettings: { "http.host": "127.0.0.1" } };
 
+/** The warm-up polls this much faster, to compile the code as the first minutes of being observed would. */
+const WARMUP_HASTE = 50;
+
 export const observed: Suite = {
   name: "observed",
   title: "Produce while observed",
@@ -41,17 +44,19 @@ async function run(trial: Trial, topic: Topic, shape: Shape): Promise<Figures> {
   const client = new Client({ bootstrap: topic.server.bootstrap });
   const offsets = topic.partitions.map((partition) => ({ topic: topic.name, partition, offset: 0 }));
   await client.admin.setGroupOffsets("behind", offsets).finally(() => client.close());
-  return produceTo(trial, topic, shape, (send) => (trial.setup === OBSERVED ? whileObserved(topic, send) : send()));
+  return produceTo(trial, topic, shape, (send) =>
+    trial.setup === OBSERVED ? whileObserved(topic, trial.isWarmup ? WARMUP_HASTE : 1, send) : send(),
+  );
 }
 
 /** As a scraper and three of the console's pages at once: the overview, the groups and the topic's partitions. */
-async function whileObserved<T>({ server, name }: Topic, work: () => Promise<T>): Promise<T> {
+async function whileObserved<T>({ server, name }: Topic, haste: number, work: () => Promise<T>): Promise<T> {
   const url = await server.httpUrl!();
   const agent = new Agent({ keepAlive: true });
   const over = new AbortController();
   const poll = async (periodMs: number, pathOf: () => string): Promise<void> => {
     // A run may be shorter than a period. Each poll then comes in the right share of the runs.
-    for (let dueMs = performance.now() + periodMs * Math.random(); ; dueMs += periodMs) {
+    for (let dueMs = performance.now() + (periodMs / haste) * Math.random(); ; dueMs += periodMs / haste) {
       await sleep(Math.max(0, dueMs - performance.now()), undefined, { signal: over.signal }).catch(() => {});
       if (over.signal.aborted) return;
       const [response] = (await once(get(url + pathOf(), { agent }), "response")) as [IncomingMessage];
