@@ -26,10 +26,16 @@ export function httpApp(status: Status): HttpApp {
       running ??= import("./broker-app.ts").then(({ brokerApp }) => brokerApp(inside));
       return (await running).app.fetch(context.req.raw, context.env);
     });
-  // The adapter's stand-in for the global Response fails on HEAD requests. A health check in HTTP/1.0 may name no host.
-  const listener = getRequestListener(app.fetch, { overrideGlobalObjects: false, hostname: "localhost" });
+  // The adapter replaces the global Response with one that needs no stream. Node's own detaches an ArrayBuffer, after
+  // which V8 checks every access to any typed array, for the life of the process: produce is then slower.
+  // A health check in HTTP/1.0 may name no host.
+  const listener = getRequestListener(app.fetch, { hostname: "localhost" });
   return {
-    listener: (request, response) => void listener(request, response),
+    listener(request, response) {
+      // That Response fails on HEAD. Node has noted the method by now, and leaves the body out.
+      if (request.method === "HEAD") request.method = "GET";
+      void listener(request, response);
+    },
     close: async () => (await running)?.close(),
   };
 }
