@@ -10,10 +10,11 @@ import { Copy, neededBytes, roomAt } from "../import/copy.ts";
 import { Findings, ImportError } from "../import/findings.ts";
 import { type Plan, planImport } from "../import/plan.ts";
 import { unlessMissing } from "../log/inspection/file-source.ts";
+import { StoreError } from "../metadata/store.ts";
 import { grouped, plural, size } from "./client/format.ts";
 import { withProgress } from "./client/progress.ts";
 import { sourcesOf } from "./config-sources.ts";
-import { readingDisk } from "./log-output.ts";
+import { readingDisk, say } from "./log-output.ts";
 import type { SettingOptions } from "./server-options.ts";
 import { printable } from "./text.ts";
 
@@ -39,7 +40,8 @@ export async function importKafka(givenPaths: readonly string[], flags: ImportFl
     await run(sources, path, flags);
     return 0;
   } catch (error) {
-    if (!(error instanceof ImportError) && !/^E[A-Z]+$/.test(systemCode(error) ?? "")) throw error;
+    const isPlain = error instanceof ImportError || error instanceof StoreError;
+    if (!isPlain && !/^E[A-Z]+$/.test(systemCode(error) ?? "")) throw error;
     process.stderr.write(`${printable((error as Error).message)}\nNothing was imported.\n`);
     return 1;
   } finally {
@@ -154,8 +156,4 @@ function traceOf(sources: readonly string[]): string {
   return sources
     .flatMap((source) => TELLTALES.map((name) => unlessMissing(() => statSync(join(source, name)).mtimeMs)))
     .join();
-}
-
-function say(line: string): void {
-  process.stdout.write(`${printable(line)}\n`);
 }

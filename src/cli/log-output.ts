@@ -31,3 +31,7 @@ export async function runCommand(command: () => Promise<number>): Promise<number
     return FAILED;
   }
 }
+
+export function say(line: string): void {
+  process.stdout.write(`${printable(line)}\n`);
+}

@@ -9,9 +9,8 @@ import { repair } from "../log/inspection/repair.ts";
 import { dataPathOf, type Target } from "../log/inspection/snapshot.ts";
 import { type Verdict, verify, VerifyProgress } from "../log/inspection/verify.ts";
 import { REPAIR_ADVICE } from "../log/damage/survey.ts";
-import { describeRange, readingDisk, runCommand } from "./log-output.ts";
+import { describeRange, readingDisk, runCommand, say } from "./log-output.ts";
 import { verifyStore } from "./log-verify-remote.ts";
-import { printable } from "./text.ts";
 import { logsPlacedIn } from "./placed-logs.ts";
 
 const PROGRESS_MS = 200;
@@ -103,8 +102,4 @@ function describeFinding({ severity, path, range, reason }: Finding): string {
 
 function count(amount: number, one: string, many = `${one}s`): string {
   return `${amount} ${amount === 1 ? one : many}`;
-}
-
-function say(line: string): void {
-  process.stdout.write(`${printable(line)}\n`);
 }

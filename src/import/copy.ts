@@ -3,7 +3,6 @@ import { dirname, join } from "node:path";
 import { KIB, MIB } from "../base/bytes.ts";
 import { forEachLimited } from "../base/concurrency.ts";
 import type { Disk } from "../base/disk.ts";
-import { replaceFile } from "../base/files.ts";
 import type { Host } from "../base/host.ts";
 import type { LiveConfig } from "../config/live-config.ts";
 import { encodeSavedLog, writeCheckpoint } from "../log/checkpoint/checkpoint-file.ts";
@@ -11,14 +10,14 @@ import type { SavedLog } from "../log/checkpoint/saved-state.ts";
 import { newIdentity } from "../log/directory/data-directory.ts";
 import { partitionDirectoryName } from "../log/names.ts";
 import { metadataFolder } from "../broker/directories.ts";
-import { metadataLogPath } from "../metadata/file-store.ts";
+import { FileMetadataStore } from "../metadata/file-store.ts";
 import { batchSizeOf, producerIdOf } from "../protocol/records/batch.ts";
 import { isCompacted } from "../upkeep/policy.ts";
 import { type Findings, ImportError } from "./findings.ts";
 import { readProducerSnapshot } from "./kafka/producer-snapshot.ts";
 import { describeDamage, readLog } from "./kafka/segments.ts";
 import { LogWriter } from "./log-writer.ts";
-import { metadataFile } from "./metadata-file.ts";
+import { metadataSnapshot } from "./metadata-snapshot.ts";
 import { LANES, type Plan, type PlannedPartition } from "./plan.ts";
 import { leftoversIn, Target } from "./target.ts";
 
@@ -92,9 +91,14 @@ export class Copy {
       this.#options.checkSource();
       await writeCheckpoint(disk, path, 0, encodedLogs);
       disk.makeDirectory(join(path, "journal"));
-      disk.makeDirectory(metadataFolder(path));
-      const file = metadataFile(this.#plan, { identity, path, lastEpochs, lastProducerId: this.#lastProducerId });
-      await replaceFile(disk, metadataLogPath(metadataFolder(path)), [file]);
+      const snapshot = metadataSnapshot(this.#plan, {
+        identity,
+        path,
+        lastEpochs,
+        lastProducerId: this.#lastProducerId,
+      });
+      const store = await FileMetadataStore.open(this.#host, metadataFolder(path));
+      await store.append(0, snapshot).finally(() => store.close());
       await target.commit();
     } catch (error) {
       // The first failure is the one to report, and the next import clears what this leaves.

@@ -13,6 +13,8 @@ import type { PlannedPartition } from "./plan.ts";
 import { SegmentWriter } from "./segment-writer.ts";
 import type { Target } from "./target.ts";
 
+const BLANK_LOG = struct(savedLogCodec.shape).spec.fallback as SavedLog;
+
 /** Writes one partition's files, and works out what a checkpoint says of it. */
 export class LogWriter {
   endOffset: number;
@@ -97,7 +99,7 @@ export class LogWriter {
     this.#epochs.startAt(startOffset);
     this.#epochs.save({ writeDerived: (name, text) => this.#target.writeDerived(this.#folder, name, text) });
     return {
-      ...savedLogDefaults(),
+      ...BLANK_LOG,
       topicId: id.topicId,
       partition: id.partition,
       startOffset,
@@ -152,8 +154,4 @@ export class LogWriter {
     const openAtStart = this.#producers.transactions?.all() ?? [];
     return new SegmentWriter(this.#host.disk, this.#folder, this.endOffset, openAtStart, this.#buffer);
   }
-}
-
-function savedLogDefaults(): SavedLog {
-  return struct(savedLogCodec.shape).spec.fallback as SavedLog;
 }

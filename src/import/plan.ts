@@ -59,6 +59,9 @@ export async function planImport(
   const { clusterId, nodeId, path } = directories[0]!;
   const stranger = directories.find((it) => it.clusterId !== clusterId);
   if (stranger !== undefined) throw new ImportError(`${path} and ${stranger.path} belong to different Kafka clusters.`);
+  const ownId = config.broker["node.id"];
+  if (ownId !== nodeId)
+    findings.note("The broker's node.id changes, unless --config or --override sets it", `from ${nodeId} to ${ownId}`);
   const state = await newestMetadata(disk, directories);
   const records = [
     ...brokerAndGroupSettings(state, nodeId, config, findings),

@@ -48,8 +48,10 @@ export class Replicas {
       else current.push(directory);
     }
     const { leader, isr, elr, lastKnownElr, replicas } = state;
-    const mayBeWhole = isr.length + (elr?.length ?? 0) === 0 ? (lastKnownElr ?? []) : [];
-    const whole = [leader, ...isr, ...(elr ?? []), ...mayBeWhole, ...(replicas.length === 1 ? replicas : [])];
+    // The last leader comes first among those with every committed record, as it may have more.
+    const eligible = [...isr, ...(elr ?? [])];
+    const lastLeaders = (lastKnownElr ?? []).filter((nodeId) => eligible.length === 0 || eligible.includes(nodeId));
+    const whole = [leader, ...lastLeaders, ...eligible, ...(replicas.length === 1 ? replicas : [])];
     const ranked = [...whole, ...replicas].map((nodeId) => current.filter((it) => it.nodeId === nodeId));
     const [best, twin] = ranked.find((found) => found.length > 0) ?? [];
     if (best === undefined) {

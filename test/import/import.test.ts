@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, symlinkSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { crc32 } from "@node-rs/crc32";
 import { describe, expect, onTestFinished, test } from "vitest";
@@ -360,4 +360,12 @@ test("directories that must not be used are refused, and left as they are", asyn
   expect([readdirSync(taken), existsSync(fresh)]).toEqual([["notes-1"], false]);
   expect(await refusal([source, link], fresh)).toBe("");
   expect(await refusal([source], fresh)).toContain("already holds");
+});
+
+test("too little space is found before anything is written", async () => {
+  const [source, dataDir] = [kafkaDirectory(TWO), join(temporary(), "new")];
+  // The file is sparse.
+  truncateSync(join(source, "t-0", named(4)), 2 * realDisk.space(source).totalBytes);
+  expect((await tailraceImport([source], dataDir)).stderr).toMatch(/^The import needs .* free/);
+  expect(existsSync(dataDir)).toBe(false);
 });

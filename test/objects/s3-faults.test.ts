@@ -1,8 +1,12 @@
 import { createHash } from "node:crypto";
+import { once } from "node:events";
+import { createServer } from "node:https";
+import type { AddressInfo } from "node:net";
 import { inspect } from "node:util";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
+import { certificatePath, tlsOptions } from "../support/certificates.ts";
 import { get, LARGE_BYTES, names, never, noise, put } from "./contract.ts";
-import { type Answer, failure, hangUp, KEYS, mockS3, reply } from "./mock.ts";
+import { type Answer, failure, hangUp, KEYS, mockS3, openQuickly, reply } from "./mock.ts";
 
 const content = reply(206, "hello", { "content-range": "bytes 0-4/5" });
 const half: Answer = (response) =>
@@ -67,6 +71,16 @@ test("calls share a connection, also after an error", async () => {
   await put(store, "key", "x");
   await get(store, "key");
   expect(new Set(seen.map(({ port }) => port)).size).toBe(1);
+});
+
+test("a server's certificate must come from a trusted authority", async () => {
+  const server = createServer(tlsOptions("broker"), (_, response) => response.end("hello"));
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => server.close().closeAllConnections());
+  const url = `s3://bucket?endpoint=https://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  await expect(get(await openQuickly(url, KEYS), "key")).rejects.toMatchObject({ fault: "refused" });
+  const trusting = await openQuickly(url, { ...KEYS, AWS_CA_BUNDLE: certificatePath("ca.pem") });
+  expect(String(await get(trusting, "key"))).toBe("hello");
 });
 
 test("a wrong clock is made up for", async () => {

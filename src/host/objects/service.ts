@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { setMaxListeners } from "node:events";
 import type { IncomingMessage } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { MIB } from "../../base/bytes.ts";
@@ -98,6 +99,8 @@ export class Service {
     const { signal, signer, body } = call;
     const { attempts, backoffMs, stallMs } = this.#persistence;
     const deadlineMs = 2 * stallMs + (body?.length ?? 0) / MIN_BYTES_PER_MS + (call.extraMs ?? 0);
+    // Any number of calls may share a signal.
+    setMaxListeners(Infinity, signal);
     for (let attempt = 1, mayMend = true; ; attempt++) {
       signal.throwIfAborted();
       const credentials = signer && (await orAborted(signer.current(), signal));

@@ -167,7 +167,7 @@ public class Migrate {
     }
   }
 
-  /** A segment with each old format and codec, as Kafka's own code builds them. Every third offset is left out. */
+  /** A segment with each old format and codec, as Kafka's own code builds them. It has gaps, as after compaction. */
   static void writeLegacy(Path path) throws Exception {
     var buffer = ByteBuffer.allocate(1 << 20);
     long offset = 0;

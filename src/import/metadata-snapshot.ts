@@ -1,6 +1,5 @@
 import type { Identity } from "../log/directory/data-directory.ts";
 import { encodeRecords } from "../metadata/encoding.ts";
-import { encodeFile } from "../metadata/file-format.ts";
 import { recordsOfTopic, WritableImage } from "../metadata/image.ts";
 import { NO_LEADER, NO_NODES, type PartitionImage } from "../metadata/records.ts";
 import type { Plan, PlannedPartition } from "./plan.ts";
@@ -17,7 +16,7 @@ interface Copied {
 }
 
 /** The metadata of a lone broker that has stopped cleanly, and has the only replica of every partition. */
-export function metadataFile(plan: Plan, { identity, path, lastEpochs, lastProducerId }: Copied): Buffer {
+export function metadataSnapshot(plan: Plan, { identity, path, lastEpochs, lastProducerId }: Copied): Buffer {
   const { clusterId, nodeId, directoryId } = identity;
   const image = new WritableImage();
   const directories = [{ id: directoryId, path, foldsCase: false, offline: false }];
@@ -46,5 +45,5 @@ export function metadataFile(plan: Plan, { identity, path, lastEpochs, lastProdu
       { type: "placement", topicId: id, nodeId, directoryId, partitions: [...partitions.keys()] },
     ]);
   }
-  return encodeFile({ sequence: 1, bytes: encodeRecords(image.snapshot()) }, "lone");
+  return encodeRecords(image.snapshot());
 }
