@@ -45,11 +45,7 @@ export function fuzzBrokers(seed: number, kind: "lone" | "cluster"): Promise<num
     await stage.start();
     const waitingCount = await new Caller(stage).run();
     await world.scheduler.sleep(kind === "lone" ? 60_000 : 10_000);
-    const keptCount = await stage.keptConnections();
-    assert.ok(
-      keptCount <= waitingCount,
-      `${keptCount} closed connections are kept, and ${waitingCount} may still wait`,
-    );
+    await stage.checkConnectionsAreGone(waitingCount);
     await stage.restartAndStop();
     return REQUESTS;
   });

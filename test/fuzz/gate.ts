@@ -63,7 +63,7 @@ export function fuzzGate(seed: number): Promise<number> {
     await Promise.all(Array.from({ length: CONNECTIONS }, converse));
     await scheduler.sleep(60_000);
     assert.ok(servedCount > 0, "Nobody got in, so the round shows nothing");
-    assert.equal(await stage.keptConnections(), 0, "Closed connections are kept");
+    await stage.checkConnectionsAreGone();
     await stage.restartAndStop();
     return CONNECTIONS;
   });

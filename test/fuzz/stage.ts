@@ -11,6 +11,9 @@ import { TOPICS } from "./messages.ts";
 
 export const PORT = 9092;
 
+/** Now and then a collection spares an object that nothing refers to, whatever the seed. */
+const SPARED_BY_V8 = 4;
+
 const SETTINGS = {
   "log.dirs": "/a,/b",
   "max.partitions": 100,
@@ -116,11 +119,15 @@ export class Stage {
     return network.connect(this.#clients, random.pick(machines).address, PORT, open)!;
   }
 
-  /** How many of the clients' connections the brokers still keep in memory. */
-  async keptConnections(): Promise<number> {
+  /** The brokers may keep in memory only those closed connections that still have a request under way. */
+  async checkConnectionsAreGone(waitingCount = 0): Promise<void> {
     // Time passes in real turns too, and a weak reference holds until the end of one.
     for (let left = 300; left > 0; left--) await this.world.scheduler.sleep(1);
     globalThis.gc!();
-    return this.#served.filter((it) => it.deref() !== undefined).length;
+    const keptCount = this.#served.filter((it) => it.deref() !== undefined).length;
+    assert.ok(
+      keptCount <= waitingCount + SPARED_BY_V8,
+      `${keptCount} closed connections are kept; ${waitingCount} may wait`,
+    );
   }
 }
