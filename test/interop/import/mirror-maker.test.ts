@@ -44,14 +44,10 @@ test(
     await from.admin.setGroupOffsets("billing", [{ topic: "orders", partition: 0, offset: 62 }]);
 
     const settings = /```properties\n(.*?)```/s.exec(readFileSync(join(REPO_ROOT, "docs/migrating.md"), "utf8"))![1]!;
-    // Scanning the jars for plug-ins would take most of the test's time.
-    const quicker = "plugin.discovery = service_load\n";
     const path = join(temporary(), "mm2.properties");
     writeFileSync(
       path,
-      (settings + quicker)
-        .replace("kafka.example:9092", kafka.bootstrap)
-        .replace("tailrace.example:9092", broker.bootstrap),
+      settings.replace("kafka.example:9092", kafka.bootstrap).replace("tailrace.example:9092", broker.bootstrap),
     );
     const pom = join(import.meta.dirname, "mirror-maker.pom.xml");
     const main = "org.apache.kafka.connect.mirror.MirrorMaker";
@@ -70,6 +66,7 @@ test(
     await expect.poll(copied, PATIENCE).toEqual(values);
     await mirror.end("SIGKILL");
     expect(await take(to, 40)).toEqual(values.slice(60));
+    expect(mirror.output).not.toContain("ERROR");
     expect((await to.admin.describeConfigs([{ type: "topic", name: "orders" }]))[0]).toContainEqual(
       expect.objectContaining({ name: "retention.ms", value: "987654321" }),
     );
