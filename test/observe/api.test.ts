@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { totalOf } from "../../src/api/observer/groups.ts";
 import { addedUp } from "../../src/http/api/samples.ts";
 import { eventually, loneSite } from "./site.ts";
 
@@ -176,6 +177,31 @@ test("a transaction is listed while it is open, and its marker is no lag in time
   await eventually(async () => expect((await get("/transactions")).total).toBe(0));
   await admin.setGroupOffsets("g", [{ topic: "t", partition: 0, offset: 1 }]);
   expect((await get("/groups")).items).toMatchObject([{ lag: 1, lagMs: 0 }]);
+});
+
+test.each([20, 100])("lag in time is found behind %i markers in a row", async (count) => {
+  const { get, admin, client } = await loneSite();
+  await admin.createTopics([{ name: "t" }]);
+  let written = 0;
+  const write = (_: unknown, n: number) =>
+    client.producer({ transactionalId: `tx${n}` }).transaction(async (transaction) => {
+      await transaction.send({ topic: "t", value: "v" });
+      written++;
+      await eventually(async () => expect(written).toBe(count));
+    });
+  await Promise.all(Array.from({ length: count }, write));
+  await eventually(async () => expect((await get("/topics/t")).records).toBe(2 * count));
+  await client.producer().send({ topic: "t", value: "late", timestampMs: Date.now() - 60_000 });
+  await admin.setGroupOffsets("g", [{ topic: "t", partition: 0, offset: count }]);
+  const [group] = (await get("/groups")).items;
+  expect(group.lag).toBe(count + 1);
+  expect(group.lagMs).toBeGreaterThanOrEqual(60_000);
+});
+
+test("a group that lags by an unknown time is not said to lag by none", () => {
+  const read = { lag: 0, lagMs: 0 };
+  expect(totalOf([read, { lag: 5, lagMs: -1 }])).toEqual({ lag: 5, lagMs: -1, unmeasured: 0 });
+  expect(totalOf([read, { lag: 1, lagMs: 0 }]).lagMs).toBe(0);
 });
 
 test("samples begin at the first look, and show the traffic", async () => {

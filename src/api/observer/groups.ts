@@ -62,5 +62,7 @@ export function totalOf(partitions: readonly PartitionLag[]): LagTotal {
     else total.lag = Math.max(0, total.lag) + lag;
     total.lagMs = Math.max(total.lagMs, lagMs);
   }
+  // Partitions that are read to their ends must not speak for one whose age is unknown.
+  if (total.lagMs === 0 && partitions.some(({ lag, lagMs }) => lag > 0 && lagMs < 0)) total.lagMs = -1;
   return total;
 }

@@ -21,8 +21,8 @@ const NOWHERE: Location = {
   ageMs: -1,
 };
 
-/** So many markers and emptied batches in a row are stepped over in search of a record. */
-const MAX_BATCHES_SKIPPED = 16;
+/** So many markers and emptied batches in a row are stepped over one by one, and any more in strides that double. */
+const SINGLE_STEPS = 64;
 
 export async function locate(
   { host, replicas }: ObservedWorld,
@@ -60,8 +60,10 @@ async function ageAt({ log, remote }: Partition, fromOffset: number): Promise<nu
   if (fromOffset < log.startOffset) return ageOf(remote?.segmentFrom(fromOffset)?.newestAtMs ?? -1);
   const upTo = log.highWatermark;
   let offset = fromOffset;
-  for (let skipped = 0; offset < upTo.offset; skipped++) {
-    if (skipped > MAX_BATCHES_SKIPPED) return -1;
+  let steps = 0;
+  for (; offset < upTo.offset; steps++) {
+    // Compaction leaves long runs of markers. A record further on is younger, but says more than none.
+    if (steps > SINGLE_STEPS) offset += Math.min(2 ** (steps - SINGLE_STEPS), Math.floor((upTo.offset - offset) / 2));
     const segment = log.segments[log.segmentIndexOf(offset)]!;
     const header = await headerAt(segment, offset, endIn(segment, upTo));
     if (header === undefined) offset = log.endOffsetOf(segment.baseOffset);
@@ -73,7 +75,7 @@ async function ageAt({ log, remote }: Partition, fromOffset: number): Promise<nu
       return ageOf(offset <= layout.baseOffsetOf(header) ? firstMs : newestMs);
     }
   }
-  return 0;
+  return steps > SINGLE_STEPS + 1 ? -1 : 0;
 }
 
 async function headerAt(segment: Segment, offset: number, endPosition: number): Promise<Uint8Array | undefined> {
