@@ -10,6 +10,7 @@ import type { LiveConfig } from "../config/live-config.ts";
 import { plainAddress } from "../host/socket.ts";
 import type { Identity } from "../security/sasl/identity.ts";
 import { ANONYMOUS } from "../transport/exchange.ts";
+import type { Session } from "./api/types.ts";
 import { failure, type HttpEnv } from "./context.ts";
 import { certifiedPrincipal } from "./https.ts";
 import { asksForLogin, tlsListenerOf } from "./policy.ts";
@@ -59,7 +60,10 @@ export class Login {
   routes(): Hono<HttpEnv> {
     const tooLarge = (context: Context): Response => failure(context, 413, "TOO_LARGE", "The login is too long.");
     return new Hono<HttpEnv>()
-      .get("/", this.required, (context) => context.json(this.#describe(context.var.asker.principal)))
+      .get("/", this.required, async (context) => {
+        const canLogOut = (await this.#principalOfSession(context)) !== undefined;
+        return context.json(this.#describe(context.var.asker.principal, canLogOut));
+      })
       .post("/", bodyLimit({ maxSize: MAX_LOGIN_BYTES, onError: tooLarge }), (context) => this.#logIn(context))
       .delete("/", (context) => {
         this.#sessions.end(deleteCookie(context, this.#cookieName) ?? "");
@@ -67,8 +71,9 @@ export class Login {
       });
   }
 
-  #describe(principal: string): object {
-    return asksForLogin(this.#config) ? { principal, login: "required" } : { principal: null, login: "none" };
+  #describe(principal: string, canLogOut: boolean): Session {
+    if (asksForLogin(this.#config)) return { principal, login: "required", canLogOut };
+    return { principal: null, login: "none", canLogOut: false };
   }
 
   async #logIn(context: Asked): Promise<Response> {
@@ -81,12 +86,16 @@ export class Login {
     this.#sessions.end(getCookie(context, this.#cookieName) ?? "");
     const options = { httpOnly: true, sameSite: "Strict", secure: isEncrypted(context) } as const;
     setCookie(context, this.#cookieName, this.#sessions.open(identity, credentials), options);
-    return context.json(this.#describe(identity.principal));
+    return context.json(this.#describe(identity.principal, true));
+  }
+
+  async #principalOfSession(context: Asked): Promise<string | undefined> {
+    const id = getCookie(context, this.#cookieName);
+    return id === undefined ? undefined : this.#sessions.principalOf(id);
   }
 
   async #principalOf(context: Asked): Promise<string | undefined> {
-    const id = getCookie(context, this.#cookieName);
-    const ofSession = id === undefined ? undefined : await this.#sessions.principalOf(id);
+    const ofSession = await this.#principalOfSession(context);
     if (ofSession !== undefined) return ofSession;
     const header = context.req.header("authorization");
     if (header === undefined) return certifiedPrincipal(context.env.incoming.socket);

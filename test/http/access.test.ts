@@ -195,7 +195,7 @@ describe("with SASL", () => {
     ]) {
       const { headers, setCookie } = await logInAs(body);
       expect(setCookie).toMatch(/HttpOnly; SameSite=Strict/);
-      expect((await ask("/api/session", { headers })).json).toEqual({ principal, login: "required" });
+      expect((await ask("/api/session", { headers })).json).toEqual({ principal, login: "required", canLogOut: true });
       await ask("/api/session", { method: "DELETE", headers });
       expect((await ask("/api/session", { headers })).status).toBe(401);
     }
@@ -234,7 +234,11 @@ describe("with TLS", () => {
 
   test("a client certificate is the login, and health needs neither it nor TLS", async () => {
     const { ask, port } = await start({ ...SSL, "ssl.client.auth": "requested" });
-    expect((await ask("/api/session", { tls: tlsOptions("alice") })).json.principal).toBe(`User:${SUBJECTS.alice}`);
+    expect((await ask("/api/session", { tls: tlsOptions("alice") })).json).toEqual({
+      principal: `User:${SUBJECTS.alice}`,
+      login: "required",
+      canLogOut: false,
+    });
     expect((await ask("/api/session", { tls: tlsOptions() })).status).toBe(401);
     expect((await ask("/api/session")).status).toBe(401);
     expect(await text(connect(port, "127.0.0.1").end())).toBe("");

@@ -13,6 +13,16 @@ async function readAll(read, query) {
   return texts;
 }
 
+async function readAllBackward(read, query) {
+  const texts = [];
+  for (let from: unknown = "newest"; from;) {
+    const page = await read("t", { ...query, from });
+    texts.unshift(...textsOf(page));
+    from = page.olderCursor && { cursor: page.olderCursor };
+  }
+  return texts;
+}
+
 test("what is produced comes back as it was: text as text, and the rest as base64", async () => {
   const { call, read, admin } = await loneSite();
   await admin.createTopics([{ name: "t", partitions: 2 }]);
@@ -61,8 +71,12 @@ test.each([1, 7, 130])("pages over %i partitions give each match once, from eith
   const newest = await read("t", { from: "newest", limit: 60 });
   expect([textsOf(newest), newest.isCutShort]).toEqual([all.slice(-60), false]);
   expect(textsOf(await read("t", { from: "newest", limit: 5, filter: "räre" }))).toEqual(rare.slice(-5));
+  expect(await readAllBackward(read, { limit: 97 })).toEqual(all);
+  expect(await readAllBackward(read, { limit: 7, filter: "räre" })).toEqual(rare);
+  const second = await read("t", { from: { cursor: newest.olderCursor }, limit: 9 });
+  expect(ordered(await readAll(read, { from: { cursor: second.cursor } }))).toEqual(ordered(all.slice(-60)));
   const none = await read("t", { from: "newest", filter: "absent" });
-  expect(none).toMatchObject({ records: [], isCutShort: false, scanned: 1500 });
+  expect(none).toMatchObject({ records: [], isCutShort: false, scanned: 1500, olderCursor: null });
 });
 
 test("a cursor follows new records, also into new partitions, and dies with its topic", async () => {
@@ -98,6 +112,7 @@ test("records of aborted and open transactions, and deleted ones, are not shown"
   await write(["open"], async () => {
     await eventually(async () => expect(await readAll(read, { from: "oldest", limit: 1 })).toEqual(["a", "b"]));
     expect(textsOf(await read("t", { from: "newest" }))).toEqual(["a", "b"]);
+    expect(await readAllBackward(read, { limit: 1 })).toEqual(["a", "b"]);
   });
 });
 
@@ -111,6 +126,8 @@ test("a search through more than one read may take says so, and goes on with its
   expect(first).toMatchObject({ records: [], isAtEnd: false, isCutShort: true });
   expect(await readAll(read, { from: { cursor: first.cursor }, filter: "needle" })).toEqual(["needle"]);
   expect(await read("t", { from: "newest", filter: "absent" })).toMatchObject({ records: [], isCutShort: true });
+  await producer.send(filler);
+  expect(await readAllBackward(read, { filter: "needle" })).toEqual(["needle"]);
   expect((await read("t", { from: "oldest", whole: true })).records).toHaveLength(3);
 });
 
@@ -130,4 +147,5 @@ test("a huge value is searched across its slices, and masses of headers are only
   expect(records).toMatchObject([{ offset: 0, headers: [], omittedHeaders: 1001 }]);
   const texts = await readAll(read, { from: { offset: 1 }, limit: 1000 });
   expect(texts).toEqual(Array.from({ length: 300 }, (_, i) => String(i)));
+  expect((await readAllBackward(read, { limit: 50 })).slice(1)).toEqual(texts);
 });

@@ -11,6 +11,8 @@ const READS_PER_PAGE = 20;
 export interface View extends Pick<RecordQuery, "partition" | "from" | "filter"> {
   readonly topic: string;
   readonly isFollowing: boolean;
+  /** Where this page begins, if it is not the first. */
+  readonly cursor?: string;
 }
 
 export interface Reading extends RecordPage {
@@ -22,38 +24,51 @@ export interface Reading extends RecordPage {
   readonly isSkipping: boolean;
 }
 
+/** Where the next page begins: from the newest an older one, and otherwise a later one. Null if there is none. */
+export function onwardFrom({ from }: View, { olderCursor, cursor, isAtEnd }: Reading): string | null {
+  return from === "newest" ? olderCursor : isAtEnd ? null : cursor;
+}
+
 /** One more read, on from `last`. */
 export async function readOn(view: View, last: Reading | undefined, signal: AbortSignal): Promise<Reading> {
-  const { topic, partition, filter, isFollowing } = view;
-  const isTail = view.from === "newest";
-  const body: RecordQuery = last
-    ? { from: { cursor: last.cursor }, limit: isTail ? FOLLOWED_RECORDS : PAGE_RECORDS - last.records.length }
-    : { from: view.from, limit: PAGE_RECORDS };
-  const waitMs = last && isFollowing ? FOLLOW_WAIT_MS : undefined;
-  const page = await call(
-    "POST /api/topics/:topic/read",
-    { topic, body: { ...body, partition, filter, waitMs } },
-    signal,
-  );
-  if (isTail && !page.isAtEnd && (!filter || page.records.length === FOLLOWED_RECORDS)) {
-    return { ...(await readOn(view, undefined, signal)), isSkipping: true };
-  }
+  if (last && view.isFollowing) return follow(view, last, signal);
+  const cursor = last ? onwardFrom(view, last)! : view.cursor;
   const earlier = last?.records ?? [];
+  const from = cursor === undefined ? view.from : { cursor };
+  const page = await read(view, { from, limit: PAGE_RECORDS - earlier.length }, signal);
   return {
     ...page,
-    records: isTail
-      ? [...page.records.toReversed(), ...earlier].slice(0, FOLLOWED_RECORDS)
-      : [...earlier, ...page.records],
+    records: [...earlier, ...(view.from === "newest" ? page.records.toReversed() : page.records)],
     scanned: (last?.scanned ?? 0) + page.scanned,
     readsLeft: (last?.readsLeft ?? READS_PER_PAGE) - 1,
-    isCutShort: isTail && last ? last.isCutShort : page.isCutShort,
     isSkipping: false,
   };
+}
+
+async function follow(view: View, last: Reading, signal: AbortSignal): Promise<Reading> {
+  const from = { cursor: last.cursor };
+  const page = await read(view, { from, limit: FOLLOWED_RECORDS, waitMs: FOLLOW_WAIT_MS }, signal);
+  if (!page.isAtEnd && (!view.filter || page.records.length === FOLLOWED_RECORDS)) {
+    return { ...(await readOn(view, undefined, signal)), isSkipping: true };
+  }
+  return {
+    ...last,
+    cursor: page.cursor,
+    unavailable: page.unavailable,
+    records: [...page.records.toReversed(), ...last.records].slice(0, FOLLOWED_RECORDS),
+    scanned: last.scanned + page.scanned,
+    isSkipping: false,
+  };
+}
+
+function read({ topic, partition, filter }: View, query: RecordQuery, signal: AbortSignal): Promise<RecordPage> {
+  return call("POST /api/topics/:topic/read", { topic, body: { ...query, partition, filter } }, signal);
 }
 
 /** How long until the next read, or null if there is to be none. */
 export function pauseAfter(view: View, reading: Reading): number | null {
   if (view.isFollowing) return FOLLOW_PAUSE_MS;
-  const { isAtEnd, records, readsLeft } = reading;
-  return view.from === "newest" || isAtEnd || records.length >= PAGE_RECORDS || readsLeft <= 0 ? null : 0;
+  const { records, readsLeft, isCutShort } = reading;
+  const hasMore = isCutShort && onwardFrom(view, reading) !== null;
+  return hasMore && records.length < PAGE_RECORDS && readsLeft > 0 ? 0 : null;
 }

@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import type { Position, ShownRecord } from "../../../src/http/api/types.ts";
 import { ApiError, call } from "../../lib/api.ts";
 import { bytesOf, hex, readableText } from "../../lib/bytes.ts";
-import { dateTime, grouped } from "../../lib/format.ts";
+import { dateTime, grouped, plural } from "../../lib/format.ts";
 import { usePoll } from "../../lib/poll.ts";
 import { type Closable, Dialog } from "../../ui/dialog.tsx";
 import { Section } from "../../ui/layout.tsx";
@@ -25,7 +25,7 @@ export function RecordDrawer({ position, onClose }: Closable & { position: Posit
   return (
     <Dialog title={`Offset ${grouped(offset)} of partition ${partition}`} shape="drawer" onClose={onClose}>
       <Loaded from={polled}>
-        {({ timestampMs, key, value, headers }) => (
+        {({ timestampMs, key, value, headers, omittedHeaders }) => (
           <>
             <p class="muted">
               {dateTime(timestampMs)} local time · {timestampMs}
@@ -33,6 +33,13 @@ export function RecordDrawer({ position, onClose }: Closable & { position: Posit
             <Payload title="Key" bytes={key} fileName={`${fileName}.key`} />
             <Payload title="Value" bytes={value} fileName={`${fileName}.value`} />
             {headers.length > 0 && <Headers headers={headers} />}
+            {omittedHeaders !== undefined && (
+              <Section title="Headers">
+                <p class="muted">
+                  It has {plural(omittedHeaders, "header")}, with more in them than the console can show.
+                </p>
+              </Section>
+            )}
           </>
         )}
       </Loaded>

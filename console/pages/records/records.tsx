@@ -10,14 +10,14 @@ import { type Column, Table } from "../../ui/table.tsx";
 import { ProduceCommand } from "../topics/first-topic.tsx";
 import { Controls, viewOf } from "./controls.tsx";
 import { Glimpse } from "./payload.tsx";
-import { pauseAfter, type Reading, readOn, type View } from "./reading.ts";
+import { onwardFrom, pauseAfter, type Reading, readOn, type View } from "./reading.ts";
 import { RecordDrawer } from "./record.tsx";
 
 const idOf = ({ partition, offset }: ShownRecord): string => `${partition}-${offset}`;
 
 const COLUMNS: Column<ShownRecord>[] = [
   { title: "Time", class: "muted digits wide-only", cell: (it) => dateTime(it.timestampMs) },
-  { title: "Partition", class: "number wide-only", cell: (it) => it.partition },
+  { title: "Partition", class: "number", cell: (it) => it.partition },
   {
     title: "Offset",
     class: "number",
@@ -56,7 +56,7 @@ export function Records({ topic }: { topic: TopicSummary }): VNode {
 
 function Pages({ view, isEmpty }: { view: View; isEmpty: boolean }): VNode {
   const { query } = usePlace();
-  const cursor = view.from === "newest" ? undefined : query.cursor;
+  const cursor = view.isFollowing ? undefined : query.cursor;
   /** Where the pages before this one began, as far as they were seen here. */
   const earlier = useRef<(string | undefined)[]>([]);
   const turnTo = (next: string | undefined): void => {
@@ -67,7 +67,8 @@ function Pages({ view, isEmpty }: { view: View; isEmpty: boolean }): VNode {
     earlier.current.push(cursor);
     turnTo(next);
   };
-  const paged = cursor === undefined ? view : { ...view, from: { cursor } };
+  const paged = { ...view, cursor };
+  const [back, on] = view.from === "newest" ? ["Newer", "Older"] : ["Earlier", "Later"];
   const polled = usePoll<Reading>(
     (signal, last) => readOn(paged, last, signal),
     [cursor, isEmpty],
@@ -92,17 +93,17 @@ function Pages({ view, isEmpty }: { view: View; isEmpty: boolean }): VNode {
           )}
           <footer class="toolbar">
             <span class="note">{(reading.records.length > 0 || view.filter) && summaryOf(view, reading)}</span>
-            {view.from !== "newest" && (
+            {!view.isFollowing && (
               <div class="row toolbar-end">
                 <button type="button" disabled={cursor === undefined} onClick={() => turnTo(earlier.current.pop())}>
-                  Earlier
+                  {back}
                 </button>
                 <button
                   type="button"
-                  disabled={reading.isAtEnd || reading.cursor === cursor}
-                  onClick={() => goOn(reading.cursor)}
+                  disabled={[null, cursor].includes(onwardFrom(view, reading))}
+                  onClick={() => goOn(onwardFrom(view, reading)!)}
                 >
-                  Later
+                  {on}
                 </button>
               </div>
             )}
@@ -113,11 +114,12 @@ function Pages({ view, isEmpty }: { view: View; isEmpty: boolean }): VNode {
   );
 }
 
-function summaryOf({ from, filter }: View, { records, scanned, isAtEnd, isCutShort, isSkipping }: Reading): string {
+function summaryOf({ from, filter, isFollowing }: View, reading: Reading): string {
+  const { records, scanned, isAtEnd, olderCursor, isSkipping } = reading;
   const shown = `${plural(records.length, "record")}${filter ? ` of ${grouped(scanned)} searched` : ""}`;
   if (from !== "newest") return `${shown}, oldest first${isAtEnd ? ", up to the end" : ""}.`;
   if (isSkipping) return `${shown}, newest first. They come too fast to show them all.`;
-  return `${shown}, newest first.${isCutShort ? " For older ones, start from the oldest or from a time." : ""}`;
+  return `${shown}, newest first${olderCursor === null && !isFollowing ? ", back to the start" : ""}.`;
 }
 
 function whyNone(view: View, reading: Reading): string {

@@ -54,8 +54,8 @@ export const clusterRoutes = new Hono<HttpEnv>().get("/cluster", async (context)
     brokers,
     topics: users.length,
     partitions: sumOf(users, ({ partitions }) => partitions.length),
-    underReplicatedPartitions: sumOf(standings, (it) => it.underReplicated),
-    offlinePartitions: sumOf(standings, (it) => it.offline),
+    underReplicatedPartitions: sumOf(users, (it) => standingOf(it).underReplicated),
+    offlinePartitions: sumOf(users, (it) => standingOf(it).offline),
     concerns: concernsOf(services, {
       brokers,
       reports,

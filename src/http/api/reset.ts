@@ -78,7 +78,7 @@ async function movesOf(
       throw brokerError(Errors.LEADER_NOT_AVAILABLE, `The offsets of ${keyOf(it)} cannot be found`);
     }
     const marks = { start: found.startOffset, end: found.highWatermark, timed: times?.get(it) };
-    moves.push(moveOf(it, before.get(keyOf(it)) ?? null, marks, to));
+    moves.push({ ...moveOf(it, before.get(keyOf(it)) ?? null, marks, to), startOffset: marks.start });
   });
   return moves;
 }

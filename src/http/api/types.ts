@@ -50,6 +50,8 @@ export interface Failure {
 export interface Session {
   principal: string | null;
   login: "none" | "required";
+  /** False if the login is a client certificate or a header, which comes again with each request. */
+  canLogOut: boolean;
 }
 
 export interface PageQuery {
@@ -80,7 +82,7 @@ export interface ClusterSummary {
   /** For the commands that the page shows: `host:port` of a listener for clients. */
   bootstrap: string;
   brokers: Broker[];
-  /** These two leave out the brokers' own topics. */
+  /** These four leave out the brokers' own topics, whose troubles are among the concerns. */
   topics: number;
   partitions: number;
   underReplicatedPartitions: number;
@@ -220,9 +222,12 @@ export interface RecordQuery {
 /** Committed records, oldest first. A read is bounded in time and bytes, so it may give few and not be at the end. */
 export interface RecordPage {
   records: ShownRecord[];
+  /** Goes on after these records. */
   cursor: string;
+  /** Goes on before them, if they were read from "newest" or with such a cursor. Null at the start of the topic. */
+  olderCursor: string | null;
   isAtEnd: boolean;
-  /** The read reached its bounds first, so there may be more matches: from "newest", older ones. */
+  /** The read reached its bounds first, so there may be more matches: going backward, older ones. */
   isCutShort: boolean;
   /** How many records were looked at. */
   scanned: number;
@@ -313,6 +318,8 @@ export interface ResetRequest {
 
 export interface OffsetMove extends Position {
   previous: number | null;
+  /** Of the log. */
+  startOffset: number;
   /** After the move. */
   lag: number;
   /** What was asked for is outside the log, so this is its nearest end. */

@@ -15,9 +15,10 @@ export type Start = v.InferOutput<typeof START>;
 const CURSOR = v.strictObject({
   topicId: v.string(),
   start: START,
+  isBackward: v.boolean(),
   /** The partition that goes first, where not all can be read at once. */
   turn: whole(0),
-  /** By partition, the next offset to look at. Null where `start` has not been looked up yet. */
+  /** By partition, the next offset to look at, or going backward the one after it. Null where `start` has not been looked up yet. */
   offsets: v.custom<(number | null)[]>(
     (it) => Array.isArray(it) && it.every((offset) => offset === null || (Number.isSafeInteger(offset) && offset >= 0)),
   ),
@@ -27,7 +28,8 @@ export type Cursor = v.InferOutput<typeof CURSOR>;
 
 export function cursorAt(topic: TopicImage, from: Start | { cursor: string }): Cursor {
   if (typeof from === "string" || !("cursor" in from)) {
-    return { topicId: topic.id, start: from, turn: 0, offsets: topic.partitions.map(() => null) };
+    const offsets = topic.partitions.map(() => null);
+    return { topicId: topic.id, start: from, isBackward: from === "newest", turn: 0, offsets };
   }
   const cursor = parsed("The cursor", CURSOR, Buffer.from(from.cursor, "base64url"));
   if (cursor.topicId !== topic.id) throw invalidArgument("The cursor is of another topic, or of one that was deleted.");

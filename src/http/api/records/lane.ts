@@ -20,6 +20,8 @@ export class Lane {
   untilOffset: number;
   /** No record that it has yet to look at is taken to come sooner in the scan than this. */
   horizonMs: number | undefined;
+  /** Of the matches that it keeps. */
+  heldHeaders = 0;
   wasRead = false;
   hasFailed = false;
   readonly #startOffset: number;
@@ -27,6 +29,9 @@ export class Lane {
   #windowStart: number;
   #window: DecodedRecord[] = [];
   #windowFirstMs: number | undefined;
+  /** A closed window let older matches go, so they lie between `untilOffset` and the last that it kept. */
+  #hasDropped = false;
+  #isWindowFull = false;
 
   constructor(topic: string, partition: number, startOffset: number, endOffset: number, isBackward: boolean) {
     this.topic = topic;
@@ -52,6 +57,13 @@ export class Lane {
     return this.matches[this.givenCount]?.offset ?? this.fetchOffset;
   }
 
+  /** Going backward, where the next page ends. */
+  get previousEnd(): number {
+    const ungiven = this.matches[this.givenCount];
+    if (ungiven !== undefined) return ungiven.offset + 1;
+    return this.#hasDropped ? this.matches.at(-1)!.offset : this.untilOffset;
+  }
+
   /** A batch comes whole, so a window that begins inside one takes in the rest of it. */
   enterBatch(baseOffset: number): void {
     this.wasRead = true;
@@ -66,7 +78,10 @@ export class Lane {
     else this.horizonMs = record.timestampMs;
     if (!isMatch) return;
     (this.isBackward ? this.#window : this.matches).push(record);
-    if (this.#window.length > 2 * keptCount) this.#window = this.#window.slice(-keptCount);
+    this.heldHeaders += record.headers.length;
+    if (this.#window.length <= keptCount) return;
+    this.heldHeaders -= this.#window.shift()!.headers.length;
+    this.#isWindowFull = true;
   }
 
   /** There is nothing more before that offset. Returns whether it goes on from there. */
@@ -79,6 +94,7 @@ export class Lane {
 
   #closeWindow(): void {
     this.matches.push(...this.#window.splice(0).reverse());
+    this.#hasDropped = this.#isWindowFull;
     this.horizonMs = this.#windowFirstMs ?? this.horizonMs;
     this.#windowFirstMs = undefined;
     this.#windowOffsets *= WINDOW_GROWTH;

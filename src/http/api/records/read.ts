@@ -14,7 +14,7 @@ import { LANES_PER_ROUND, Scan } from "./scan.ts";
 import { shown, weightOf } from "./show.ts";
 
 type Query = Required<Omit<RecordQuery, "partition">> & Pick<RecordQuery, "partition">;
-type Page = Omit<RecordPage, "cursor">;
+type Page = Omit<RecordPage, "cursor" | "olderCursor">;
 
 interface Reading {
   readonly visit: Visit;
@@ -40,15 +40,24 @@ export async function readRecords(
   const partitions = query.partition === undefined ? [...topic.partitions.keys()] : [query.partition];
   const reading = { visit, topic: topic.name, query, signal };
   const untilMs = clock.elapsedMs() + query.waitMs;
-  for (let isBackward = query.from === "newest"; ; isBackward = false) {
+  let olderCursor: string | null = null;
+  for (;;) {
     const bounds = await placeCursor(visit, topic.name, partitions, cursor);
-    const page = await (isBackward ? readBackward(reading, bounds) : readForward(reading, bounds, cursor));
+    let page: Page;
+    if (cursor.isBackward) {
+      const older = { ...cursor, offsets: [...cursor.offsets] };
+      page = await readBackward(reading, bounds, older);
+      const hasOlder = (partition: number): boolean =>
+        !bounds.has(partition) || older.offsets[partition]! > bounds.get(partition)!.startOffset;
+      if (partitions.some(hasOlder)) olderCursor = textOf(older);
+      cursor.isBackward = false;
+    } else page = await readForward(reading, bounds, cursor);
     page.unavailable = partitions
       .filter((it) => !bounds.has(it))
       .concat(page.unavailable)
       .sort((a, b) => a - b);
     const leftMs = untilMs - clock.elapsedMs();
-    if (page.scanned > 0 || !page.isAtEnd || leftMs <= 0) return { ...page, cursor: textOf(cursor) };
+    if (page.scanned > 0 || !page.isAtEnd || leftMs <= 0) return { ...page, cursor: textOf(cursor), olderCursor };
     await sleep(clock, Math.min(leftMs, Math.max(POLL.leastMs, partitions.length * POLL.msPerPartition)), signal);
   }
 }
@@ -80,15 +89,18 @@ async function placeCursor(
   return bounds;
 }
 
-/** The last matches of all partitions. Those whose newest record is too old are never read. */
-async function readBackward(reading: Reading, bounds: ReadonlyMap<number, Location>): Promise<Page> {
+/** Moves the cursor back over what it gives. Partitions whose newest record is too old are never read. */
+async function readBackward(reading: Reading, bounds: ReadonlyMap<number, Location>, cursor: Cursor): Promise<Page> {
+  const { offsets } = cursor;
+  const isAtEnd = [...bounds].every(([partition, { lastStableOffset }]) => offsets[partition]! >= lastStableOffset);
   const lanes = Array.from(bounds, ([partition, { startOffset, lastStableOffset, newestAtMs }]) => {
-    const lane = new Lane(reading.topic, partition, startOffset, lastStableOffset, true);
+    const lane = new Lane(reading.topic, partition, startOffset, Math.min(offsets[partition]!, lastStableOffset), true);
     if (newestAtMs >= 0) lane.horizonMs = newestAtMs;
     return lane;
   });
   const page = await pageFrom(reading, lanes);
-  return { ...page, records: page.records.reverse(), isAtEnd: true };
+  for (const lane of lanes) offsets[lane.partition] = lane.previousEnd;
+  return { ...page, records: page.records.reverse(), isAtEnd };
 }
 
 /** Moves the cursor past what it gives. Partitions take turns if too many have records. */

@@ -136,8 +136,9 @@ export class Scan {
         this.scanned++;
         const verdict = this.#filter.matches(record);
         const isMatch = verdict instanceof Promise ? await verdict : verdict;
-        if (isMatch) this.#heldHeaders += record.headers.length;
+        const heldBefore = lane.heldHeaders;
         lane.look(record, isMatch, this.#limit);
+        this.#heldHeaders += lane.heldHeaders - heldBefore;
       }
       if (++count % RECORDS_PER_LOOK_AT_CLOCK === 0) await this.#pace();
     }
