@@ -65,13 +65,11 @@ export function Frame({ session, children }: Parent & { session: Session }): VNo
           </nav>
           <div class="row bar-end">
             {awayMs === null && !cluster.error && cluster.data && <Health cluster={cluster.data} />}
-            {session.login === "required" && (
-              <>
-                <span class="principal clipped wide-only">{session.principal}</span>
-                <button type="button" class="quiet" onClick={logout.submit}>
-                  Log out
-                </button>
-              </>
+            {session.login === "required" && <span class="principal clipped wide-only">{session.principal}</span>}
+            {session.canLogOut && (
+              <button type="button" class="quiet" onClick={logout.submit}>
+                Log out
+              </button>
             )}
             <IconButton
               icon={isDark ? "sun" : "moon"}

@@ -38,6 +38,13 @@ export function dateTime(timeMs: number): string {
 
 export const timeOfDay = (timeMs: number): string => dateTime(timeMs).slice(11, 19);
 
+/** A name with blanks or unseen characters is quoted and escaped, so that it cannot pass for another. */
+export function spelled(name: string): string {
+  if (/^[^\s\p{C}\p{DI}"]+$/u.test(name)) return name;
+  const escape = (unseen: string): string => `\\u{${unseen.codePointAt(0)!.toString(16)}}`;
+  return JSON.stringify(name).replace(/[^\S ]|[\p{C}\p{DI}]|(?<= ) /gu, escape);
+}
+
 /** Ascending numbers, as "0–3, 7". */
 export function ranges(numbers: readonly number[]): string {
   const runs: [number, number][] = [];

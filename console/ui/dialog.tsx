@@ -1,5 +1,6 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { spelled } from "../lib/format.ts";
 import { Field, useAction } from "./form.tsx";
 import { Icon, IconButton, type IconName } from "./icon.tsx";
 import type { Parent } from "./layout.tsx";
@@ -111,7 +112,13 @@ export function Deletion({ noun, name, children, ...dialog }: DeletionProps): VN
   // A group's name can hold what no field takes or shows.
   const word = /^[!-~]{1,249}$/.test(name) ? name : "delete";
   return (
-    <FormDialog title={`Delete ${name}?`} verb={`Delete ${noun}`} isDangerous isBlocked={typed !== word} {...dialog}>
+    <FormDialog
+      title={`Delete ${spelled(name)}?`}
+      verb={`Delete ${noun}`}
+      isDangerous
+      isBlocked={typed !== word}
+      {...dialog}
+    >
       <p>{children} This cannot be undone.</p>
       <Field label={`Type ${word} to confirm`} value={typed} onValue={setTyped} />
     </FormDialog>

@@ -2,10 +2,11 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { bytesOf, hexDump, readableText } from "../../console/lib/bytes.ts";
-import { dateTime, duration, ranges } from "../../console/lib/format.ts";
+import { dateTime, duration, ranges, spelled } from "../../console/lib/format.ts";
 import { isJsonDocument, layOut } from "../../console/lib/json.ts";
 import { commandLine, quoted } from "../../console/lib/shell.ts";
 import { growthPerSecond } from "../../console/pages/groups/trend.ts";
+import { extended, NO_HISTORY } from "../../console/pages/overview/history.ts";
 import { run } from "../support/child.ts";
 
 const laidOut = (text: string) =>
@@ -73,4 +74,28 @@ it("tells a trend in lag from the saw teeth of commits", () => {
   expect(growth(300, 200, 100, 0)).toBeCloseTo(-50);
   expect(growth(7, 7, 7, 7)).toBe(0);
   expect(growth(0, 40, 80, 0, 40, 80, 0, 40, 80)).toBe(0);
+});
+
+it("spells out a name that could pass for another", () => {
+  expect(["billing", "größe", "billing ", "a  b", "bill\u200bing", "a\u00a0b", "a\nb", ""].map(spelled)).toEqual([
+    "billing",
+    "größe",
+    '"billing "',
+    '"a \\u{20}b"',
+    '"bill\\u{200b}ing"',
+    '"a\\u{a0}b"',
+    '"a\\nb"',
+    '""',
+  ]);
+});
+
+it("mends a chart's dip once the broker that was slow has answered", () => {
+  const reply = (missing: string | null, ...samples: number[][]) => ({
+    missing,
+    samples: samples.map(([timeMs, logBytes]) => ({ timeMs, logBytes })),
+  });
+  const dipped = extended(extended(NO_HISTORY, reply(null, [1000, 9]), 9000), reply("Slow.", [2000, 6]), 9000);
+  expect(dipped).toMatchObject({ wholeUntilMs: 1000, points: [{ logBytes: 9 }, { logBytes: 6 }] });
+  const mended = extended(dipped, reply(null, [2000, 9], [3000, 9]), 9000);
+  expect([mended.wholeUntilMs, mended.points.map((it) => it.logBytes)]).toEqual([3000, [9, 9, 9]]);
 });

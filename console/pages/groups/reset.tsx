@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { GroupSummary, OffsetMove, ResetRequest } from "../../../src/http/api/types.ts";
 import { call } from "../../lib/api.ts";
-import { count, grouped, plural, sumOf } from "../../lib/format.ts";
+import { count, grouped, plural, spelled, sumOf } from "../../lib/format.ts";
 import { refresh } from "../../lib/poll.ts";
 import { type Closable, Dialog } from "../../ui/dialog.tsx";
 import { Choice, Field, useAction } from "../../ui/form.tsx";
@@ -41,7 +41,8 @@ export function Reset({ group, onClose }: Closable & { group: GroupSummary }): V
   const [typed, setTyped] = useState("");
   const [preview, setPreview] = useState<{ asked: string; moves: OffsetMove[] }>();
   const body = { topic: topic || undefined, to: destination(target, typed) };
-  const asked = JSON.stringify(body);
+  // Members may commit until they leave, which outdates what was previewed while they were there.
+  const asked = JSON.stringify([body, group.members > 0]);
   const moves = preview?.asked === asked ? preview.moves : undefined;
   const query = { name: group.name };
 
@@ -61,11 +62,11 @@ export function Reset({ group, onClose }: Closable & { group: GroupSummary }): V
   };
   const amount = { required: true, value: typed, onValue: setTyped };
   return (
-    <Dialog title="Reset offsets" shape="wide" onClose={onClose}>
+    <Dialog title={`Reset offsets of ${spelled(group.name)}`} shape="wide" onClose={onClose}>
       <form class="stack" onSubmit={look.submit}>
         {group.members > 0 && (
           <Notice tone="warning">
-            The group has {plural(group.members, "member")}. You can preview now, and reset once it has none.
+            The group has {plural(group.members, "member")}. Its offsets can be reset once it has none.
           </Notice>
         )}
         <div class="fields">
@@ -103,9 +104,13 @@ export function Reset({ group, onClose }: Closable & { group: GroupSummary }): V
   );
 }
 
+/** Negative going back. Only offsets that are in the log count: what retention took is not skipped by the reset. */
+function recordsPassedBy({ previous, offset, startOffset, lag }: OffsetMove): number {
+  return offset - Math.min(offset + lag, Math.max(startOffset, previous ?? offset));
+}
+
 function Preview({ moves }: { moves: readonly OffsetMove[] }): VNode {
-  const distance = (sign: number): number =>
-    sumOf(moves, (it) => Math.max(0, sign * (it.offset - (it.previous ?? it.offset))));
+  const distance = (sign: number): number => sumOf(moves, (it) => Math.max(0, sign * recordsPassedBy(it)));
   const [back, forward] = [distance(-1), distance(1)];
   const effects = [
     back > 0 && `read ${plural(back, "record")} again`,

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import type { Broker, Sample } from "../../../src/http/api/types.ts";
+import type { Broker } from "../../../src/http/api/types.ts";
 import { call } from "../../lib/api.ts";
 import { duration, rate, size } from "../../lib/format.ts";
 import { amend, usePlace, wholeNumberIn } from "../../lib/place.ts";
@@ -8,20 +8,16 @@ import { Chart, CHART_SPAN_MS } from "../../ui/chart.tsx";
 import { Choice } from "../../ui/form.tsx";
 import { Section } from "../../ui/layout.tsx";
 import { Loaded } from "../../ui/notice.tsx";
+import { extended, type History, NO_HISTORY } from "./history.ts";
 
 const INTERVAL_MS = 2000;
 
 export function Charts({ brokers }: { brokers: readonly Broker[] }): VNode {
   const broker = wholeNumberIn(usePlace().query.broker);
-  const polled = usePoll<{ points: Sample[]; missing: string | null }>(
-    async (signal, { points: last } = { points: [], missing: null }) => {
-      const { samples, missing } = await call(
-        "GET /api/samples",
-        { query: { broker, afterMs: last.at(-1)?.timeMs } },
-        signal,
-      );
-      const all = [...last, ...samples];
-      return { points: all.filter(({ timeMs }) => timeMs >= all.at(-1)!.timeMs - CHART_SPAN_MS), missing };
+  const polled = usePoll<History>(
+    async (signal, last = NO_HISTORY) => {
+      const reply = await call("GET /api/samples", { query: { broker, afterMs: last.wholeUntilMs } }, signal);
+      return extended(last, reply, CHART_SPAN_MS);
     },
     [broker],
     INTERVAL_MS,

@@ -36,12 +36,11 @@ function Totals({ cluster }: { cluster: ClusterSummary }): VNode {
   const { brokers, controllerId, offlinePartitions, underReplicatedPartitions } = cluster;
   const up = brokers.filter(({ state }) => state === "up");
   const directories = brokers.flatMap((it) => it.directories);
-  // These two count internal topics as well, which the total does not.
   const replication =
     offlinePartitions > 0 ? (
-      <span class="critical">{grouped(offlinePartitions)} offline, with internal ones</span>
+      <span class="critical">{grouped(offlinePartitions)} offline</span>
     ) : underReplicatedPartitions > 0 ? (
-      <span class="warning">{grouped(underReplicatedPartitions)} under-replicated, with internal ones</span>
+      <span class="warning">{grouped(underReplicatedPartitions)} under-replicated</span>
     ) : (
       "All in sync"
     );
