@@ -5,6 +5,9 @@ import { type Browser, type BrowserContextOptions, chromium, type Locator, type 
 import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
 
 const PATIENCE_MS = 40_000;
+/** A test that waits for news need not sit out the seconds between a page's polls. */
+const HURRY = "{ const real = setTimeout; setTimeout = (run, ms) => real(run, ms >= 2000 ? ms / 8 : ms); }";
+export const HURRIED = { isHurried: true };
 
 export function useBrowser() {
   let browser: Browser;
@@ -25,9 +28,13 @@ export function useBrowser() {
   });
   afterAll(() => browser?.close());
 
-  return async function open(url: string, options: BrowserContextOptions = {}): Promise<Page> {
+  return async function open(
+    url: string,
+    { isHurried, ...options }: BrowserContextOptions & { isHurried?: boolean } = {},
+  ): Promise<Page> {
     const context = await browser.newContext({ viewport: { width: 1360, height: 900 }, ...options });
     context.setDefaultTimeout(PATIENCE_MS);
+    if (isHurried) await context.addInitScript(HURRY);
     const page = await context.newPage();
     const faults: string[] = [];
     page.on("pageerror", (error) => faults.push(String(error.stack)));

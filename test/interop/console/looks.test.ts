@@ -3,7 +3,7 @@
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { afterAll, beforeAll, it } from "vitest";
-import { press, soon, textOf, useBrowser } from "./browser.ts";
+import { HURRIED, press, soon, textOf, useBrowser } from "./browser.ts";
 import { inspect, SCREENSHOTS } from "./inspect.ts";
 import { openShop } from "./shop.ts";
 import { useSite } from "./site.ts";
@@ -40,7 +40,7 @@ const VIEWS: { name: string; place: string; shows: string; buttons?: string[]; f
 ];
 
 it("draws what has left the disk in the remote tier alone", async () => {
-  const page = await open(site.url("topics/orders"));
+  const page = await open(site.url("topics/orders"), HURRIED);
   const picture = page.getByRole("article", { name: "Partition 0" });
   const leftOf = async (part: string) => (await picture.locator(part).first().boundingBox())!.x;
   await soon(async () => (await leftOf(".local .segment")) - (await leftOf(".remote .segment"))).toBeGreaterThan(10);
@@ -57,7 +57,7 @@ it.each(VIEWS)("$name", async ({ name, place, shows, buttons = [], fillMs = 0 })
 
 it("with a broker down", async () => {
   await site.kill(2);
-  const page = await open(site.url());
+  const page = await open(site.url(), HURRIED);
   await page.getByText("Down", { exact: true }).waitFor({ state: "attached" });
   await inspect(page, "overview-down");
   await page.goto(site.url("topics/orders"));

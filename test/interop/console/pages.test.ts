@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { string } from "../../../src/client.ts";
 import { REPO_ROOT, run } from "../../support/child.ts";
-import { field, follow, press, rowsOf, soon, textOf, useBrowser } from "./browser.ts";
+import { field, follow, HURRIED, press, rowsOf, soon, textOf, useBrowser } from "./browser.ts";
 import { inspect } from "./inspect.ts";
 import { useSite } from "./site.ts";
 
@@ -38,7 +38,7 @@ it("serves the page's own files, and nothing beside them", async () => {
 
 describe("the overview", () => {
   it("shows a first command that works, and then the traffic", async () => {
-    const page = await open(site.url());
+    const page = await open(site.url(), HURRIED);
     const command = await page.locator(".command code").innerText();
     await soon(async () => (await rowsOf(page, "Brokers")).map((row) => row[1])).toEqual(["Up", "Up", "Up"]);
     await textOf(page.getByRole("table", { name: "Brokers" })).toMatch(/Broker \d\sController/);
@@ -165,6 +165,12 @@ describe("records", () => {
     const page = await open(site.url("topics/browsed/records"));
     const values = async () => (await rowsOf(page, "Records")).map((row) => row[4]);
     await soon(async () => (await values()).slice(0, 2)).toEqual(["value 239", "value 238"]);
+    await press(page, "Older");
+    await soon(async () => (await values())[0]).toBe("value 189");
+    await page.reload();
+    await soon(values).toEqual(Array.from({ length: 50 }, (_, n) => `value ${189 - n}`));
+    await press(page, "Newer");
+    await soon(async () => (await values())[0]).toBe("value 239");
 
     await field(page, "Partition").fill("1");
     await field(page, "From").selectOption("offset");
@@ -241,7 +247,7 @@ describe("records", () => {
         headers: { [markup]: markup },
       },
       { topic: "odd", value: bytes },
-      { topic: "odd", key: "", value: null },
+      { topic: "odd", key: "", value: null, headers: Array.from({ length: 1001 }, () => ({ key: "h", value: null })) },
     ]);
     const page = await open(site.url("topics/odd/records"));
     const dialog = page.getByRole("dialog");
@@ -256,6 +262,8 @@ describe("records", () => {
     await textOf(dialog.getByRole("region", { name: "Headers" })).toContain(`${markup}\n${markup}`);
     expect(await page.locator("main img, main b").count()).toBe(0);
 
+    await page.goto(site.url("topics/odd/records?record=0-3"));
+    await textOf(dialog).toContain("1,001 headers");
     await page.goto(site.url("topics/odd/records?record=0-2"));
     await textOf(dialog).toContain("0040  40 41 42 43 44 45 46 47 48 49 4a 4b 4c 4d 4e 4f  @ABCDEFGHIJKLMNO");
     const [download] = await Promise.all([page.waitForEvent("download"), press(dialog, "Download the value")]);
@@ -274,7 +282,7 @@ describe("groups", () => {
     onTestFinished(() => consumer.close());
     await consumer.records()[Symbol.asyncIterator]().next();
 
-    const page = await open(site.url("groups/slow"));
+    const page = await open(site.url("groups/slow"), HURRIED);
     await soon(async () => (await rowsOf(page, "Members")).map((row) => row.slice(0, 2))).toEqual([
       ["tailrace", "lagging 0–1"],
     ]);
@@ -321,9 +329,21 @@ describe("groups", () => {
   });
 });
 
+it("does not count what retention took among the records that a reset skips", async () => {
+  const { admin } = site.client;
+  await fill("trimmed", 20);
+  await admin.setGroupOffsets("stale", [{ topic: "trimmed", partition: 0, offset: 2 }]);
+  await admin.deleteRecords([{ topic: "trimmed", partition: 0, offset: 15 }]);
+  const page = await open(site.url("groups/stale"));
+  await press(page, "Reset offsets");
+  await field(page, "Move").selectOption("latest");
+  await press(page, "Preview");
+  await textOf(page.getByRole("dialog", { name: "Reset offsets of stale" })).toContain("would skip 5 records");
+});
+
 it("lists a transaction for as long as it is open", async () => {
   await fill("ledger", 1);
-  const page = await open(site.url("transactions"));
+  const page = await open(site.url("transactions"), HURRIED);
   await site.client.producer({ transactionalId: "books" }).transaction(async (tx) => {
     await tx.send({ topic: "ledger", value: "debit" });
     await soon(async () => (await rowsOf(page, "Open transactions"))[0]?.slice(0, 3)).toEqual([
@@ -338,10 +358,10 @@ it("lists a transaction for as long as it is open", async () => {
 it("goes on through the death of a broker, and of its own", async () => {
   const producer = await fill("lasting", 3, 3);
   const [overview, pictures, records, orphan] = await Promise.all([
-    open(site.url()),
-    open(site.url("topics/lasting")),
+    open(site.url(), HURRIED),
+    open(site.url("topics/lasting"), HURRIED),
     open(site.url("topics/lasting/records?follow=true")),
-    open(site.url("topics?search=lasting", 3)),
+    open(site.url("topics?search=lasting", 3), HURRIED),
   ]);
   const values = async () => (await rowsOf(records, "Records")).map((row) => row[4]).sort();
   await soon(values).toHaveLength(3);
