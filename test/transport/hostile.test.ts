@@ -119,7 +119,10 @@ describe.runIf(isLinux).each(["PLAINTEXT", "SSL"])("on %s", { timeout: 400_000 }
     expect(await growthUnder(trickle)).toBeLessThan(protocol === "SSL" ? 250 : 100);
   });
 
-  test.each(COMPRESSIONS.slice(1))("%s batches that inflate to 250 MiB, and past the limit", async (compression) => {
+  // Batches are opened in the same way whichever way they came.
+  const compressions = protocol === "SSL" ? ["zstd"] : COMPRESSIONS.slice(1);
+
+  test.each(compressions)("%s batches that inflate to 250 MiB, and past the limit", async (compression) => {
     // Snappy and lz4 declare their sizes, and so are refused with no work.
     const sizesMib = compression === "gzip" || compression === "zstd" ? [250, 250, 250, 260] : [250, 250, 250];
     const batches = sizesMib.map((sizeMib) => inflatingBatch(compression, sizeMib * MIB));
