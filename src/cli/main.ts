@@ -2,7 +2,18 @@
 import { Command } from "commander";
 import { createRequire } from "node:module";
 
-const CLIENT_ONLY = ["topics", "produce", "consume", "groups", "configs", "users", "acls", "log-dirs", "perf"];
+const CLIENT_ONLY = [
+  "topics",
+  "produce",
+  "consume",
+  "groups",
+  "configs",
+  "users",
+  "acls",
+  "quotas",
+  "log-dirs",
+  "perf",
+];
 
 const load = createRequire(import.meta.url);
 const { version, description } = load("tailrace/package.json") as Record<string, string>;
