@@ -1,6 +1,8 @@
 import { applyEdits, changesBetween, checkEdits, type Edit } from "../config/alter.ts";
 import { BROKER_SETTINGS } from "../config/broker-settings.ts";
 import { checkDynamic, unenforcedBrokerSettings } from "../config/check.ts";
+import { prefixed } from "../config/listener-settings.ts";
+import { checkLetsIn } from "../config/quota-settings.ts";
 import { checkGroup, GROUP_SETTINGS } from "../config/group-configs.ts";
 import { NO_SETTINGS } from "../config/layers.ts";
 import { checkBrokerName, NO_GROUP_ID, unservedResourceType } from "../config/resources.ts";
@@ -112,7 +114,9 @@ function decide(alteration: Alteration, mode: Mode, image: MetadataImage, { conf
   const before = image.brokerConfigs(resource.nodeId);
   const after = applyEdits(base(before), edits, BROKER_SETTINGS);
   if (after instanceof Refusal) return after;
-  return checkDynamic(after) ?? { type: "configs", resource, changes: changesBetween(before, after) };
+  const refusal =
+    checkDynamic(after) ?? checkLetsIn(after, prefixed(config.interBrokerListener.name, "max.connections"));
+  return refusal ?? { type: "configs", resource, changes: changesBetween(before, after) };
 }
 
 /** Keys are read and tried before their settings are stored. */

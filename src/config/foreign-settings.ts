@@ -45,7 +45,6 @@ export const IDLE_DYNAMIC_SETTINGS: ReadonlyMap<string, ValueType> = new Map<str
   Object.entries({
     "background.threads": int(1),
     "log.cleaner.io.buffer.load.factor": double(0),
-    "max.connection.creation.rate": int(0),
     "num.io.threads": int(1),
     "num.network.threads": int(1),
     "num.recovery.threads.per.data.dir": int(1),

@@ -67,7 +67,7 @@ export const UNBUILT_NAMES = `
   group.streams.task.offset.interval.ms group.streams.topology.description.plugin.class
   leader.imbalance.per.broker.percentage
   log.cleaner.io.buffer.load.factor
-  log.message.timestamp.difference.max.ms max.connection.creation.rate
+  log.message.timestamp.difference.max.ms
   num.replica.alter.log.dirs.threads
   offsets.commit.required.acks offsets.load.buffer.size
   offsets.topic.compression.codec

@@ -38,6 +38,12 @@ export const QUOTA_TABLE = {
     "Addresses that have a limit of their own in place of max.connections.per.ip.",
     { dynamic: true },
   ),
+  "max.connection.creation.rate": honoured(
+    count,
+    INT32_MAX,
+    "The most new connections a second, and at least 1. With a listener's prefix, it is a further limit for that listener.",
+    { dynamic: true, perListener: true },
+  ),
   "quota.window.num": honoured(
     int(1),
     11,
@@ -52,11 +58,18 @@ export const QUOTA_TABLE = {
 
 /** A stored limit that lets nobody in could never be taken back. */
 export function checkLockout(settings: SettingTexts): Refusal | undefined {
-  if (count.parse(settings.get("max.connections.per.ip") ?? "") !== 0) return undefined;
+  const shutOut = checkLetsIn(settings, "max.connections");
+  if (shutOut !== undefined || count.parse(settings.get("max.connections.per.ip") ?? "") !== 0) return shutOut;
   const overrides = countsByAddress.parse(settings.get("max.connections.per.ip.overrides") ?? "");
   if ([...(overrides?.values() ?? [])].some((most) => most > 0)) return undefined;
   return new Refusal(
     Errors.INVALID_REQUEST,
     "max.connections.per.ip can be 0 only beside max.connections.per.ip.overrides that let some address in.",
   );
+}
+
+/** For a limit on connections that must leave a way in. */
+export function checkLetsIn(settings: SettingTexts, name: string): Refusal | undefined {
+  if (count.parse(settings.get(name) ?? "") !== 0) return undefined;
+  return new Refusal(Errors.INVALID_REQUEST, `${name} cannot be stored as 0: nobody could connect to change it back.`);
 }

@@ -1,7 +1,6 @@
 import type { Logger } from "../base/logger.ts";
 import { tally } from "../base/maps.ts";
-import { QuotaKey } from "../protocol/quotas.ts";
-import type { Origin } from "./exchange.ts";
+import type { Place } from "./exchange.ts";
 import type { Throttler } from "./throttler.ts";
 
 /** Under Kafka's names. They are read again at each use, since they can change. */
@@ -16,8 +15,6 @@ export interface AdmissionConfig {
   readonly interBrokerListener: { readonly name: string };
   listenerValue(listenerName: string, setting: "max.connections"): number | undefined;
 }
-
-export type Place = Pick<Origin, "listenerName" | "remoteHost">;
 
 /** Counts the open connections against the limits on their number. */
 export class Admissions {
@@ -46,8 +43,7 @@ export class Admissions {
   /** Counts the connection in, or returns false. */
   admit(place: Place, throttler: Throttler | undefined): boolean {
     const { remoteHost, listenerName } = place;
-    const isTooSoon = (): boolean => !this.isProtected(listenerName) && throttler?.admits(remoteHost) === false;
-    const limit = this.#limitReached(place) ?? (isTooSoon() ? QuotaKey.CONNECTIONS : undefined);
+    const limit = this.#limitReached(place) ?? throttler?.countConnection(place, this.isProtected(listenerName));
     if (limit === undefined) {
       this.#tally(place, 1);
       return true;

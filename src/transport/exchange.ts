@@ -16,6 +16,9 @@ export interface Origin {
   isAuthenticated: boolean;
 }
 
+/** What the limits on connections go by. */
+export type Place = Pick<Origin, "listenerName" | "remoteHost">;
+
 /** One request and its reply. Exactly one of `respond`, `skipReply` and `hangUp` ends it. */
 export interface Exchange<Response> {
   readonly version: number;

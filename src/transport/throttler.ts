@@ -1,5 +1,5 @@
 import type { Api } from "../protocol/api.ts";
-import type { Origin } from "./exchange.ts";
+import type { Origin, Place } from "./exchange.ts";
 import type { Mute } from "./mute.ts";
 
 /** What a throttler sees of a request's exchange. */
@@ -25,8 +25,8 @@ export interface Tab {
 
 /** Holds connections and requests to their quotas. */
 export interface Throttler {
-  /** Counts a new connection, or returns false if its address has made too many lately. */
-  admits(address: string): boolean;
+  /** Counts a new connection, or names the rate that it would exceed. Only its listener's applies to a protected one. */
+  countConnection(place: Place, isProtected: boolean): string | undefined;
   /** False while no request can be subject to a quota. */
   readonly isActive: boolean;
   /** Called before the request is served, which it may narrow. Returns undefined if it is exempt. */

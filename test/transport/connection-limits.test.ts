@@ -7,7 +7,7 @@ import { Operation } from "../../src/protocol/config-codes.ts";
 import { Errors } from "../../src/protocol/errors.ts";
 import { ApiVersions } from "../../src/protocol/messages/api-versions.ts";
 import { IncrementalAlterConfigs } from "../../src/protocol/messages/incremental-alter-configs.ts";
-import { onSite } from "../quotas/rig.ts";
+import { onSite, setQuotas } from "../quotas/rig.ts";
 import { tlsOptions, tlsSettings } from "../support/certificates.ts";
 import { splitAddress, WireClient } from "../support/wire-client.ts";
 
@@ -74,6 +74,29 @@ test("at max.connections another broker gets in, in place of the client that has
       false,
       false,
     ]);
+  }));
+
+test("a limit that would let nobody in to take it back is not stored", () =>
+  onSite(TWO_LISTENERS, async (site) => {
+    await alter(site, "max.connections", "0", Errors.INVALID_REQUEST);
+    await alter(site, "listener.name.internal.max.connections", "0", Errors.INVALID_REQUEST);
+    await alter(site, "listener.name.client.max.connections", "0");
+  }));
+
+test("max.connection.creation.rate holds for the broker and for a listener, and spares other brokers", () =>
+  onSite({ ...TWO_LISTENERS, "quota.window.num": 2, "max.connection.creation.rate": 6 }, async (site) => {
+    const from = async (address: string, port?: number) =>
+      (await servedOf(20, () => site.connectFrom(address, port))).length;
+    await setQuotas(site.client, { ip: "127.0.0.50" }, { connection_creation_rate: 2 });
+    await site.world.scheduler.sleep(1000);
+    expect([await from("127.0.0.50"), await from("127.0.0.51"), await from("127.0.0.50", INTERNAL_PORT)]).toEqual([
+      2, 4, 20,
+    ]);
+    await alter(site, "listener.name.internal.max.connection.creation.rate", "3");
+    await alter(site, "max.connection.creation.rate", "0");
+    await site.world.scheduler.sleep(2000);
+    expect([await from("127.0.0.51"), await from("127.0.0.51", INTERNAL_PORT)]).toEqual([1, 3]);
+    expect(site.logged("warn").join()).toMatch(/16 connections were refused by max.connection.creation.rate/);
   }));
 
 test("a host name among the overrides stops the start", () => {

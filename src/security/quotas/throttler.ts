@@ -1,4 +1,6 @@
+import { INT32_MAX } from "../../base/bytes.ts";
 import type { Clock } from "../../base/clock.ts";
+import { prefixed } from "../../config/listener-settings.ts";
 import type { LiveConfig } from "../../config/live-config.ts";
 import type { RequestOf, ResponseOf } from "../../protocol/api.ts";
 import { Errors } from "../../protocol/errors.ts";
@@ -7,7 +9,7 @@ import { Produce } from "../../protocol/messages/produce.ts";
 import { SaslAuthenticate } from "../../protocol/messages/sasl-authenticate.ts";
 import { SaslHandshake } from "../../protocol/messages/sasl-handshake.ts";
 import { QuotaKey } from "../../protocol/quotas.ts";
-import type { Origin } from "../../transport/exchange.ts";
+import type { Origin, Place } from "../../transport/exchange.ts";
 import type { Mute } from "../../transport/mute.ts";
 import type { Throttler, Throttled, Tab } from "../../transport/throttler.ts";
 import { type Account, Accounts } from "./accounts.ts";
@@ -17,10 +19,11 @@ import type { Limit, Quotas } from "./book.ts";
 const MAX_THROTTLE_MS = 3_600_000;
 /** `request_percentage` is in hundredths of one thread's time. */
 const PERCENT_SECONDS_PER_MS = 0.1;
+const CREATION_RATE = "max.connection.creation.rate";
 
 export interface ThrottlerWorld {
   readonly clock: Clock;
-  readonly config: Pick<LiveConfig, "broker">;
+  readonly config: Pick<LiveConfig, "broker" | "listenerValue">;
   readonly quotas: Quotas;
   isFromBroker(request: object, exchange: Throttled): boolean;
 }
@@ -42,14 +45,21 @@ export class QuotaThrottler implements Throttler {
     return this.#world.quotas.limitsClients;
   }
 
-  admits(address: string): boolean {
-    const limit = this.#world.quotas.limitForAddress(QuotaKey.CONNECTIONS, address);
-    if (limit === undefined) return true;
-    const account = this.#account(QuotaKey.CONNECTIONS, limit);
-    const isAdmitted = account.balance >= 1;
-    if (isAdmitted) account.spend(1);
-    else this.throttled[QuotaKey.CONNECTIONS].count++;
-    return isAdmitted;
+  /** One that any rate turns away counts against none, so an address past its own takes nothing from the others. */
+  countConnection({ listenerName, remoteHost }: Place, isProtected: boolean): string | undefined {
+    const { config, quotas } = this.#world;
+    const ofAddress = quotas.limitForAddress(QuotaKey.CONNECTIONS, remoteHost);
+    const ofListener = creationLimit(
+      prefixed(listenerName, CREATION_RATE),
+      config.listenerValue(listenerName, CREATION_RATE),
+    );
+    const ofBroker = creationLimit(CREATION_RATE, config.broker[CREATION_RATE]);
+    const limits = (isProtected ? [ofListener] : [ofAddress, ofListener, ofBroker]).filter((it) => it !== undefined);
+    const reached = limits.find((limit) => this.#account(QuotaKey.CONNECTIONS, limit).balance < 1);
+    if (reached === undefined) for (const limit of limits) this.#account(QuotaKey.CONNECTIONS, limit).spend(1);
+    if (reached === undefined || reached !== ofAddress) return reached?.account;
+    this.throttled[QuotaKey.CONNECTIONS].count++;
+    return QuotaKey.CONNECTIONS;
   }
 
   open(request: object, exchange: Throttled, mute: Mute): Tab | undefined {
@@ -122,6 +132,11 @@ export class QuotaThrottler implements Throttler {
     request.maxBytes = Math.min(request.maxBytes, Math.ceil(allowedBytes));
     return undefined;
   }
+}
+
+/** Its account goes by the setting's name. As in Kafka, one connection a second gets in however low the rate. */
+function creationLimit(setting: string, rate = INT32_MAX): Limit | undefined {
+  return rate === INT32_MAX ? undefined : { value: Math.max(1, rate), account: setting };
 }
 
 function byKey<T>(make: () => T): Record<QuotaKey, T> {
