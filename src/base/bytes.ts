@@ -34,7 +34,7 @@ export function getInt32(bytes: Uint8Array, at: number): number {
   return (bytes[at]! << 24) | (bytes[at + 1]! << 16) | (bytes[at + 2]! << 8) | bytes[at + 3]!;
 }
 
-/** Exact within ±2^53; beyond that, the nearest number. */
+/** Exact within 2^53 of zero; beyond that, the nearest number. */
 export function getInt64(bytes: Uint8Array, at: number): number {
   const high = getInt32(bytes, at);
   const low = getInt32(bytes, at + 4);

@@ -46,7 +46,7 @@ const DOUBTFUL_ANYWHERE: readonly [RegExp, string][] = [
 /** Text that would be valid as it stands, and is almost surely not what was meant. */
 const DOUBTFUL_TEXT: readonly [RegExp, string][] = [
   [/(^|\s)#/, "where the # may or may not begin a comment; put a comment on a line of its own"],
-  [/^["'“‘]/, "and the quotes would be part of it; remove them"],
+  [/^["'\u201c\u2018]/, "and the quotes would be part of it; remove them"],
   [/\$\{/, PLACEHOLDER],
   ...DOUBTFUL_ANYWHERE,
   [/\p{Cc}/u, "since a backslash begins an escape; write / or \\\\ instead"],

@@ -133,3 +133,8 @@ test.each<[string, () => string[] | Promise<string[]>, RegExp]>([
   expect(child.stderr).toMatch(/^.+\n$/);
   expect(child.stdout).not.toMatch(LISTENING);
 });
+
+test("the server's bundle is ASCII, or Node would keep all of its text at two bytes a character", () => {
+  const lines = readFileSync(join(REPO_ROOT, "dist/server-commands.cjs"), "utf8").split("\n");
+  expect(lines.filter((line) => /\P{ASCII}/u.test(line))).toEqual([]);
+});

@@ -13,7 +13,7 @@ export class Cursor {
     return this.at++ + sizeBytes;
   }
 
-  /** A zigzag varint, exact within ±2^53. */
+  /** A zigzag varint, exact within 2^53 of zero. */
   signed(): number {
     const { bytes, at } = this;
     let zigzag = bytes[at]!;

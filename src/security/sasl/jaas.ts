@@ -19,7 +19,8 @@ export function parseJaas(text: string): JaasEntry | string {
     if (match === null) return "has a quote that is not closed, or a value that needs quotes";
     if (match[1] !== undefined) tokens.push(match[1]);
   }
-  if (tokens.some((token) => /^[“”‘’]/.test(token))) return "has typographic quotes; write plain ones";
+  if (tokens.some((token) => /^[\u201c\u201d\u2018\u2019]/.test(token)))
+    return "has typographic quotes; write plain ones";
   const [module = "", flag = ""] = tokens;
   if (!/^[\w.$]+$/.test(module) || !FLAGS.includes(flag.toLowerCase())) {
     return "must begin with a login module's class and the word required";
