@@ -30,6 +30,10 @@ describe("PKCS#12", () => {
     });
   });
 
+  test("a certificate with an RSA-PSS signature comes out as it went in", () => {
+    expect(keyStore(bytes("pss.p12"), STORE_PASSWORD).cert).toBe(text("pss.pem"));
+  });
+
   test.each(["trust.p12", "legacy-trust.p12", "openssl-trust.p12"])("%s gives the authority", (file) => {
     expect(trustStore(bytes(file), STORE_PASSWORD)).toBe(text("ca.pem"));
   });

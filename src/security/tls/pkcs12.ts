@@ -6,6 +6,8 @@ import { messageOf, TlsError } from "../../base/errors.ts";
 
 /** The attribute with which keytool marks a trusted certificate. */
 const TRUSTED_USAGE = "2.16.840.1.113894.746875.1.1";
+/** An ASN.1 tag. */
+const SEQUENCE = 16;
 
 export interface Pkcs12Content {
   readonly keys: KeyObject[];
@@ -25,7 +27,7 @@ export function readPkcs12(bytes: Uint8Array, password: string | undefined, sour
     // What is not RSA is left undecoded, in `asn1`.
     for (const bag of store.safeContents.flatMap(({ safeBags }) => safeBags)) {
       if (bag.type === pki.oids.certBag) {
-        const certificate = new X509Certificate(der(bag.cert ? pki.certificateToAsn1(bag.cert) : bag.asn1));
+        const certificate = new X509Certificate(der(bag.cert ? asIssued(pki.certificateToAsn1(bag.cert)) : bag.asn1));
         content.certificates.push(certificate);
         if ("trustedUsage" in bag.attributes) content.markedAsTrusted.push(certificate);
       } else if (bag.key) content.keys.push(createPrivateKey(pki.privateKeyToPem(bag.key)));
@@ -35,6 +37,13 @@ export function readPkcs12(bytes: Uint8Array, password: string | undefined, sour
     throw new TlsError(`${source} ${problemOf(messageOf(cause), password)}`, { cause });
   }
   return content;
+}
+
+/** The library keeps the signed part as it was, but spells the algorithm beside it anew, and the two must be equal. */
+function asIssued(certificate: Forge.asn1.Asn1): Forge.asn1.Asn1 {
+  const parts = certificate.value as Forge.asn1.Asn1[];
+  parts[1] = (parts[0]!.value as Forge.asn1.Asn1[]).find(({ type }) => Number(type) === SEQUENCE)!;
+  return certificate;
 }
 
 function problemOf(reason: string, password: string | undefined): string {

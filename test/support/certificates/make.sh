@@ -43,6 +43,10 @@ openssl req -config /dev/null -new -key expired.key -subj /CN=broker -addext $LO
   openssl x509 -req -copy_extensions copy -CA ca.pem -CAkey ca.key -days -1 -out expired.pem
 
 for name in broker alice bob; do store $name.p12 $name; done
+# The salt's length is the default, and so is left out of the certificate.
+openssl req -config /dev/null -x509 -key broker.key -days 36500 -subj /CN=pss -out pss.pem \
+  -sigopt rsa_padding_mode:pss -sigopt rsa_pss_saltlen:20
+openssl pkcs12 -export -in pss.pem -inkey broker.key -passout pass:$PASSWORD -out pss.p12
 store legacy.p12 broker -legacy
 openssl pkcs12 -export -nokeys -in ca.pem -passout pass:$PASSWORD -out openssl-trust.p12
 openssl pkcs8 -topk8 -in broker.key -passout pass:$PASSWORD -out encrypted.key
