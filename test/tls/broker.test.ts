@@ -135,6 +135,9 @@ describe("a reload", () => {
     expect(await served()).toEqual([true, false]);
 
     await broker.stop();
+    rmSync(path);
+    await expect(start(settings, dataDir)).rejects.toThrow(`stored at run time for ${location} wins`);
+    writeFileSync(path, identity("renewed"));
     expect(await shownSerial((await start(settings, dataDir)).bootstrap)).toBe(serialOf("renewed"));
   }, 60_000);
 });

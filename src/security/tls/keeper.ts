@@ -3,13 +3,12 @@ import type { Timer } from "../../base/clock.ts";
 import { messageOf, TlsError } from "../../base/errors.ts";
 import type { Host } from "../../base/host.ts";
 import type { ServerTls } from "../../base/tls.ts";
-import type { Layers } from "../../config/layers.ts";
 import { prefixed } from "../../config/listener-settings.ts";
 import { usesTls } from "../../config/listener-syntax.ts";
 import type { LiveConfig } from "../../config/live-config.ts";
 import type { SettingTexts } from "../../config/setting.ts";
 import type { ListenerConfig } from "../../config/static-config.ts";
-import { cannotStart, loadAtStart, readSource, serverTlsFrom, type TlsSource } from "./server-tls.ts";
+import { alteredSettings, cannotStart, loadAtStart, readSource, serverTlsFrom, type TlsSource } from "./server-tls.ts";
 import { openStoresJob } from "./stores.ts";
 import { certificateOf, successionProblem, validityProblem } from "./certificate.ts";
 
@@ -85,7 +84,7 @@ export class TlsKeeper {
     const warn = (problem: string): void => logger.warn(`On the listener ${listener.name}, ${problem}.`);
     await this.#rehearse(listener, tls, tls).catch((cause: unknown) => {
       // Only a running broker can be told to drop such a setting.
-      if (!isSetAtRunTime(layers, listener)) throw cannotStart(listener, cause);
+      if (alteredSettings(layers, listener).length === 0) throw cannotStart(listener, cause);
       warn(messageOf(cause));
     });
     const problem = validityProblem(certificateOf(tls), clock.nowMs());
@@ -147,8 +146,4 @@ export class TlsKeeper {
       throw new TlsError(`brokers could not connect to each other (${messageOf(cause)})`, { cause });
     });
   }
-}
-
-function isSetAtRunTime({ thisBroker }: Layers, { name }: ListenerConfig): boolean {
-  return [...thisBroker.keys()].some((setting) => setting.startsWith(prefixed(name, "ssl.")));
 }

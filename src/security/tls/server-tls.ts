@@ -2,7 +2,7 @@ import { messageOf, StartError, TlsError } from "../../base/errors.ts";
 import type { Host } from "../../base/host.ts";
 import type { OpenTlsAccess, ServerTls } from "../../base/tls.ts";
 import type { Layers } from "../../config/layers.ts";
-import { listenerValue, settingsForListener } from "../../config/listener-settings.ts";
+import { listenerValue, prefixed, settingsForListener } from "../../config/listener-settings.ts";
 import type { ListenerConfig } from "../../config/static-config.ts";
 import { tlsAccessOf } from "../../config/tls-access.ts";
 import { spokenProtocols } from "../../config/tls-settings.ts";
@@ -62,7 +62,7 @@ export async function loadAtStart(
     const source = await readSource(host, layers, listener);
     return { source, tls: await serverTlsFrom(host, source, openStores(source.files)) };
   } catch (cause) {
-    throw cannotStart(listener, cause);
+    throw cannotStart(listener, cause, alteredSettings(layers, listener));
   }
 }
 
@@ -70,6 +70,17 @@ export async function readServerTls(host: Host, layers: Layers, listener: Listen
   return (await loadAtStart(host, layers, listener)).tls;
 }
 
-export function cannotStart({ name }: ListenerConfig, cause: unknown): StartError {
-  return new StartError("INVALID_CONFIG", `The listener ${name} cannot use TLS: ${messageOf(cause)}.`, { cause });
+/** The names of the listener's TLS settings that were stored at run time. */
+export function alteredSettings({ thisBroker }: Layers, { name }: ListenerConfig): string[] {
+  return [...thisBroker.keys()].filter((setting) => setting.startsWith(prefixed(name, "ssl.")));
+}
+
+export function cannotStart({ name }: ListenerConfig, cause: unknown, altered: readonly string[] = []): StartError {
+  const hint =
+    altered.length === 0
+      ? ""
+      : ` What was stored at run time for ${altered.join(", ")} wins over the file, and only a running broker can drop it.`;
+  return new StartError("INVALID_CONFIG", `The listener ${name} cannot use TLS: ${messageOf(cause)}.${hint}`, {
+    cause,
+  });
 }
