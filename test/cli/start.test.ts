@@ -115,7 +115,7 @@ test.each<[string, () => string[] | Promise<string[]>, RegExp]>([
   ["a bad value", () => ["--override", "num.partitions=0"], /num.partitions is "0"/],
   ["an override with no value", () => ["--override", "num.partitions"], /key=value/],
   ["a bad port", () => ["--port", "70000"], /0 to 65535/],
-  ["a TLS listener", () => ["--override", "listeners=SSL://127.0.0.1:0"], /no TLS/],
+  ["a TLS listener", () => ["--override", "listeners=SSL://127.0.0.1:0"], /cannot use TLS: it has no key/],
   ["a port in use", async () => ["--port", `${await takenPort()}`], /in use/],
   ["a chosen HTTP port in use", async () => ["--http-port", `${await takenPort()}`], /HTTP.*in use/],
   [
