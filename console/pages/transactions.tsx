@@ -38,9 +38,9 @@ export function TransactionsPage(): VNode {
     <>
       <Heading title="Transactions" />
       <Loaded from={page}>
-        {({ items, total }) =>
+        {({ items, total, missing }) =>
           total === 0 ? (
-            <Empty title="No transaction is open">
+            <Empty title={missing ? "No transaction is known to be open" : "No transaction is open"}>
               <p>Each shows here from its first record until it has committed or aborted.</p>
             </Empty>
           ) : (

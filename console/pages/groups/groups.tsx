@@ -61,9 +61,11 @@ export function GroupList({ topic }: { topic?: string }): VNode {
         {page.data && <Pager total={page.data.total} />}
       </div>
       <Loaded from={page}>
-        {({ items, total }) =>
+        {({ items, total, missing }) =>
           total > 0 ? (
             <Table label="Groups" rows={items} keyOf={(it) => it.name} columns={COLUMNS} order={query.order} />
+          ) : missing ? (
+            <Empty title="No group was found" />
           ) : query.search ? (
             <Empty title="No group has that in its name" />
           ) : (

@@ -5,7 +5,8 @@ import { Badge, Meter, Section, Status } from "../../ui/layout.tsx";
 import { type Column, Table } from "../../ui/table.tsx";
 
 const STATES = { up: ["good", "Up"], unreachable: ["warning", "Not answering"], down: ["critical", "Down"] } as const;
-const NEARLY_FULL = 0.9;
+/** Where it becomes a concern. */
+const NEARLY_FULL = 0.85;
 
 export function Brokers({ cluster }: { cluster: ClusterSummary }): VNode {
   const columns: Column<Broker>[] = [
@@ -56,7 +57,7 @@ function Disk({ path, isOnline, logBytes, totalBytes, usableBytes }: Directory):
     <div title={`${path}: ${size(logBytes)} of logs`}>
       {isOnline ? (
         <>
-          <Meter label={`Use of ${path}`} share={used} tone={used > NEARLY_FULL ? "warning" : "neutral"} />
+          <Meter label={`Use of ${path}`} share={used} tone={used >= NEARLY_FULL ? "warning" : "neutral"} />
           {known(usableBytes, size)} free
         </>
       ) : (

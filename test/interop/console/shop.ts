@@ -1,6 +1,7 @@
 // A small shop's topics, groups and traffic, for pages that look as they do in use.
 import { setTimeout as sleep } from "node:timers/promises";
 import { Client } from "../../../src/client.ts";
+import { SCREENSHOTS } from "./inspect.ts";
 import type { Site } from "./site.ts";
 
 const TIERED = { "segment.bytes": 1 << 20, "remote.storage.enable": true, "local.retention.bytes": 2 << 20 };
@@ -74,7 +75,7 @@ export async function openShop(site: Site): Promise<() => Promise<void>> {
         ...views,
         { topic: "customers", key: `c${tick}`, value: Buffer.from([0, 0, 0, 0, 42, 0x96, tick % 256, 6, 65, 100, 97]) },
       ]);
-      await sleep(100);
+      await sleep(SCREENSHOTS ? 100 : 500);
     }
   };
   const transact = () =>
