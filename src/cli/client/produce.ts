@@ -76,6 +76,8 @@ async function produce(
   };
   try {
     const input = isStdin ? process.stdin : createReadStream(file, { highWaterMark: READ_BYTES });
+    // A file on standard input stays open after its end, when nothing else would take the failure.
+    input.on("error", () => {});
     // Input may be silent for hours, and a failure must not wait for it.
     for (const signal of [session.signal, upload.failed]) onAbort(signal, () => input.destroy(signal.reason));
     for await (const chunk of chunksOf(input, isStdin ? "Standard input" : file)) {
