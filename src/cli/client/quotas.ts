@@ -93,6 +93,9 @@ async function alter(session: Session, flags: EntityFlags & { set?: Setting[]; u
   if (set.length + unset.length === 0) throw misuse("Say what to change: --set name=value, or --unset name.");
   const change = { entity, set: Object.fromEntries(set), unset };
   await session.admin.alterQuotas([change], session);
+  if (set.length > 0 && flags.user?.startsWith("User:")) {
+    session.note(`This is for the principal User:${flags.user}. Unlike an ACL, a quota names a user without "User:".`);
+  }
   await session.print(change, () => [
     ...set.map(([key, value]) => `Set ${key} to ${value}.`),
     ...unset.map((key) => `Unset ${key}.`),

@@ -19,6 +19,11 @@ it("sets, lists and removes quotas", async () => {
   expect(cells(await ok("quotas list"))).toContainEqual([user, "(default)", "-", "request_percentage", "12.5"]);
 });
 
+it("says that a user is named without its principal's type", async () => {
+  const { stderr } = await attempt(`quotas alter --user User:${unique("u")} --set request_percentage=1`);
+  expect(stderr).toContain('without "User:"');
+});
+
 it.each([
   ["--set request_percentage=1", 2, "whose quotas"],
   ["--user a --unset producer_rate", 2, "must be one of"],
