@@ -8,8 +8,8 @@ interface Internals {
 }
 
 interface Reads {
-  buffer(): Uint8Array;
-  callback(sizeBytes: number): boolean;
+  readonly buffer: () => Uint8Array;
+  readonly callback: (sizeBytes: number) => boolean;
 }
 
 /** Why the other side's certificate does not verify, if it does not. A `tls.Server` asks the same, to set `authorized`. */
