@@ -2,6 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { rmSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
+import { buildBroker } from "./build-broker.js";
 import { buildConsole } from "./build-console.js";
 
 const common = {
@@ -12,6 +13,8 @@ const common = {
   outdir: "dist",
   logLevel: "warning",
 };
+// CommonJS starts the server sooner and in less memory, and serves test runners such as Jest.
+const commonJs = { ...common, format: "cjs", define: { "import.meta.url": "__filename" } };
 
 rmSync("dist", { recursive: true, force: true });
 await Promise.all([
@@ -21,9 +24,9 @@ await Promise.all([
     entryPoints: { index: "src/index.ts", client: "src/client.ts", worker: "src/host/worker.ts" },
     format: "esm",
   }),
-  // CommonJS starts the server sooner and in less memory, and serves test runners such as Jest.
+  buildBroker(commonJs),
   build({
-    ...common,
+    ...commonJs,
     entryPoints: {
       cli: "src/cli/main.ts",
       "server-commands": "src/cli/server-commands.ts",
@@ -32,8 +35,6 @@ await Promise.all([
       index: "src/index.ts",
       client: "src/client.ts",
     },
-    format: "cjs",
-    define: { "import.meta.url": "__filename" },
     outExtension: { ".js": ".cjs" },
   }),
 ]);
