@@ -33,7 +33,11 @@ export class Producer {
   ): Promise<Producer> {
     const streams = chunks(topic.partitions, topic.partitions.length / shape.connections).map(async (share) => {
       const frames = chunks(share, shape.batchesPerRequest).map((some, id) => produceFrame(topic, some, batch, id));
-      return new Stream(await Connection.open(topic.server.bootstrap, 256 * KIB, topic.server.tlsBootstrap), frames, shape.inFlight);
+      return new Stream(
+        await Connection.open(topic.server.bootstrap, 256 * KIB, topic.server.tlsBootstrap),
+        frames,
+        shape.inFlight,
+      );
     });
     return new Producer(await Promise.all(streams), shape.recordsPerBatch);
   }
