@@ -1,6 +1,6 @@
 import type { ResponseOf } from "../protocol/api.ts";
 import { type ErrorCode, Errors } from "../protocol/errors.ts";
-import { Fetch, isIsolationLevel, READ_COMMITTED } from "../protocol/messages/fetch.ts";
+import { Fetch, isIsolationLevel } from "../protocol/messages/fetch.ts";
 import { ConsumerAudience, FollowerAudience, readsByRack } from "../replication/audience.ts";
 import { type FetchedPartition, followerIdOf } from "../replication/fetch-session.ts";
 import { FetchSessions } from "../replication/fetch-sessions.ts";
@@ -45,8 +45,7 @@ export const fetch: Handler<typeof Fetch, "read topic" | "cluster-action cluster
       remoteWaitMs: exchange.abandoned ? 0 : config.broker["remote.fetch.max.wait.ms"],
       minBytes: Math.min(request.minBytes, maxBytes),
       maxBytes,
-      audience:
-        follower ?? new ConsumerAudience(replicas.world, request.isolationLevel === READ_COMMITTED, request.rackId),
+      audience: follower ?? new ConsumerAudience(replicas.world, request),
       isIncremental: FetchSessions.isIncremental(request),
       resolve,
       finish: (reads) => exchange.respond(respond(session.id, reads, isFollower, services, exchange)),

@@ -2,7 +2,7 @@ import { pacer } from "../base/clock.ts";
 import { andThen } from "../base/maybe-promise.ts";
 import type { RequestOf } from "../protocol/api.ts";
 import { type ErrorCode, Errors } from "../protocol/errors.ts";
-import { isIsolationLevel, READ_COMMITTED } from "../protocol/messages/fetch.ts";
+import { INSPECTOR_ID, isIsolationLevel, READ_COMMITTED } from "../protocol/messages/fetch.ts";
 import { ListOffsets, OffsetQuery } from "../protocol/messages/list-offsets.ts";
 import { caughtUp, type FoundOffset, lookUpOffset } from "../replication/offset-lookup.ts";
 import type { Partition } from "../replication/partition.ts";
@@ -37,13 +37,18 @@ export const listOffsets = serve(
       if (timestamp < 0 && version < (FIRST_VERSION_OF_QUERY.get(timestamp) ?? Infinity)) {
         return Errors.UNSUPPORTED_VERSION;
       }
-      return replicas.leader(replicas.topic(name), partitionIndex, currentLeaderEpoch);
+      const topic = replicas.topic(name);
+      if (request.replicaId !== INSPECTOR_ID) return replicas.leader(topic, partitionIndex, currentLeaderEpoch);
+      const partition = replicas.replica(topic, partitionIndex);
+      if (typeof partition === "number") return partition;
+      const serves = !partition.isCutOff && !partition.isBeingCut;
+      return partition.checkLeaderEpoch(currentLeaderEpoch) || (serves ? partition : Errors.NOT_LEADER_OR_FOLLOWER);
     };
 
     const syncs = [...asked].flatMap(([name, queries]) =>
       [...queries.values()].flatMap((query) => {
         const partition = resolve(name, query);
-        return (typeof partition === "number" ? undefined : caughtUp(partition)) ?? [];
+        return (typeof partition === "number" || !partition.isLeader ? undefined : caughtUp(partition)) ?? [];
       }),
     );
     if (syncs.length > 0) await Promise.all(syncs);

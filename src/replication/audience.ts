@@ -1,6 +1,7 @@
 // What sets a consumer's fetch apart from a follower's.
 import type { Mark } from "../log/commit/progress.ts";
 import { type ErrorCode, Errors } from "../protocol/errors.ts";
+import { INSPECTOR_ID, READ_COMMITTED } from "../protocol/messages/fetch.ts";
 import { type FetchRequest, followerIdOf } from "./fetch-session.ts";
 import { replicaInRack } from "./leader/read-replica.ts";
 import type { PartitionRead } from "./partition-read.ts";
@@ -24,11 +25,13 @@ export class ConsumerAudience implements Audience {
   readonly #world: ReplicationWorld;
   /** Empty unless it may be sent to a follower. */
   readonly #rack: string;
+  readonly #isInspector: boolean;
 
-  constructor(world: ReplicationWorld, readsCommitted: boolean, rack: string) {
+  constructor(world: ReplicationWorld, { isolationLevel, rackId, replicaId, replicaState }: FetchRequest) {
     this.#world = world;
-    this.readsCommitted = readsCommitted;
-    this.#rack = readsByRack(world) ? rack : "";
+    this.readsCommitted = isolationLevel === READ_COMMITTED;
+    this.#isInspector = replicaId === INSPECTOR_ID || replicaState.replicaId === INSPECTOR_ID;
+    this.#rack = readsByRack(world) ? rackId : "";
   }
 
   /** Only the leader can say that an offset is out of range, so a follower sends such a consumer back. */
@@ -38,8 +41,7 @@ export class ConsumerAudience implements Audience {
     const { log, state } = partition;
     const { fetchOffset, lastFetchedEpoch } = wanted;
     const mayServe =
-      this.#rack !== "" &&
-      state.isr.includes(this.#world.nodeId) &&
+      (this.#isInspector || (this.#rack !== "" && state.isr.includes(this.#world.nodeId))) &&
       !partition.isBeingCut &&
       fetchOffset >= log.startOffset &&
       fetchOffset <= log.endOffset &&

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "no
 import { describe, expect, test } from "vitest";
 import { Errors } from "../../src/protocol/errors.ts";
 import { DeleteRecords } from "../../src/protocol/messages/delete-records.ts";
-import { Fetch } from "../../src/protocol/messages/fetch.ts";
+import { Fetch, INSPECTOR_ID } from "../../src/protocol/messages/fetch.ts";
 import { alterTopic, deleteTopic, EARLIEST, LATEST } from "../simulation/workload/requests.ts";
 import { eventually, Rig, valuesIn } from "./rig.ts";
 
@@ -80,6 +80,24 @@ describe("followers", () => {
       .poll(() => rig.fetch(3, "t", 0, { rackId: "rack-3" }), { timeout: 10_000 })
       .toMatchObject({ error: 0, values: ["a"] });
     expect(await rig.fetch(3, "t", 9, { rackId: "rack-3" })).toMatchObject({ error: Errors.NOT_LEADER_OR_FOLLOWER });
+  });
+
+  test("show what they hold to a tool that inspects replicas, and to nobody else", async () => {
+    const rig = await Rig.start();
+    await rig.createTopic("t");
+    await rig.write(1, "t", ["a", "b"], { timestampMs: Date.now() });
+    await eventually(async () =>
+      expect(await rig.fetch(3, "t", 0, { replicaId: INSPECTOR_ID })).toMatchObject({ error: 0, values: ["a", "b"] }),
+    );
+    for (const [query, offset] of [
+      [LATEST, 2],
+      [EARLIEST, 0],
+      [0, 0],
+    ] as const) {
+      expect(await rig.offset(3, "t", query, 7, INSPECTOR_ID)).toMatchObject({ error: 0, offset });
+    }
+    expect((await rig.fetch(3, "t")).error).toBe(Errors.NOT_LEADER_OR_FOLLOWER);
+    expect((await rig.offset(3, "t", LATEST)).error).toBe(Errors.NOT_LEADER_OR_FOLLOWER);
   });
 
   test("are believed only in the leader's epoch, and from their brokers' latest starts", async () => {

@@ -45,14 +45,14 @@ export abstract class Requests {
     return baseOffset;
   }
 
-  async fetch(nodeId: number, name: string, fetchOffset = 0, more: { rackId?: string } = {}) {
+  async fetch(nodeId: number, name: string, fetchOffset = 0, more: { rackId?: string; replicaId?: number } = {}) {
     const { responses } = await this.at(nodeId).call(Fetch, 12, { ...fetchBody(name, { fetchOffset }), ...more });
     const reply = responses[0]!.partitions[0]!;
     return { ...reply, values: valuesIn(reply.records!) };
   }
 
-  async offset(nodeId: number, name: string, timestamp: number, version = 7) {
-    const body = { replicaId: -1, topics: [{ name, partitions: [{ partitionIndex: 0, timestamp }] }] };
+  async offset(nodeId: number, name: string, timestamp: number, version = 7, replicaId = -1) {
+    const body = { replicaId, topics: [{ name, partitions: [{ partitionIndex: 0, timestamp }] }] };
     return (await this.at(nodeId).call(ListOffsets, version, body)).topics[0]!.partitions[0]!;
   }
 }

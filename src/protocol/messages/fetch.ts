@@ -15,6 +15,9 @@ import {
   uuid,
 } from "../schema.ts";
 
+/** The replica id of a tool that asks one replica, leader or not, for what it holds. */
+export const INSPECTOR_ID = -2;
+
 /** An `isolationLevel`. */
 export const READ_COMMITTED = 1;
 
