@@ -18,6 +18,7 @@ import { Errors, Refusal } from "../protocol/errors.ts";
 import type { AlterConfigs } from "../protocol/messages/alter-configs.ts";
 import type { Access } from "../security/acl/access.ts";
 import { checkConfigRight, type ConfigRight } from "./config-rights.ts";
+import { changeLogLevel } from "./log-level.ts";
 import type { Services } from "./services.ts";
 import { checkTlsChange, isTlsSetting } from "./tls-changes.ts";
 
@@ -48,7 +49,13 @@ export async function changeConfigs(
   const refusals = resources.map((resource, index) =>
     counts.get(keys[index]!)! > 1 ? NAMED_TWICE : checkConfigRight(access, "alter-configs", resource),
   );
+  const isLogLevel = (type: number): boolean => type === ResourceType.BROKER_LOGGER && mode === "edit";
   for (const [index, resource] of resources.entries()) {
+    if (isLogLevel(resource.resourceType)) {
+      refusals[index] ??=
+        checkBrokerName(resource.resourceName, services.nodeId) ??
+        changeLogLevel(resource.configs, validateOnly, services.host.logger);
+    }
     if (resource.resourceType === ResourceType.BROKER) refusals[index] ??= await tryTls(resource, mode, services);
   }
 
@@ -65,7 +72,9 @@ export async function changeConfigs(
   if (resources.some(({ resourceType }) => resourceType === ResourceType.BROKER)) await services.tls?.refresh();
   return {
     responses: resources.map(({ resourceType, resourceName }, index) => {
-      const refusal = outcomes[index] instanceof Refusal ? outcomes[index] : undefined;
+      // A log level is no metadata, so it stands whatever the store has answered.
+      const outcome = isLogLevel(resourceType) ? refusals[index] : outcomes[index];
+      const refusal = outcome instanceof Refusal ? outcome : undefined;
       return { resourceType, resourceName, error: refusal?.error, errorMessage: refusal?.errorMessage };
     }),
   };

@@ -70,7 +70,7 @@ export const describeConfigs = serve(
   },
 );
 
-function describe(type: number, name: string, { config, metadata, nodeId }: Services): Description[] | Refusal {
+function describe(type: number, name: string, { config, host, metadata, nodeId }: Services): Description[] | Refusal {
   switch (type) {
     case ResourceType.TOPIC: {
       const topic = metadata.image.topicsByName.get(name);
@@ -81,7 +81,7 @@ function describe(type: number, name: string, { config, metadata, nodeId }: Serv
       if (name === "") return describeClusterDefaults(config.layers);
       return checkBrokerName(name, nodeId) ?? describeBroker(config.layers);
     case ResourceType.BROKER_LOGGER:
-      return checkBrokerName(name, nodeId) ?? describeLoggers(config.broker["logger.level"]);
+      return checkBrokerName(name, nodeId) ?? describeLoggers(host.logger.level ?? config.broker["logger.level"]);
     case ResourceType.GROUP:
       return name === "" ? NO_GROUP_ID : describeGroup(config.layers, metadata.image.groupConfigs(name));
     default:

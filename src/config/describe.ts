@@ -111,10 +111,10 @@ export function describeClusterDefaults({ clusterDefaults }: Layers): Descriptio
   );
 }
 
-/** There is one logger, which `logger.level` sets. */
+/** There is one logger, whose level starts at `logger.level`. */
 export function describeLoggers(level: string): Description[] {
   const value = level === "silent" ? "OFF" : level.toUpperCase();
-  const documentation = "Set by logger.level.";
-  const fixed = { source: Source.LOGGER, readOnly: true, isSensitive: false, synonyms: [] };
+  const documentation = "Starts at logger.level.";
+  const fixed = { source: Source.LOGGER, readOnly: false, isSensitive: false, synonyms: [] };
   return [{ name: "root", value, kind: "string", documentation, ...fixed }];
 }

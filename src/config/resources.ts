@@ -5,6 +5,11 @@ import { int } from "./value-types.ts";
 
 const KNOWN_TYPES: ReadonlySet<number> = new Set(Object.values(ResourceType));
 
+const WHY_UNSERVED: ReadonlyMap<number, string> = new Map([
+  [ResourceType.CLIENT_METRICS, "This broker collects no client metrics."],
+  [ResourceType.BROKER_LOGGER, "Only IncrementalAlterConfigs changes a log level."],
+]);
+
 export const NO_GROUP_ID = new Refusal(Errors.INVALID_REQUEST, "Defaults for all groups are set on the brokers.");
 
 export function isResourceType(type: number): boolean {
@@ -12,8 +17,10 @@ export function isResourceType(type: number): boolean {
 }
 
 export function unservedResourceType(type: number): Refusal {
-  const reason = isResourceType(type) ? "This broker does not support that for" : "There is no such thing as";
-  return new Refusal(Errors.INVALID_REQUEST, `${reason} resource type ${type}.`);
+  return new Refusal(
+    Errors.INVALID_REQUEST,
+    WHY_UNSERVED.get(type) ?? `There is no such thing as resource type ${type}.`,
+  );
 }
 
 /** A broker answers only for itself; clients route by the name. */
