@@ -1,5 +1,12 @@
 // What passes between the event loop and a worker.
 import { isUint8Array } from "node:util/types";
+import { MIB } from "../base/bytes.ts";
+
+/**
+ * Moving a buffer detaches it, and from then on V8 checks each access to any typed array on that thread. So only one
+ * that is too large to copy without holding the event loop is moved.
+ */
+const MOVE_FROM_BYTES = 4 * MIB;
 
 /** Whether a worker runs short jobs, or the steps of one long job after another. */
 export type WorkerRole = "short" | "long";
@@ -26,7 +33,7 @@ export function parcel<Message>(message: Message): Parcel<Message> {
     if (typeof value !== "object" || value === null) return value;
     if (isUint8Array(value)) {
       const own = new Uint8Array(value);
-      transfer.push(own.buffer);
+      if (own.length >= MOVE_FROM_BYTES) transfer.push(own.buffer);
       return own;
     }
     if (Array.isArray(value)) return value.map(copy);
