@@ -20,14 +20,15 @@ const VENV = join(CACHE_DIR, "python");
 
 export async function buildMembers(): Promise<void> {
   await run("go", ["build", "-buildvcs=false", "-o", GO_BINARY, "."], { cwd: here("go"), ...SLOW });
-  await pythonWithLibrdkafka();
+  await pythonWithClients();
 }
 
-/** The system's librdkafka may be older than the consumer protocol. This package brings its own. */
-export async function pythonWithLibrdkafka(): Promise<string> {
+/** The system's librdkafka may be older than the consumer protocol. confluent-kafka brings its own. */
+export async function pythonWithClients(): Promise<string> {
   if (!existsSync(join(VENV, "bin/pip"))) await run("python3", ["-m", "venv", VENV], SLOW);
-  await run(join(VENV, "bin/pip"), ["install", "--quiet", "--requirement", here("requirements.txt")], SLOW);
-  return join(VENV, "bin/python");
+  const python = join(VENV, "bin/python");
+  await run(python, ["-m", "pip", "install", "--quiet", "--requirement", here("requirements.txt")], SLOW);
+  return python;
 }
 
 export const LIBRARIES = {

@@ -8,7 +8,7 @@ import { CLIENT_SECRET, type IdentityProvider } from "../../support/identity-pro
 import { javaArguments, QUICK_JVM } from "../../support/kafka.ts";
 import { OAUTH_LOGIN_HANDLER, OAUTH_MODULE, PLAIN_MODULE, SCRAM_MODULE } from "../../support/sasl.ts";
 import { Program, startFranzGo } from "../clients/program.ts";
-import { pythonWithLibrdkafka } from "../groups/members.ts";
+import { pythonWithClients } from "../groups/members.ts";
 
 export interface Security {
   tls?: { holder?: Holder };
@@ -102,7 +102,7 @@ async function withKafkaJs({ bootstrap, topic, count, pauseMs, tls, sasl }: Exch
 export async function startClients(provider: IdentityProvider) {
   const jvmOptions = [...QUICK_JVM, `-Dorg.apache.kafka.sasl.oauthbearer.allowed.urls=${provider.tokenUrl}`];
   const java = new Program("java", await javaArguments(here("Exchange.java"), [], jvmOptions));
-  const python = new Program(await pythonWithLibrdkafka(), [here("exchange.py")]);
+  const python = new Program(await pythonWithClients(), [here("exchange.py")]);
   const go = await startFranzGo();
   return {
     exchange(library: (typeof LIBRARIES)[number], it: Exchange): Promise<{ values: string[] } | { error: string }> {
