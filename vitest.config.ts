@@ -7,7 +7,7 @@ export default defineConfig({
         test: {
           name: "default",
           include: ["test/**/*.test.ts"],
-          exclude: ["test/interop/**"],
+          exclude: ["test/interop/**", "test/outside/**"],
           testTimeout: 60_000,
           hookTimeout: 60_000,
         },
@@ -19,6 +19,15 @@ export default defineConfig({
           include: ["test/interop/**/*.test.ts", "test/client/**/*.test.ts"],
           globalSetup: "test/client/rig/shared-kafka.ts",
           testTimeout: 180_000,
+          hookTimeout: 600_000,
+          fileParallelism: false,
+        },
+      },
+      {
+        test: {
+          name: "outside",
+          include: ["test/outside/**/*.test.ts"],
+          testTimeout: 300_000,
           hookTimeout: 600_000,
           fileParallelism: false,
         },
