@@ -66,8 +66,7 @@ describe("afterwards", () => {
   });
 
   test("no broker has logged an error, or the loss of committed records", () => {
-    const lines = scene.site.brokers.flatMap(({ log }) => log.split("\n"));
-    expect(lines.filter((line) => /"level":"(error|fatal)"|loses its committed/.test(line))).toEqual([]);
+    expect(scene.site.alarms).toEqual([]);
   });
 
   test("`tailrace log verify` finds no damage", async () => {

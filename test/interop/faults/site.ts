@@ -4,11 +4,10 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { connect } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { freePorts } from "../../../src/cli/free-ports.ts";
 import type { Client } from "../../simulation/workload/requests.ts";
-import { type BrokerProcess, spawnBroker } from "../../support/broker-process.ts";
-import type { Child } from "../../support/child.ts";
+import { type BrokerProcess, type BrokerProcessOptions, spawnBroker } from "../../support/broker-process.ts";
+import { type Child, REPO_ROOT } from "../../support/child.ts";
 import { type Etcd, startEtcd } from "../../support/etcd.ts";
 import { WireClient } from "../../support/wire-client.ts";
 import { BROKER_PLACES, CLIENTS_PLACE, ETCD_PLACES, type Network, spawnAt } from "./network.ts";
@@ -46,6 +45,10 @@ export class Broker {
     return `${this.route.host}:${this.route.port}`;
   }
 
+  get running(): BrokerProcess | undefined {
+    return this.#running;
+  }
+
   get log(): string {
     return this.#starts.map((start) => start.output()).join("\n");
   }
@@ -64,8 +67,8 @@ export class Broker {
   /** Does nothing to one that runs. */
   async start(): Promise<void> {
     if (this.#running) return;
-    const { etcd, network, crashes } = this.#site;
-    const config = { ...SETTINGS, ...etcd.config, "node.id": this.nodeId, listeners: `PLAINTEXT://${this.address}` };
+    const { etcd, network, crashes, settings } = this.#site;
+    const config = { ...settings, ...etcd.config, "node.id": this.nodeId, listeners: `PLAINTEXT://${this.address}` };
     const launcher = network.launcherOf(this.place);
     const started = await spawnBroker({ dataDir: this.dataDir, port: this.route.port, config, launcher });
     this.#starts.push((this.#running = started));
@@ -92,17 +95,25 @@ export class Site {
   readonly folder = mkdtempSync(join(tmpdir(), "tailrace-faults-"));
   readonly crashes: string[] = [];
   readonly network: Network;
+  readonly settings: BrokerProcessOptions["config"];
   etcd!: Etcd;
   brokers: Broker[] = [];
   readonly #deadMembers = new Set<number>();
   #relay: Child | undefined;
 
-  constructor(network: Network) {
+  constructor(network: Network, settings: BrokerProcessOptions["config"] = {}) {
     this.network = network;
+    this.settings = { ...SETTINGS, ...settings };
   }
 
   get bootstrap(): string {
     return this.brokers.map(({ address }) => address).join();
+  }
+
+  /** What brokers have logged as an error, or as a loss of committed records. */
+  get alarms(): string[] {
+    const lines = this.brokers.flatMap(({ log }) => log.split("\n"));
+    return lines.filter((line) => /"level":"(error|fatal)"|loses its committed/.test(line));
   }
 
   async start(): Promise<void> {
@@ -113,7 +124,7 @@ export class Site {
       launcher: (index) => network.launcherOf(ETCD_PLACES[index]!),
     });
     this.brokers = (await freePorts(3)).map((port, index) => new Broker(this, index + 1, port));
-    const relay = fileURLToPath(new URL("relay.mjs", import.meta.url));
+    const relay = join(REPO_ROOT, "test/interop/faults/relay.mjs");
     const routes = this.brokers.map(({ route }) => JSON.stringify(route));
     this.#relay = spawnAt(network.launcherOf(CLIENTS_PLACE), [process.execPath, relay, ...routes]);
     await Promise.all([this.#relay.printed(/ready/), this.heal()]);
