@@ -33,7 +33,7 @@ const grant =
   };
 
 async function signer(env: NodeJS.ProcessEnv) {
-  const { store, seen } = await mockS3([reply(200)], { HOME, ...env });
+  const { store, seen } = await mockS3([reply(200, "", { etag: "e" })], { HOME, ...env });
   return async () => (await put(store, "key", "x"), signerOf(seen.at(-1)!));
 }
 
@@ -71,7 +71,7 @@ test.each<[string, NodeJS.ProcessEnv, string | Buffer]>([
 test("rotated keys are picked up within minutes, and at once if the old ones are refused", async () => {
   save("credentials", `[default]\n${keys("first")}`);
   const answer: Answer = (response, seen) =>
-    (signerOf(seen).startsWith(refused) ? failure(400, "ExpiredToken") : reply(200))(response, seen);
+    (signerOf(seen).startsWith(refused) ? failure(400, "ExpiredToken") : reply(200, "", { etag: "e" }))(response, seen);
   let refused = "none";
   const { store, seen } = await mockS3([answer], { HOME });
   const use = async () => (await put(store, "key", "x"), signerOf(seen.at(-1)!));

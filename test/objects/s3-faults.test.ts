@@ -59,6 +59,23 @@ test.each<[string, Answer, string]>([
   expect(seen).toHaveLength(1);
 });
 
+test("a range of an object of unknown length is not taken for its end", async () => {
+  const { store } = await mockS3([reply(206, "hello", { "content-range": "bytes 10-14/*" })]);
+  expect(String(await get(store, "key", 10, 5))).toBe("hello");
+  expect(String(await get(store, "key", 10, 9))).toBe("hello");
+  await expect(get((await mockS3([reply(206, "hello")])).store, "key", 10, 5)).rejects.toThrow("not the range");
+});
+
+test.each<[string, Answer]>([
+  ["InternalError", failure(200, "InternalError", { etag: '"e"' })],
+  ["no ETag", reply(200, "<html>Welcome</html>")],
+])("a put is not done by a 200 with %s", async (text, answer) => {
+  await expect(put((await mockS3([answer])).store, "key", "x")).rejects.toThrow(text);
+  const { store, seen } = await mockS3([answer, part]);
+  await put(store, "key", "x");
+  expect(seen).toHaveLength(2);
+});
+
 test("an abort ends a get at once", async () => {
   const controller = new AbortController();
   const { store } = await mockS3([(response, seen) => (half(response, seen), controller.abort("enough"))]);

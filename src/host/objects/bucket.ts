@@ -1,7 +1,7 @@
 import type { IncomingMessage } from "node:http";
 import { checkKey } from "../../base/object-store.ts";
 import type { S3Location } from "../../base/object-store-url.ts";
-import { type Call, type CredentialSource, expectXml, readXml, type Service } from "./service.ts";
+import { type Call, type CredentialSource, expectXml, readSuccess, type Service } from "./service.ts";
 import type { XmlNode } from "./xml.ts";
 
 export interface BucketCall extends Omit<Call, "what" | "url" | "signer"> {
@@ -48,7 +48,7 @@ export class Bucket {
 
   /** For a call whose reply has no body. */
   headers(call: BucketCall): Promise<IncomingMessage["headers"]> {
-    return this.call(call, (reply) => readXml(reply).then(() => reply.headers));
+    return this.call(call, (reply) => readSuccess(reply).then(() => reply.headers));
   }
 }
 

@@ -172,8 +172,11 @@ function required(xml: XmlNode, name: string): string {
 
 /** A server may answer a range that covers the whole object with status 200. */
 async function receive(reply: IncomingMessage, position: number, into: Uint8Array): Promise<number> {
-  const range = /^bytes (\d+)-(\d+)\/(\d+)$/.exec(reply.headers["content-range"] ?? "")?.map(Number);
-  const [, start = 0, , totalBytes = Number(reply.headers["content-length"])] = range ?? [];
+  const range = /^bytes (\d+)-(\d+)\/(\d+|\*)$/.exec(reply.headers["content-range"] ?? "")?.map(Number);
+  const wholeBytes = reply.statusCode === 200 ? Number(reply.headers["content-length"]) : NaN;
+  const [, start = 0, last = wholeBytes - 1, statedBytes] = range ?? [];
+  // Where the object's length is not given, a range that ends early ends with the object.
+  const totalBytes = statedBytes || last + 1;
   const wantedBytes = Math.max(0, Math.min(into.length, totalBytes - position));
   if (Number.isNaN(totalBytes) || (start !== position && wantedBytes > 0)) {
     throw new ObjectStoreError("refused", "the reply is not the range that was asked for");

@@ -4,7 +4,7 @@ import { Slots } from "../../base/concurrency.ts";
 import { type ObjectSource, ObjectStoreError } from "../../base/object-store.ts";
 import type { Bucket, BucketCall } from "./bucket.ts";
 import { contentMd5 } from "./digest.ts";
-import { ServiceError } from "./service.ts";
+import { readSuccess, ServiceError } from "./service.ts";
 import { document, element } from "./xml.ts";
 
 const PART_BYTES = 8 * MIB;
@@ -81,7 +81,12 @@ export class Upload {
 
   async #send(action: string, body: Buffer, query: BucketCall["query"]): Promise<string> {
     const headers = await contentMd5(body);
-    return (await this.#bucket.headers({ ...this.#call(action, "PUT"), query, headers, body })).etag ?? "";
+    return this.#bucket.call({ ...this.#call(action, "PUT"), query, headers, body }, async (reply) => {
+      await readSuccess(reply);
+      // A proxy's page, or another kind of server, says 200 too.
+      if (!reply.headers.etag) throw new Error("the reply has no ETag, so it is not an object store's");
+      return reply.headers.etag;
+    });
   }
 
   async #complete(uploadId: string, parts: readonly string[], mark: string): Promise<void> {

@@ -166,15 +166,20 @@ export class Service {
   }
 }
 
-/** A call that takes long sends its status first, and may still end in an error. */
 export async function expectXml(reply: IncomingMessage, root: string): Promise<XmlNode> {
-  const xml = await readXml(reply);
+  const xml = await readSuccess(reply);
   if (xml?.name === root) return xml;
-  if (xml?.name === "Error") throw errorOf(reply.statusCode!, xml);
   throw new Error(`the reply is not a whole ${root}`);
 }
 
-export async function readXml(reply: IncomingMessage): Promise<XmlNode | undefined> {
+/** A call that takes long sends its status first, and may still end in an error. */
+export async function readSuccess(reply: IncomingMessage): Promise<XmlNode | undefined> {
+  const xml = await readXml(reply);
+  if (xml?.name === "Error") throw errorOf(reply.statusCode!, xml);
+  return xml;
+}
+
+async function readXml(reply: IncomingMessage): Promise<XmlNode | undefined> {
   let text = "";
   for await (const piece of reply.setEncoding("utf8") as AsyncIterable<string>) {
     if ((text += piece).length > MAX_TEXT_BYTES) throw new Error("the reply is too long");
