@@ -3,17 +3,20 @@ import { basename, dirname, join, resolve, sep } from "node:path";
 import { tryLock } from "fs-native-extensions";
 import { systemCode } from "../base/errors.ts";
 import { silentLogger } from "../base/logger.ts";
+import { brokerRow } from "../config/listener-settings.ts";
 import { LiveConfig } from "../config/live-config.ts";
 import { loadConfig } from "../config/load.ts";
 import { realHost } from "../host/host.ts";
 import { Copy, neededBytes, roomAt } from "../import/copy.ts";
 import { Findings, ImportError } from "../import/findings.ts";
 import { type Plan, planImport } from "../import/plan.ts";
+import { noteDeletingDefaults } from "../import/settings.ts";
 import { unlessMissing } from "../log/inspection/file-source.ts";
 import { StoreError } from "../metadata/store.ts";
 import { grouped, plural, size } from "./client/format.ts";
 import { withProgress } from "./client/progress.ts";
 import { sourcesOf } from "./config-sources.ts";
+import { shellWord } from "./doctor/finding.ts";
 import { readingDisk, say } from "./log-output.ts";
 import type { SettingOptions } from "./server-options.ts";
 import { printable } from "./text.ts";
@@ -59,6 +62,7 @@ async function run(sources: readonly string[], path: string, flags: ImportFlags)
     () => "Reading Kafka's metadata and groups",
     () => planImport(readingDisk, sources, config, findings),
   );
+  if (flags.config === undefined) noteDeletingDefaults(config, findings);
   say(`Kafka cluster ${plan.clusterId}: ${describe(plan)}.`);
   const hasLosses = findings.losses.size > 0;
   report(findings, flags.dryRun ? Infinity : MAX_LISTED_ITEMS);
@@ -93,8 +97,16 @@ async function run(sources: readonly string[], path: string, flags: ImportFlags)
   say(
     `Imported ${plural(copy.partitionCount, "partition")} and ${size(copy.copiedBytes)} in ${seconds} s, for node.id ${config.broker["node.id"]}.`,
   );
-  const settings = flags.config !== undefined || flags.override !== undefined ? ", with the same settings" : "";
-  say(`Start it${settings}: tailrace start --data-dir ${flags.dataDir}`);
+  say(`Start it: tailrace start ${startFlags(flags).map(shellWord).join(" ")}`);
+}
+
+/** Without the same settings, the broker would delete what they keep. A value that may be a secret is left out. */
+function startFlags({ dataDir, config, override = {} }: ImportFlags): string[] {
+  const overrides = Object.entries(override).flatMap(([name, text]) => {
+    const row = brokerRow(name);
+    return ["--override", `${name}=${row === undefined || row.type.isSecret ? "..." : text}`];
+  });
+  return ["--data-dir", dataDir, ...(config === undefined ? [] : ["--config", config]), ...overrides];
 }
 
 function describe({ topics, partitions, sizeBytes, records }: Plan): string {

@@ -119,11 +119,11 @@ export async function planImport(
   };
 }
 
-/** Every broker and controller has a copy of the metadata log. */
+/** Every broker and controller has a copy of the metadata log. As in Raft, a later epoch counts before length. */
 async function newestMetadata(disk: Disk, directories: readonly LogDir[]): Promise<ClusterState> {
   const holders = directories.filter(({ names }) => names.includes(METADATA_FOLDER));
   const copies = await Promise.all(holders.map(({ path }) => readKraftMetadata(disk, join(path, METADATA_FOLDER))));
-  const [newest] = copies.sort((a, b) => b.endOffset - a.endOffset);
+  const [newest] = copies.sort((a, b) => b.epoch - a.epoch || b.endOffset - a.endOffset);
   if (newest !== undefined && newest.endOffset > 0) return newest.state;
   throw new ImportError(
     `None of the directories has metadata in ${METADATA_FOLDER}. Add Kafka's metadata.log.dir, which is the first of log.dirs unless it is set.`,

@@ -8,7 +8,7 @@ import { isPartitionDirectoryName, partitionDirectoryName } from "../log/names.t
 import { type Findings, ImportError } from "./findings.ts";
 import { type KafkaLog, type LogDir, logIn, METADATA_FOLDER } from "./kafka/log-dir.ts";
 import type { Fields } from "./kafka/metadata-records.ts";
-import { type KafkaSegment, segmentsOf } from "./kafka/segments.ts";
+import { endOf, type KafkaSegment, segmentsOf } from "./kafka/segments.ts";
 
 export interface Replica extends KafkaLog {
   readonly names: readonly string[];
@@ -70,13 +70,16 @@ export class Replicas {
         `${name} (in sync: ${ahead || "none"})`,
       );
     }
-    const log = logIn(best, name);
-    const names = this.#disk.list(log.path);
-    const segments = segmentsOf(this.#disk, log, names);
-    if (segments.length === 0 && log.syncedOffset > log.startOffset) {
-      this.#findings.loss("Partitions whose segments are all missing", log.path);
+    // A power cut takes a different unsynced end from each replica, and the leader's may be the shortest.
+    const rivals = best.wasStoppedCleanly ? [] : current.filter((it) => it !== best && whole.includes(it.nodeId));
+    const replica = await this.#longest(
+      this.#open(best, name),
+      rivals.map((it) => this.#open(it, name)),
+    );
+    if (replica.segments.length === 0 && replica.syncedOffset > replica.startOffset) {
+      this.#findings.loss("Partitions whose segments are all missing", replica.path);
     }
-    return { ...log, names, segments };
+    return replica;
   }
 
   take(name: string): LogDir[] {
@@ -88,6 +91,23 @@ export class Replicas {
   /** Call once every partition has had its turn. */
   noteUnclaimed(): void {
     for (const [name, holders] of this.#holders) for (const { path } of holders) this.#leave(join(path, name));
+  }
+
+  #open(directory: LogDir, name: string): Replica {
+    const log = logIn(directory, name);
+    const names = this.#disk.list(log.path);
+    return { ...log, names, segments: segmentsOf(this.#disk, log, names) };
+  }
+
+  /** A longer log that ends in an older epoch holds records that a later leader has replaced. */
+  async #longest(first: Replica, rivals: readonly Replica[]): Promise<Replica> {
+    if (rivals.length === 0) return first;
+    let [longest, end] = [first, await endOf(this.#disk, first, first.segments)];
+    for (const rival of rivals) {
+      const other = await endOf(this.#disk, rival, rival.segments);
+      if (other.offset > end.offset && other.epoch >= end.epoch) [longest, end] = [rival, other];
+    }
+    return { ...longest, startOffset: Math.max(longest.startOffset, first.startOffset) };
   }
 
   #leave(path: string): void {

@@ -12,6 +12,7 @@ import type { ClusterState } from "./kafka/cluster-state.ts";
 
 const UNSUPPORTED = "Settings that Tailrace lacks, or does not allow that value for, are left out";
 const OF_LISTENERS = "Run-time settings of listeners and their security are left out; put them in the config file";
+const OF_OTHERS = "Run-time settings of single brokers are left out, but for the broker of the first directory";
 /** They throttle a reassignment between Kafka's brokers. */
 const OBSOLETE = /^(leader|follower)\.replication\.throttled\./;
 const UNTIERED = { hasStore: false, isInternal: false, wasTiered: false };
@@ -69,6 +70,11 @@ export function brokerAndGroupSettings(
     return sift(new Map(given), owner, findings, checkDynamic);
   };
   const [ofAll, ofOne] = [ofBroker("", "all brokers"), ofBroker(String(kafkaNodeId), `broker ${kafkaNodeId}`)];
+  for (const [resource, given] of state.settingsOf(ResourceType.BROKER)) {
+    if (resource === "" || resource === String(kafkaNodeId)) continue;
+    for (const name of given.keys())
+      if (!OBSOLETE.test(name)) findings.note(OF_OTHERS, `${name} of broker ${resource}`);
+  }
   config.update(ofAll, ofOne);
   const records: MetadataRecord[] = [
     { type: "configs", resource: { kind: "broker", nodeId: null }, changes: [...ofAll] },
@@ -82,4 +88,14 @@ export function brokerAndGroupSettings(
     if (given.size > 0) findings.note("Subscriptions to client metrics are left out", name);
   }
   return records;
+}
+
+/** For an import that was given no config file. */
+export function noteDeletingDefaults(config: LiveConfig, findings: Findings): void {
+  const heading =
+    "Kafka's server.properties is not in its directories. If it kept records or offsets for longer than these would, give it with --config";
+  const defaults = config.topic(new Map());
+  findings.note(heading, `log.cleanup.policy=${defaults["cleanup.policy"].join()}`);
+  findings.note(heading, `log.retention.ms=${defaults["retention.ms"]}`);
+  findings.note(heading, `offsets.retention.minutes=${config.broker["offsets.retention.minutes"]}`);
 }

@@ -14,6 +14,7 @@ import { readBatches } from "../../src/protocol/records/read.ts";
 import { Writer } from "../../src/protocol/writer.ts";
 import { encodeRecord } from "../../src/transactions/records.ts";
 import { partitionSetOf } from "../../src/transactions/partition-set.ts";
+import { run } from "../support/child.ts";
 import { append, FETCH_VERSION, fetchBody, read } from "../support/records.ts";
 import { tailraceLog } from "../support/stored-log.ts";
 import { WireClient } from "../support/wire-client.ts";
@@ -276,6 +277,28 @@ describe("what would be lost", () => {
     expect(await contents()).toBe("0 v0 v1 v2 v3 v4 5");
   });
 
+  test.each<[string, Files, Files, string]>([
+    ["a follower, if a power cut took the leader's end", { [named(0)]: batch(0, 2) }, TWO, "0 v0 v1 v2 v3 v4 5"],
+    [
+      "that follower, from the leader's start",
+      { [named(0)]: batch(0, 2), ...startsAt(1) },
+      { ...TWO, [named(5)]: Buffer.alloc(100) },
+      "1 v1 v2 v3 v4 5",
+    ],
+    ["the leader, if it was stopped cleanly", { [named(0)]: batch(0, 2), ...CLEAN }, TWO, "0 v0 v1 2"],
+    [
+      "the leader, if the follower's end is of an older epoch",
+      { [named(0)]: batch(0, 1, "new", { leaderEpoch: 1 }) },
+      TWO,
+      "0 new0 1",
+    ],
+    ["the leader, if it has deleted all", { [named(5)]: "" }, TWO, "5 5"],
+  ])("comes from %s", async (_, ofLeader, ofFollower, expected) => {
+    const metadata = state([1, 2], [1, 2]);
+    const { contents } = await served([kafkaDirectory(ofLeader, metadata), kafkaDirectory(ofFollower, metadata, 2)]);
+    expect(await contents()).toBe(expected);
+  });
+
   test("a dry run names settings that are left out, but not their values, and writes nothing", async () => {
     const secret = kraft("config", {
       resourceType: 4,
@@ -286,12 +309,17 @@ describe("what would be lost", () => {
     const source = kafkaDirectory(TWO, [
       ...topic("t", [{}], { "message.format.version": "2.8", "retention.ms": "5" }),
       secret,
+      kraft("config", { resourceType: 4, resourceName: "2", name: "log.retention.ms", value: "-1" }),
     ]);
     const { code, output, dataDir } = await imported([source], "--dry-run");
     expect([code, existsSync(dataDir)]).toEqual([0, false]);
     expect(output.match(/^ {2}.*/gm)).toEqual([
       "  listener.name.a.ssl.key.password of broker 1",
+      "  log.retention.ms of broker 2",
       "  message.format.version of t",
+      "  log.cleanup.policy=delete",
+      "  log.retention.ms=604800000",
+      "  offsets.retention.minutes=10080",
     ]);
   });
 
@@ -299,6 +327,27 @@ describe("what would be lost", () => {
     const source = kafkaDirectory({ [named(0)]: batch(0, 1, "v", { timestampMs: 1000 }) });
     expect((await imported([source])).output).toMatch(/WILL DELETE.*\n {2}t\n/);
     expect((await imported([source], "--override", "log.retention.ms=-1")).output).not.toContain("WILL DELETE");
+  });
+
+  test("to a start without the import's settings is kept by the command that it prints", async () => {
+    const file = join(temporary(), "Kafka's own.properties");
+    writeFileSync(file, "node.id=4\n");
+    const flags = ["--config", file, "--override", "log.retention.ms=-1"];
+    const { output, dataDir } = await imported(
+      [kafkaDirectory(TWO)],
+      ...flags,
+      "--override",
+      "ssl.key.password=hunter2",
+    );
+    const words = await run("sh", ["-c", `printf '%s\\n' ${/tailrace start (.*)/.exec(output)![1]}`]);
+    expect(words.stdout.trim().split("\n")).toEqual([
+      "--data-dir",
+      dataDir,
+      ...flags,
+      "--override",
+      "ssl.key.password=...",
+    ]);
+    expect(output).not.toContain("server.properties");
   });
 });
 
@@ -326,6 +375,25 @@ describe("the metadata", () => {
     };
     const { code, output } = await imported([kafkaDirectory(files, null)]);
     expect([code, output]).toEqual([0, expect.stringContaining("2 topics, 2 partitions")]);
+  });
+
+  test("is the copy with the latest epoch, and not a deposed controller's longer one", async () => {
+    const copy = (name: string, ...later: Buffer[][]) => ({
+      [`__cluster_metadata-0/${named(0)}`]: [...metadataBatches(topic("t")), ...later.flat()],
+      [`${name}-0/${named(0)}`]: batch(0),
+    });
+    const unagreed = metadataBatches([...topic("a"), ...topic("b")], 2);
+    const deposed = kafkaDirectory(copy("a", unagreed), null, 2);
+    const current = kafkaDirectory({ ...TWO, ...copy("c", metadataBatches(topic("c"), 2, 2)) }, null);
+    expect(await imported([deposed, current])).toMatchObject({ code: 0, output: expect.stringContaining("2 topics") });
+  });
+
+  test("is the snapshot alone, if the log is empty or was not yet cut back to it", async () => {
+    const files = { ...TWO, [snapshot]: [...metadataBatches(topic("t")), footer] };
+    for (const log of [[], metadataBatches([...topic("a"), ...topic("b")], 8, 0)]) {
+      const source = kafkaDirectory({ ...files, [`__cluster_metadata-0/${named(8)}`]: log }, null);
+      expect(await imported([source])).toMatchObject({ code: 0, output: expect.stringContaining("1 topic,") });
+    }
   });
 
   test.each<[string, Files, Buffer[] | null]>([

@@ -33,8 +33,8 @@ export function topic(name: string, partitions: object[] = [{}], settings: Recor
   ];
 }
 
-export function metadataBatches(values: Buffer[], firstOffset = 0): Buffer[] {
-  return values.map((value, i) => buildBatch([{ value }], { baseOffset: firstOffset + i, leaderEpoch: 1 }));
+export function metadataBatches(values: Buffer[], firstOffset = 0, leaderEpoch = 1): Buffer[] {
+  return values.map((value, i) => buildBatch([{ value }], { baseOffset: firstOffset + i, leaderEpoch }));
 }
 
 export function temporary(): string {

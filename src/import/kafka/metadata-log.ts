@@ -14,6 +14,8 @@ const SNAPSHOT_FOOTER = 4;
 
 export interface KraftMetadata {
   readonly state: ClusterState;
+  /** Of its last record. */
+  readonly epoch: number;
   readonly endOffset: number;
 }
 
@@ -47,13 +49,18 @@ export async function readKraftMetadata(disk: Disk, folder: string): Promise<Kra
       if (!isWhole) throw new MalformedError(`${snapshot} is cut short`);
     }
     let endOffset = Number(snapshot?.slice(0, 20) ?? 0);
+    const snapshotEpoch = Number(snapshot?.slice(21, 31) ?? 0);
+    let epoch = snapshotEpoch;
     await read(segmentsOf(disk, { ...log, startOffset: endOffset }, names), (batch) => {
+      // The snapshot covers it, or else the quorum never agreed to it.
+      if (batch.leaderEpoch < snapshotEpoch) return;
+      epoch = batch.leaderEpoch;
       if (batch.baseOffset > endOffset)
         throw new MalformedError(`offsets ${endOffset} to ${batch.baseOffset - 1} are missing`);
       apply(batch, endOffset);
       endOffset = Math.max(endOffset, batch.lastOffset + 1);
     });
-    return { state, endOffset };
+    return { state, epoch, endOffset };
   } catch (error) {
     if (!(error instanceof MalformedError)) throw error;
     throw new ImportError(`Kafka's metadata in ${folder} cannot be read: ${error.message}.`);

@@ -4,7 +4,7 @@ import type { Disk } from "../../base/disk.ts";
 import { type BadRange, Survey } from "../../log/damage/survey.ts";
 import { baseOffsetIn } from "../../log/names.ts";
 import type { BatchSource } from "../../log/segment/batch-scan.ts";
-import { lastOffsetOf, MAGIC, MAGIC_AT } from "../../protocol/records/batch.ts";
+import { lastOffsetOf, leaderEpochOf, MAGIC, MAGIC_AT } from "../../protocol/records/batch.ts";
 import { ImportError } from "../findings.ts";
 import { convertLegacy } from "./legacy.ts";
 import type { KafkaLog } from "./log-dir.ts";
@@ -90,6 +90,22 @@ export async function readLog(
     }
   }
   return offset;
+}
+
+/** Where the sound batches end, and the last one's leader epoch, which is -1 if there is none. */
+export async function endOf(
+  disk: Disk,
+  log: KafkaLog,
+  segments: readonly KafkaSegment[],
+): Promise<{ offset: number; epoch: number }> {
+  let [lastOffset, epoch] = [-1, -1];
+  for (let i = segments.length - 1; i >= 0 && lastOffset < 0; i--) {
+    await readLog(disk, log, [segments[i]!], {
+      batch: (bytes, at) => void ([lastOffset, epoch] = [lastOffsetOf(bytes, at), leaderEpochOf(bytes, at)]),
+      async damage() {},
+    });
+  }
+  return { offset: lastOffset < 0 ? (segments.at(-1)?.baseOffset ?? 0) : lastOffset + 1, epoch };
 }
 
 async function readSegment(
