@@ -6,6 +6,8 @@ export default defineConfig({
       {
         test: {
           name: "default",
+          // Transforming the source is most of a short run.
+          experimental: { fsModuleCache: true },
           include: ["test/**/*.test.ts"],
           exclude: ["test/interop/**", "test/outside/**"],
           testTimeout: 60_000,
