@@ -184,6 +184,11 @@ export class SegmentFile {
     return undefined;
   }
 
+  /** A reply may outlive a failed sync, after which the file can read as zeros. */
+  expectOnline(): void {
+    if (this.#storage.health.offline) throw new DamageError(`The disk of ${this.path} has failed.`);
+  }
+
   /** Copies written or held bytes. It waits for the disk unless the range was warmed. */
   read(into: Uint8Array, at: number, length: number, position: number): void {
     const fromFile = Math.max(0, Math.min(length, this.writtenBytes - position));

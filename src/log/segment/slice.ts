@@ -22,10 +22,12 @@ export class Slice implements FileSlice {
   }
 
   copyTo(into: Uint8Array, at: number, skip: number, length: number): void {
+    this.segment.file.expectOnline();
     this.segment.file.read(into, at, length, this.#position + skip);
   }
 
   sendTo(socket: Pick<Socket, "sendFile">, skip: number): number {
+    this.segment.file.expectOnline();
     const position = this.#position + skip;
     const inFileBytes = Math.min(this.length - skip, this.segment.file.writtenBytes - position);
     return inFileBytes > 0 ? socket.sendFile(this.segment.file.fd(), position, inFileBytes) : 0;
