@@ -47,12 +47,18 @@ export class Replicas {
       if (owner !== null && owner[1] !== topicId) this.#leave(join(directory.path, name));
       else current.push(directory);
     }
-    const { leader, isr, elr, lastKnownElr, replicas } = state;
-    // The last leader comes first among those with every committed record, as it may have more.
-    const eligible = [...isr, ...(elr ?? [])];
-    const lastLeaders = (lastKnownElr ?? []).filter((nodeId) => eligible.length === 0 || eligible.includes(nodeId));
-    const whole = [leader, ...lastLeaders, ...eligible, ...(replicas.length === 1 ? replicas : [])];
-    const ranked = [...whole, ...replicas].map((nodeId) => current.filter((it) => it.nodeId === nodeId));
+    const { leader, isr, replicas } = state;
+    // These have every committed record, but not what the leader took with acks=1 after they had left (KIP-966).
+    const elr = state.elr ?? [];
+    const eligible = [...isr, ...elr];
+    const lastLeaders = (state.lastKnownElr ?? []).filter(
+      (nodeId) => eligible.length === 0 || eligible.includes(nodeId),
+    );
+    const leaders = [leader, ...lastLeaders].filter((nodeId) => nodeId >= 0);
+    const inSync = [...leaders, ...isr, ...(replicas.length === 1 ? replicas : [])];
+    const hasAllOfElr = elr.every((nodeId) => current.some((it) => it.nodeId === nodeId));
+    const whole = inSync.length === 0 && hasAllOfElr ? elr : inSync;
+    const ranked = [...whole, ...elr, ...replicas].map((nodeId) => current.filter((it) => it.nodeId === nodeId));
     const [best, twin] = ranked.find((found) => found.length > 0) ?? [];
     if (best === undefined) {
       const heading = replicas.some((nodeId) => this.#nodeIds.has(nodeId))
@@ -64,14 +70,15 @@ export class Replicas {
     if (twin !== undefined)
       throw new ImportError(`Both ${best.path} and ${twin.path} have ${name}; a broker has only one.`);
     if (!whole.includes(best.nodeId)) {
-      const ahead = [...new Set(whole.filter((nodeId) => nodeId >= 0))].join(", ");
+      const ahead = [...new Set(inSync.length > 0 ? inSync : elr)].join(", ");
       this.#findings.loss(
         "Partitions whose copy was out of sync, and may lack the last records (add the directories of a broker that was in sync)",
         `${name} (in sync: ${ahead || "none"})`,
       );
     }
     // A power cut takes a different unsynced end from each replica, and the leader's may be the shortest.
-    const rivals = best.wasStoppedCleanly ? [] : current.filter((it) => it !== best && whole.includes(it.nodeId));
+    const hasAll = best.wasStoppedCleanly && leaders.includes(best.nodeId);
+    const rivals = hasAll ? [] : current.filter((it) => it !== best && [...whole, ...elr].includes(it.nodeId));
     const replica = await this.#longest(
       this.#open(best, name),
       rivals.map((it) => this.#open(it, name)),

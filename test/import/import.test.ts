@@ -238,6 +238,9 @@ describe("producers", () => {
 
 describe("what would be lost", () => {
   const state = (replicas: number[], isr: number[]) => topic("t", [{ replicas, isr, leader: isr[0] }]);
+  /** As Kafka 4 leaves a partition whose brokers stop one after the other. */
+  const stopped = (lastKnownElr: number[]) =>
+    topic("t", [{ replicas: [1, 2], isr: [], leader: -1, elr: [1, 2], lastKnownElr }]);
 
   test.each<[string, Files, Buffer[], string]>([
     ["only other brokers hold", {}, state([2], [2]), "t-0 (on 2)"],
@@ -249,6 +252,8 @@ describe("what would be lost", () => {
       "t-0 (on 1)",
     ],
     ["out of sync", TWO, state([1, 2], [2]), "t-0 (in sync: 2)"],
+    ["out of sync", TWO, stopped([2]), "t-0 (in sync: 2)"],
+    ["out of sync", TWO, stopped([]), "t-0 (in sync: 1, 2)"],
     [
       "tiered storage",
       { [named(4)]: batch(4), ...startsAt(1) },
@@ -297,6 +302,12 @@ describe("what would be lost", () => {
     const metadata = state([1, 2], [1, 2]);
     const { contents } = await served([kafkaDirectory(ofLeader, metadata), kafkaDirectory(ofFollower, metadata, 2)]);
     expect(await contents()).toBe(expected);
+  });
+
+  test.each([[[2]], [[]]])("comes from the broker that stopped last (known as %j)", async (lastKnownElr) => {
+    const first = kafkaDirectory({ [named(0)]: batch(0, 2), ...CLEAN }, stopped(lastKnownElr));
+    const { contents } = await served([first, kafkaDirectory({ ...TWO, ...CLEAN }, stopped(lastKnownElr), 2)]);
+    expect(await contents()).toBe("0 v0 v1 v2 v3 v4 5");
   });
 
   test("a dry run names settings that are left out, but not their values, and writes nothing", async () => {
