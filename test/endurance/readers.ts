@@ -1,5 +1,4 @@
 // Consumers: lone ones, and members of groups that come and go.
-import { setTimeout as sleep } from "node:timers/promises";
 import { type Client, type Consumer, type ConsumerRecord, string, TailraceError } from "../../src/client.ts";
 import { ABORTED_VALUE, type GroupReading, type Reading } from "./ledgers.ts";
 import type { Stage } from "./stage.ts";
@@ -16,9 +15,6 @@ export interface Group {
 }
 
 export const COPIES_TOPIC = "copies";
-
-/** It paces commits and transactions, as a member's batches grow while it waits. */
-const MEMBER_PAUSE_MS = 100;
 
 /** One consumer, which keeps up with the writes for the whole run. */
 export function readPromptly(stage: Stage, reading: Reading, topic: string): Promise<void> {
@@ -54,6 +50,9 @@ async function beMember(stage: Stage, client: Client, { reading, topic, protocol
     protocol,
     value: string,
     autoCommit: false,
+    // So a partition has about one batch, and one commit or transaction, a second.
+    minFetchBytes: 2 ** 20,
+    maxWaitMs: 1000,
     maxBatchRecords: 10_000,
     onAssigned(partitions) {
       for (const { partition } of partitions) floors[partition] = reading.committed[partition];
@@ -71,7 +70,6 @@ async function beMember(stage: Stage, client: Client, { reading, topic, protocol
       return stage.count(`members that gave up on ${error.code}`);
     }
     reading.commit([{ partition, offset: records.at(-1)!.offset + 1 }]);
-    await sleep(MEMBER_PAUSE_MS);
   }
 }
 

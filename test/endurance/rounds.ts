@@ -32,13 +32,14 @@ export async function runRounds(site: Site, stage: Stage, count: number): Promis
   const [spared, ...victims] = site.brokers;
   const load = new Load(stage);
   await load.start();
+  const startMs = Date.now();
   const usages: Usage[] = [];
-  printRow(["round", "killed", "records", ...MEASURES, "auditorMib"]);
+  printRow(["round", "seconds", "killed", "records", ...MEASURES, "auditorMib"]);
   for (let round = 1; round <= count; round++) {
     const victim = stage.random.pick(victims);
     const [usage] = await Promise.all([watch(spared, stage.roundMs), strike(site, stage, load, victim, round)]);
     usages.push(usage);
-    printRow([round, victim.nodeId, load.acknowledged, ...figuresOf(usage), process.memoryUsage.rss() / 2 ** 20]);
+    printRow([round, (Date.now() - startMs) / 1000, victim.nodeId, load.acknowledged, ...figuresOf(usage), process.memoryUsage.rss() / 2 ** 20]);
     expectNoAlarm(site);
   }
   const { expired, compacted } = await load.finish();
@@ -60,8 +61,8 @@ export async function runRounds(site: Site, stage: Stage, count: number): Promis
   if (count < MIN_JUDGED_ROUNDS) return console.log(`It takes ${MIN_JUDGED_ROUNDS} rounds to judge growth.`);
   if (expired === 0 || compacted === 0) throw new Error("Retention or compaction has removed nothing.");
   const { middle, last, grown } = trendOf(usages);
-  printRow(["middle third", "", "", ...figuresOf(middle)]);
-  printRow(["last third", "", "", ...figuresOf(last)]);
+  printRow(["middle third", "", "", "", ...figuresOf(middle)]);
+  printRow(["last third", "", "", "", ...figuresOf(last)]);
   if (grown.length > 0) throw new Error(`Broker ${spared.nodeId} has grown in ${grown.join(" and ")}.`);
   console.log(`Broker ${spared.nodeId} has stayed level.`);
 }

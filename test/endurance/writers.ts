@@ -17,8 +17,15 @@ export const TABLE_TOPIC = "table";
 const producerOf = ({ random }: Stage, client: Client) =>
   client.producer({ compression: random.pick(COMPRESSIONS), batchBytes: 512 * 1024 });
 
+/** Ticks that were missed are made up for, so that the rate, and with it the use of disk, does not depend on the machine. */
+function metronome(): () => Promise<void> {
+  let dueMs = Date.now();
+  return () => sleep(Math.max(0, (dueMs += TICK_MS) - Date.now()));
+}
+
 export async function writeStream(stage: Stage, stream: Stream, recordsPerTick: number, burstChance = 0) {
   const { random } = stage;
+  const tick = metronome();
   const anyPartition = () => random.integer(0, stream.sent.length - 1);
   while (stage.isWriting) {
     await stage.withClient(`${stream.topic}-writer`, async (client) => {
@@ -29,7 +36,7 @@ export async function writeStream(stage: Stage, stream: Stream, recordsPerTick: 
         receipts.forEach((receipt, index) => stream.acknowledge(entries[index].nth, receipt));
       };
       const sends: Promise<void>[] = [];
-      for (const endMs = stage.drawEndMs(); stage.isWriting && Date.now() < endMs; await sleep(TICK_MS)) {
+      for (const endMs = stage.drawEndMs(); stage.isWriting && Date.now() < endMs; await tick()) {
         const partitions = random.chance(burstChance)
           ? Array<number>(BURST_RECORDS).fill(anyPartition())
           : Array.from({ length: recordsPerTick }, anyPartition);
@@ -45,6 +52,7 @@ export async function writeStream(stage: Stage, stream: Stream, recordsPerTick: 
 /** Each producer ends with a check of the whole topic. Returns how many records the last check found. */
 export async function writeTable(stage: Stage, table: Table): Promise<number> {
   const { random } = stage;
+  const tick = metronome();
   // Some keys change all the time, and others hold one value through many compactions.
   const draw = (_: unknown, index: number) => ({
     topic: TABLE_TOPIC,
@@ -55,7 +63,7 @@ export async function writeTable(stage: Stage, table: Table): Promise<number> {
   while (stage.isWriting) {
     recordsLeft = await stage.withClient("table-writer", async (client) => {
       const producer = producerOf(stage, client);
-      for (const endMs = stage.drawEndMs(); stage.isWriting && Date.now() < endMs; await sleep(TICK_MS)) {
+      for (const endMs = stage.drawEndMs(); stage.isWriting && Date.now() < endMs; await tick()) {
         const records = Array.from({ length: TABLE_RECORDS_PER_TICK }, draw);
         await producer.send(records);
         for (const { key, value } of records) table.acknowledge(key, value);
