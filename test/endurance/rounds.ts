@@ -39,7 +39,14 @@ export async function runRounds(site: Site, stage: Stage, count: number): Promis
     const victim = stage.random.pick(victims);
     const [usage] = await Promise.all([watch(spared, stage.roundMs), strike(site, stage, load, victim, round)]);
     usages.push(usage);
-    printRow([round, (Date.now() - startMs) / 1000, victim.nodeId, load.acknowledged, ...figuresOf(usage), process.memoryUsage.rss() / 2 ** 20]);
+    printRow([
+      round,
+      (Date.now() - startMs) / 1000,
+      victim.nodeId,
+      load.acknowledged,
+      ...figuresOf(usage),
+      process.memoryUsage.rss() / 2 ** 20,
+    ]);
     expectNoAlarm(site);
   }
   const { expired, compacted } = await load.finish();
