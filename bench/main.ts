@@ -17,6 +17,7 @@ import { observed } from "./suites/observed.ts";
 import { produce } from "./suites/produce.ts";
 import { replicated, saturation } from "./suites/replicated.ts";
 import { scale } from "./suites/scale.ts";
+import { shapes } from "./suites/shapes.ts";
 import { start } from "./suites/start.ts";
 import { tiering } from "./suites/tiering.ts";
 import { tls } from "./suites/tls.ts";
@@ -32,6 +33,7 @@ const { options, suites } = parseOptions([
   produce,
   observed,
   consume,
+  shapes,
   tls,
   latency,
   transactions,

@@ -11,6 +11,8 @@ const LEAD_IN = { rounds: 2 };
 
 export interface Shape extends ProduceShape {
   readonly partitions: number;
+  /** In place of random values. */
+  readonly batch?: Buffer;
 }
 
 /** Least ratios: `page-cache` to Kafka's default by time and by CPU, and our default to `flush.messages=1`. */
@@ -75,7 +77,7 @@ export async function produceTo(
   shape: Shape,
   around = (send: () => Promise<number>) => send(),
 ): Promise<Figures> {
-  const producer = await Producer.connect(topic, shape);
+  const producer = await Producer.connect(topic, shape, shape.batch);
   const leadIn = await producer.send(LEAD_IN);
   await trial.settle(MAX_RUN_BYTES);
   const limits = { seconds: trial.seconds, sizeBytes: MAX_RUN_BYTES };
