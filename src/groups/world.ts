@@ -13,7 +13,7 @@ export type GroupDecision<Result> = Decision<GroupRecord, Result>;
 /** What groups may know of the broker. */
 export interface Surroundings {
   readonly image: MetadataImage;
-  readonly authorizer: Pick<Authorizer, "isEnabled" | "allows">;
+  readonly authorizer: Pick<Authorizer, "isEnabled" | "describableByAll">;
   readonly logger: Logger;
   settings(): BrokerSettings;
   /** Changes whenever a topic is created, grown or deleted. */

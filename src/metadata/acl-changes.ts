@@ -1,7 +1,7 @@
 import { quoted } from "../config/setting.ts";
 import { type Acl, type AclCreation, type AclFilter, aclFrom, CLUSTER_NAME } from "../protocol/acls.ts";
 import { Errors, Refusal } from "../protocol/errors.ts";
-import { AclSet } from "../security/acl/acl-set.ts";
+import { AclSet, selects } from "../security/acl/acl-set.ts";
 import { rangeOf } from "../security/acl/hosts.ts";
 import type { MetadataImage } from "./image.ts";
 import type { Decision } from "./records.ts";
@@ -11,7 +11,7 @@ export const MAX_ACLS = 100_000;
 export const MAX_ACLS_PER_REQUEST = 10_000;
 /** Of a resource's name, a principal and a host together. */
 export const MAX_ACL_BYTES = 2048;
-/** Each filter that names no resource has to look at every pattern. */
+/** Each filter that names neither a resource nor a principal has to look at every ACL. */
 const MAX_LOOKS_PER_REQUEST = 1_000_000;
 
 const invalid = (message: string): Refusal => new Refusal(Errors.INVALID_REQUEST, message);
@@ -19,7 +19,7 @@ const invalid = (message: string): Refusal => new Refusal(Errors.INVALID_REQUEST
 const TOO_MANY = new Refusal(Errors.POLICY_VIOLATION, `A request can create at most ${MAX_ACLS_PER_REQUEST} ACLs.`);
 const FULL = new Refusal(Errors.POLICY_VIOLATION, `A cluster holds at most ${MAX_ACLS} ACLs.`);
 const TOO_BROAD = invalid(`A request can delete at most ${MAX_ACLS_PER_REQUEST} ACLs; use narrower filters.`);
-const TOO_LABORIOUS = invalid("The request has too many filters that name no resource; send fewer at a time.");
+const TOO_LABORIOUS = invalid("The request has too many broad filters; send fewer at a time.");
 
 export function checkAcl(creation: AclCreation): Acl | Refusal {
   const acl = aclFrom({ ...creation, patternType: creation.resourcePatternType });
@@ -46,7 +46,7 @@ export function decideAclCreation({ acls }: MetadataImage, wanted: readonly Acl[
     if (added.size > MAX_ACLS_PER_REQUEST) return { records: [], result: TOO_MANY };
   }
   if (acls.size + added.size > MAX_ACLS) return { records: [], result: FULL };
-  return { records: Array.from(added.select({}), (acl) => ({ type: "acl", acl })), result: undefined };
+  return { records: added.candidates({}).map((acl) => ({ type: "acl", acl })), result: undefined };
 }
 
 /** Gives what each filter selects. An ACL that several select is listed under each. */
@@ -55,7 +55,9 @@ export function decideAclDeletion({ acls }: MetadataImage, filters: readonly Acl
   let matchCount = 0;
   const result: Acl[][] = [];
   for (const filter of filters) {
-    result.push([...acls.select(filter, () => lookCount++)]);
+    const candidates = acls.candidates(filter);
+    lookCount += 1 + candidates.length;
+    result.push(candidates.filter((acl) => selects(filter, acl)));
     matchCount += result.at(-1)!.length;
     if (matchCount > MAX_ACLS_PER_REQUEST) return { records: [], result: TOO_BROAD };
     if (lookCount > MAX_LOOKS_PER_REQUEST) return { records: [], result: TOO_LABORIOUS };

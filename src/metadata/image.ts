@@ -128,7 +128,7 @@ export class WritableImage implements MetadataImage {
     yield { type: "cluster", clusterId: this.clusterId };
     yield { type: "producer-ids", nextProducerId: this.nextProducerId };
     yield { type: "broker-epochs", lastBrokerEpoch: this.lastBrokerEpoch };
-    for (const acl of this.acls.select({})) yield { type: "acl", acl };
+    for (const acl of this.acls.candidates({})) yield { type: "acl", acl };
     for (const broker of this.brokers.values()) yield { type: "broker", broker };
     yield* this.scramUsers.snapshot();
     yield* this.quotas.records();

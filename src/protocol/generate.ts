@@ -157,7 +157,11 @@ class WriterSource extends Source {
         return orNull(length("int32", "-1"), `${length("int32", `${x}.length`)} w.raw(${x});`);
       case "array": {
         const loop = `for (let i = 0; i < v.length; i++) { ${this.#value(kind.of, "v[i]")} }`;
-        return orNull(length("int32", "-1"), `${this.define("w, v", [length("int32", "v.length"), loop])}(w, ${x});`);
+        const body = [
+          length("int32", "v.length"),
+          kind.mayBeEncoded ? `if (v.bytes) w.raw(v.bytes); else ${loop}` : loop,
+        ];
+        return orNull(length("int32", "-1"), `${this.define("w, v", body)}(w, ${x});`);
       }
       case "struct":
         return orNull("w.int8(-1);", `${nullable ? "w.int8(1); " : ""}${this.struct(kind.shape)}(w, ${x});`);

@@ -16,7 +16,7 @@ export type Scalar =
 
 export type Kind =
   | { readonly is: Scalar; readonly isError?: true }
-  | { readonly is: "array"; readonly of: FieldSpec }
+  | { readonly is: "array"; readonly of: FieldSpec; readonly mayBeEncoded?: true }
   | { readonly is: "struct"; readonly shape: Shape };
 
 export interface FieldSpec {
@@ -113,4 +113,15 @@ export function struct<S extends Shape>(shape: S): Field<Read<S>, Written<S>> {
 /** An array of structs. */
 export function array<S extends Shape>(shape: S): Field<Read<S>[], readonly Written<S>[]> {
   return arrayOf(struct(shape));
+}
+
+/** Elements that are already in the form of the version at hand. */
+export interface EncodedElements {
+  readonly length: number;
+  readonly bytes: Uint8Array;
+}
+
+/** An array of structs that can take too long to write at one go, and so may be given as an `EncodedArray`. */
+export function longArray<S extends Shape>(shape: S): Field<Read<S>[], readonly Written<S>[] | EncodedElements> {
+  return field({ is: "array", of: struct(shape).spec, mayBeEncoded: true }, []);
 }

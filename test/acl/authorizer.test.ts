@@ -64,6 +64,10 @@ describe("verdicts", () => {
             names.flatMap((name) => OPERATIONS.map((operation) => judge(operation, name))).join();
           const expected = (operation: string, name: string) => model([...live.values()], operation, name, isOpen);
           expect(verdicts((operation, name) => access.holds(`${operation} topic`, name))).toBe(verdicts(expected));
+          const other = { principal: "User:bob", remoteHost: "10.0.0.2" };
+          expect(authorizer.describableByAll([ALICE, other], names)).toEqual(
+            names.filter((name) => expected("describe", name) && authorizer.allows(other, "describe", "topic", name)),
+          );
           expect(access.writesSomeTopic()).toBe(names.some((name) => expected("write", name)));
         }
         expect(image.acls.size).toBe(0);
@@ -99,6 +103,7 @@ describe("verdicts", () => {
     ["fd00::/8", "fd12::5", true],
     ["::/0", "10.0.0.1", false],
     ["localhost", "127.0.0.1", false],
+    ["0.0.0.0/0", "", false],
   ])("the host %s holds %s: %s", (host, remoteHost, holds) => {
     const { authorizer } = rig([acl("allow alice read topic a", host)]);
     expect(authorizer.allows({ ...ALICE, remoteHost }, "read", "topic", "a")).toBe(holds);
@@ -151,7 +156,7 @@ describe("changes", () => {
     const acls = [acl("deny bob write topic a*", "10.0.0.0/8"), acl("allow * all cluster")];
     const { image } = rig([acl("allow alice all topic *")]);
     image.reset(decodeRecords(encodeRecords(rig(acls).image.snapshot())));
-    expect([...image.acls.select({})]).toEqual(acls);
+    expect(image.acls.candidates({})).toEqual(acls);
   });
 
   test("the stored form stays readable", () => {
@@ -169,9 +174,10 @@ describe("changes", () => {
     expect(decideAclCreation(image, many(2, MAX_ACLS))).toEqual(refused(Errors.POLICY_VIOLATION));
     expect(decideAclCreation(new WritableImage(), many(10_001))).toEqual(refused(Errors.POLICY_VIOLATION));
     expect(decideAclDeletion(image, [{}])).toEqual(refused(Errors.INVALID_REQUEST));
-    expect(decideAclDeletion(image, Array(100_000).fill({ principal: "User:x" }))).toEqual(
+    expect(decideAclDeletion(image, Array(100_000).fill({ host: "10.0.0.1" }))).toEqual(
       refused(Errors.INVALID_REQUEST),
     );
+    expect(decideAclDeletion(image, Array(1000).fill({ principal: "User:x" })).result).toHaveLength(1000);
     expect(decideAclDeletion(image, many(10_000)).records).toHaveLength(10_000);
   });
 

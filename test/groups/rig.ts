@@ -64,7 +64,7 @@ export class Rig implements MachineContext<GroupRecord> {
       image: this.image,
       logger: { ...silentLogger, info: (line: string) => void this.logged.push(line) },
       settings: () => this.#settings,
-      authorizer: { isEnabled: false, allows: () => true },
+      authorizer: { isEnabled: false, describableByAll: (_, topics) => [...topics] },
       topicsVersion: () => this.#topicsVersion,
       maxBatchBytes: () => 100_000,
       elapsedMs: () => (this.#elapsedMs += this.stepMs),

@@ -46,8 +46,7 @@ export class Sights {
       if (asker === undefined) names = before;
       else askers.set(acls.hostBoundCount === 0 ? asker.principal : `${asker.remoteHost} ${asker.principal}`, asker);
     }
-    for (const asker of askers.values())
-      names = names.filter((name) => authorizer.allows(asker, "describe", "topic", name));
+    names = authorizer.describableByAll([...askers.values()], names);
     this.#byPattern.set(pattern, { found, aclVersion: acls.version, names });
     return names;
   }

@@ -1,5 +1,5 @@
 import { api } from "../api.ts";
-import { array, errorCode, int8, string, throttleMs } from "../schema.ts";
+import { errorCode, int8, longArray, string, throttleMs } from "../schema.ts";
 import { ACL_ENTRY, patternType } from "./create-acls.ts";
 
 export const ACL_FILTER = {
@@ -12,6 +12,8 @@ export const ACL_FILTER = {
   permissionType: int8,
 };
 
+export const ACL_RESOURCE = { resourceType: int8, resourceName: string, patternType, acls: longArray(ACL_ENTRY) };
+
 export const DescribeAcls = api({
   name: "DescribeAcls",
   key: 29,
@@ -22,11 +24,6 @@ export const DescribeAcls = api({
     throttleMs,
     error: errorCode,
     errorMessage: string.optional(),
-    resources: array({
-      resourceType: int8,
-      resourceName: string,
-      patternType,
-      acls: array(ACL_ENTRY),
-    }),
+    resources: longArray(ACL_RESOURCE),
   },
 });

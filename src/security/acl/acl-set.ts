@@ -26,12 +26,17 @@ export type ReadonlyAclSet = Omit<AclSet, "add" | "delete" | "clear">;
 
 /** A cluster's ACLs. Finding those of a resource takes a look-up for each length of prefix, however many there are. */
 export class AclSet {
-  size = 0;
   /** Rises at every change. */
   version = 0;
   /** How many are for some hosts only. */
   hostBoundCount = 0;
   readonly #byType = new Map<AclResourceType, Patterns>();
+  readonly #all = new Set<Acl>();
+  readonly #byPrincipal = new Map<string, Set<Acl>>();
+
+  get size(): number {
+    return this.#all.size;
+  }
 
   has(acl: Acl): boolean {
     const rules = this.#byType.get(acl.resourceType)?.[acl.patternType].get(acl.resourceName);
@@ -46,8 +51,10 @@ export class AclSet {
       prefixLengths: new Map(),
     }));
     const rules = entryOf(patterns[acl.patternType], acl.resourceName, () => new Map());
-    const rule = { acl, operations: operationsOf(acl), appliesTo: hostMatcher(acl.host) };
+    const rule = { acl, operations: operationsOf(acl), appliesTo: hostMatcher(acl) };
     entryOf(rules, acl.principal, () => new Map()).set(ruleKey(acl), rule);
+    this.#all.add(acl);
+    entryOf(this.#byPrincipal, acl.principal, () => new Set()).add(acl);
     this.#count(patterns, acl, 1);
   }
 
@@ -56,15 +63,22 @@ export class AclSet {
     const patterns = this.#byType.get(acl.resourceType)!;
     const rules = patterns[acl.patternType].get(acl.resourceName)!;
     const ofPrincipal = rules.get(acl.principal)!;
+    const stored = ofPrincipal.get(ruleKey(acl))!.acl;
     ofPrincipal.delete(ruleKey(acl));
     if (ofPrincipal.size === 0) rules.delete(acl.principal);
     if (rules.size === 0) patterns[acl.patternType].delete(acl.resourceName);
+    this.#all.delete(stored);
+    const theirs = this.#byPrincipal.get(acl.principal)!;
+    theirs.delete(stored);
+    if (theirs.size === 0) this.#byPrincipal.delete(acl.principal);
     this.#count(patterns, acl, -1);
   }
 
   clear(): void {
     this.#byType.clear();
-    this.size = this.hostBoundCount = 0;
+    this.#all.clear();
+    this.#byPrincipal.clear();
+    this.hostBoundCount = 0;
     this.version++;
   }
 
@@ -79,39 +93,39 @@ export class AclSet {
     return found.filter((rules) => rules !== undefined);
   }
 
-  /** The ACLs that the filter selects, those of a pattern together. `onLook` hears of each one that is looked at. */
-  *select(filter: AclFilter, onLook?: () => void): Generator<Acl> {
-    for (const rules of this.#patternsFor(filter)) {
-      onLook?.();
-      for (const ofPrincipal of filter.principal === undefined ? rules.values() : [rules.get(filter.principal)]) {
-        for (const { acl } of ofPrincipal?.values() ?? []) {
-          onLook?.();
-          const { host = acl.host, operation = acl.operation, permission = acl.permission } = filter;
-          if (host === acl.host && operation === acl.operation && permission === acl.permission) yield acl;
+  /** A copy of some ACLs, among which are all that the filter selects. With a name or a principal, only theirs. */
+  candidates({ resourceType, resourceName: name, patternType, principal }: AclFilter): Acl[] {
+    if (name === undefined)
+      return [...(principal === undefined ? this.#all : (this.#byPrincipal.get(principal) ?? []))];
+    const found: Acl[] = [];
+    for (const [type, { literal, prefixed }] of this.#byType) {
+      if (type !== (resourceType ?? type)) continue;
+      for (const rules of patternType === "match"
+        ? this.covering(type, name)
+        : [literal.get(name), prefixed.get(name)]) {
+        if (rules === undefined) continue;
+        for (const ofPrincipal of principal === undefined ? rules.values() : [rules.get(principal)]) {
+          for (const { acl } of ofPrincipal?.values() ?? []) found.push(acl);
         }
       }
     }
-  }
-
-  *#patternsFor({ resourceType, resourceName: name, patternType }: AclFilter): Generator<Rules> {
-    for (const [type, patterns] of this.#byType) {
-      if (type !== (resourceType ?? type)) continue;
-      if (patternType === "match" && name !== undefined) {
-        yield* this.covering(type, name);
-        continue;
-      }
-      const isEither = patternType === undefined || patternType === "match";
-      for (const byName of isEither ? [patterns.literal, patterns.prefixed] : [patterns[patternType]]) {
-        if (name === undefined) yield* byName.values();
-        else if (byName.has(name)) yield byName.get(name)!;
-      }
-    }
+    return found;
   }
 
   #count({ prefixLengths }: Patterns, acl: Acl, change: 1 | -1): void {
     if (acl.patternType === "prefixed") tally(prefixLengths, acl.resourceName.length, change);
     if (acl.host !== WILDCARD) this.hostBoundCount += change;
-    this.size += change;
     this.version++;
   }
+}
+
+/** Whether the filter selects one of its `candidates`. */
+export function selects({ resourceType, patternType, host, operation, permission }: AclFilter, acl: Acl): boolean {
+  return (
+    (resourceType === undefined || resourceType === acl.resourceType) &&
+    (patternType === undefined || patternType === "match" || patternType === acl.patternType) &&
+    (host === undefined || host === acl.host) &&
+    (operation === undefined || operation === acl.operation) &&
+    (permission === undefined || permission === acl.permission)
+  );
 }

@@ -1,9 +1,10 @@
 import type { Host } from "../../base/host.ts";
+import { entryOf } from "../../base/maps.ts";
 import { superUsersIn } from "../../config/acl-settings.ts";
 import type { BrokerSettings } from "../../config/broker-settings.ts";
-import { type AclOperation, type AclResourceType, CLUSTER_NAME, EVERY_USER } from "../../protocol/acls.ts";
+import { type Acl, type AclOperation, type AclResourceType, CLUSTER_NAME, EVERY_USER } from "../../protocol/acls.ts";
 import { type Access, partsOf, type Right } from "./access.ts";
-import type { ReadonlyAclSet } from "./acl-set.ts";
+import type { ReadonlyAclSet, Rules } from "./acl-set.ts";
 import { type Asker, DenialLog } from "./denial-log.ts";
 import { APPLICABLE, bitsOf, EVERY_OPERATION } from "./operations.ts";
 import { VerdictCache } from "./verdict-cache.ts";
@@ -12,6 +13,9 @@ type Settings = Pick<BrokerSettings, "authorizer.class.name" | "super.users" | "
 
 /** No ACL has this as its name or prefix. */
 const UNLISTED_NAME = "";
+
+const grantsWriting = ({ resourceType, permission, operation }: Acl): boolean =>
+  resourceType === "topic" && permission === "allow" && (operation === "write" || operation === "all");
 
 export const UNLIMITED: Access = {
   may: () => true,
@@ -48,6 +52,17 @@ export class Authorizer {
     return this.#isUnlimited(asker) || (this.#operations(asker, type, name) & bitsOf(operation)) !== 0;
   }
 
+  /** The topics that every one of the askers may describe. Those that the same patterns cover are judged once. */
+  describableByAll(askers: readonly Asker[], topics: readonly string[]): string[] {
+    const ids = new Map<Rules, number>();
+    const verdicts = new Map<string, boolean>();
+    return topics.filter((name) => {
+      const patterns = this.#acls.covering("topic", name).map((rules) => entryOf(ids, rules, () => ids.size));
+      const judge = (): boolean => askers.every((asker) => this.allows(asker, "describe", "topic", name));
+      return entryOf(verdicts, patterns.join(), judge);
+    });
+  }
+
   /** For the principal and host that the origin has now. */
   accessOf(origin: Asker): Access {
     if (!this.isEnabled) return UNLIMITED;
@@ -82,7 +97,8 @@ export class Authorizer {
   #writesSomeTopic(asker: Asker): boolean {
     if (this.allows(asker, "write", "topic", UNLISTED_NAME)) return true;
     for (const principal of [asker.principal, EVERY_USER]) {
-      for (const acl of this.#acls.select({ resourceType: "topic", principal, permission: "allow" })) {
+      for (const acl of this.#acls.candidates({ principal })) {
+        if (!grantsWriting(acl)) continue;
         const name = acl.patternType === "prefixed" ? `${acl.resourceName}\0` : acl.resourceName;
         if (this.allows(asker, "write", "topic", name)) return true;
       }

@@ -1,7 +1,7 @@
 // The host of an ACL: "*", an address, or a CIDR range (KIP-1276).
 import { createRequire } from "node:module";
 import type Addresses from "ipaddr.js";
-import { WILDCARD } from "../../protocol/acls.ts";
+import { type Acl, WILDCARD } from "../../protocol/acls.ts";
 
 export type HostMatcher = (host: string) => boolean;
 
@@ -9,6 +9,9 @@ type Range = [Addresses.IPv4 | Addresses.IPv6, number];
 
 let library: typeof Addresses | undefined;
 const addresses = (): typeof Addresses => (library ??= createRequire(import.meta.url)("ipaddr.js") as typeof Addresses);
+
+/** The kernel no longer tells the address of a connection that has been reset, though its requests can still be read. */
+const UNKNOWN_HOST = "";
 
 const EVERY_HOST: HostMatcher = () => true;
 
@@ -20,17 +23,18 @@ export function rangeOf(text: string): Range | undefined {
   return range?.[0].isIPv4MappedAddress() ? undefined : range;
 }
 
-/** Addresses are compared by value: Java and Node write the same IPv6 address differently. */
-export function hostMatcher(pattern: string): HostMatcher {
+/** A client whose address is unknown may be any, so it comes under every denial, and under no grant to some hosts. */
+export function hostMatcher({ host: pattern, permission }: Pick<Acl, "host" | "permission">): HostMatcher {
   if (pattern === WILDCARD) return EVERY_HOST;
+  const matches = addressMatcher(pattern);
+  return (host) => (host === UNKNOWN_HOST ? permission === "deny" : matches(host));
+}
+
+/** Addresses are compared by value: Java and Node write the same IPv6 address differently. */
+function addressMatcher(pattern: string): HostMatcher {
   const range = pattern.includes("/") ? rangeOf(pattern) : pattern.includes(":") ? onlyAddress(pattern) : undefined;
   if (range === undefined) return (host) => host === pattern;
-  let lastHost: string | undefined;
-  let isInside = false;
-  return (host) => {
-    if (host !== lastHost) isInside = holds(range, (lastHost = host));
-    return isInside;
-  };
+  return (host) => holds(range, host);
 }
 
 function onlyAddress(text: string): Range | undefined {
@@ -39,8 +43,11 @@ function onlyAddress(text: string): Range | undefined {
   return [address, address.kind() === "ipv4" ? 32 : 128];
 }
 
+/** One client is usually held against many ranges in a row. */
+let last: { readonly host: string; readonly address: Range[0] | undefined } | undefined;
+
 function holds(range: Range, host: string): boolean {
-  if (!addresses().isValid(host)) return false;
-  const address = addresses().process(host);
-  return address.kind() === range[0].kind() && address.match(range);
+  if (last?.host !== host) last = { host, address: addresses().isValid(host) ? addresses().process(host) : undefined };
+  const { address } = last;
+  return address?.kind() === range[0].kind() && address.match(range);
 }
