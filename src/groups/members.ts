@@ -93,7 +93,7 @@ export function consumerHeartbeat(
   if (found?.type === "consumer") return decide(world, found, (draft) => heartbeatConsumer(draft, request, client));
   if (request.memberEpoch !== Epoch.JOIN) return { result: NO_CONSUMER_GROUP };
   return decide(world, new ConsumerGroup(request.groupId), (draft) => {
-    const refusal = found && upgrade(draft, found);
+    const refusal = found && upgrade(draft, found, client);
     if (refusal !== undefined) return refusal;
     resume(world, draft.group);
     return heartbeatConsumer(draft, request, client);

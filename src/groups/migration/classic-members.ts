@@ -30,6 +30,7 @@ import {
 import { Progress } from "../records.ts";
 import { type Client, type GroupWorld, memberDid } from "../world.ts";
 import { classicAssignment, classicProfile, downgradeIfDue, withIds } from "./convert.ts";
+import { mayDescribeAll } from "./hidden-topics.ts";
 
 export function join(draft: Draft, request: JoinRequest, client: Client): JoinResponse | ErrorCode {
   const { world, group } = draft;
@@ -43,6 +44,7 @@ export function join(draft: Draft, request: JoinRequest, client: Client): JoinRe
   if (mustFetchId(request, client.version)) return idRequired(memberId);
   const subscription = readSubscription(protocols[0]!.metadata);
   if (subscription === undefined) return Errors.INCONSISTENT_GROUP_PROTOCOL;
+  if (!mayDescribeAll(world, client, subscription.topics)) return Errors.TOPIC_AUTHORIZATION_FAILED;
   if (instanceId !== null && !isNew) {
     const known = identify(group, request);
     if (known instanceof Refusal) return known.error;

@@ -17,7 +17,13 @@ import type { Draft } from "../consumer/draft.ts";
 import { encodeRecord } from "../encoding.ts";
 import { type Held, heldSince, listOf, NOTHING, type PartitionList, partitionsOf } from "../partitions.ts";
 import { type ClassicProtocol, type GroupRecord, type Identity, type Profile, Progress } from "../records.ts";
-import type { GroupWorld } from "../world.ts";
+import type { Client, GroupWorld } from "../world.ts";
+import { mayDescribeAll } from "./hidden-topics.ts";
+
+const HIDDEN_TOPIC = new Refusal(
+  Errors.TOPIC_AUTHORIZATION_FAILED,
+  "To make a classic group a consumer group needs an ACL that allows describe on each topic of its members.",
+);
 
 /** What a batch adds to each key and value: four varints and three single bytes. */
 const MAX_RECORD_OVERHEAD_BYTES = 23;
@@ -62,7 +68,7 @@ function allows(world: GroupWorld, direction: "upgrade" | "downgrade"): boolean 
 }
 
 /** Fills the draft's new group from the classic one. Each member keeps its partitions, and its generation as its epoch. */
-export function upgrade(draft: Draft, classic: ClassicGroup): Refusal | undefined {
+export function upgrade(draft: Draft, classic: ClassicGroup, client: Client): Refusal | undefined {
   const { world, write } = draft;
   const groupId = classic.id;
   write({ type: "classic", groupId, value: null });
@@ -81,6 +87,8 @@ export function upgrade(draft: Draft, classic: ClassicGroup): Refusal | undefine
     // librdkafka puts data in the assignments of `cooperative-sticky`, but its members do not need it.
     if (assignment.userData?.length && classic.protocolName !== "cooperative-sticky")
       return refuse("its assignor passes data of its own to the members");
+    const topics = subscription.topics.concat(assignment.assigned.map(({ topic }) => topic));
+    if (!mayDescribeAll(world, client, topics)) return HIDDEN_TOPIC;
     const key = { groupId, memberId: member.memberId };
     const list = withIds(world.image, assignment.assigned);
     const holdings = {
