@@ -46,9 +46,13 @@ export async function changeConfigs(
   const keys = resources.map((resource) => keyOf(resource, services.nodeId));
   const counts = new Map<string, number>();
   for (const key of keys) counts.set(key, (counts.get(key) ?? 0) + 1);
-  const refusals = resources.map((resource, index) =>
-    counts.get(keys[index]!)! > 1 ? NAMED_TWICE : checkConfigRight(access, "alter-configs", resource),
-  );
+  const refusals = resources.map((resource, index) => {
+    if (counts.get(keys[index]!)! > 1) return NAMED_TWICE;
+    const isUnserved = resource.resourceType === ResourceType.BROKER_LOGGER && mode === "replace";
+    return isUnserved
+      ? unservedResourceType(resource.resourceType)
+      : checkConfigRight(access, "alter-configs", resource);
+  });
   const isLogLevel = (type: number): boolean => type === ResourceType.BROKER_LOGGER && mode === "edit";
   for (const [index, resource] of resources.entries()) {
     if (isLogLevel(resource.resourceType)) {
@@ -69,7 +73,8 @@ export async function changeConfigs(
 
   const outcomes = result instanceof Refusal ? refusals.map((refusal) => refusal ?? result) : result;
   if (!validateOnly) for (const outcome of outcomes) warnIfIdle(outcome, services);
-  if (resources.some(({ resourceType }) => resourceType === ResourceType.BROKER)) await services.tls?.refresh();
+  // Even a change to the same value reloads the key stores, but one that is refused must not.
+  if (outcomes.some((it) => !(it instanceof Refusal) && it.resource.kind === "broker")) await services.tls?.refresh();
   return {
     responses: resources.map(({ resourceType, resourceName }, index) => {
       // A log level is no metadata, so it stands whatever the store has answered.

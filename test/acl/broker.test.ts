@@ -1,25 +1,47 @@
+import { execFileSync } from "node:child_process";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { silentLogger } from "../../src/base/logger.ts";
+import { Broker } from "../../src/broker/broker.ts";
+import { loadConfig } from "../../src/config/load.ts";
+import { realHost } from "../../src/host/host.ts";
+import { startBroker } from "../../src/index.ts";
+import { creationOf, numberedFilter } from "../../src/protocol/acls.ts";
 import { Errors } from "../../src/protocol/errors.ts";
 import { readAssignment, readSubscribedTopics } from "../../src/protocol/groups/consumer-protocol.ts";
 import { ConsumerGroupHeartbeat } from "../../src/protocol/messages/consumer-group-heartbeat.ts";
+import { CreateAcls } from "../../src/protocol/messages/create-acls.ts";
 import { CreateTopics } from "../../src/protocol/messages/create-topics.ts";
 import { DeleteTopics } from "../../src/protocol/messages/delete-topics.ts";
+import { DescribeAcls } from "../../src/protocol/messages/describe-acls.ts";
 import { DescribeGroups } from "../../src/protocol/messages/describe-groups.ts";
 import { DescribeTransactions } from "../../src/protocol/messages/describe-transactions.ts";
 import { Fetch } from "../../src/protocol/messages/fetch.ts";
 import { FindCoordinator } from "../../src/protocol/messages/find-coordinator.ts";
+import { IncrementalAlterConfigs } from "../../src/protocol/messages/incremental-alter-configs.ts";
 import { InitProducerId } from "../../src/protocol/messages/init-producer-id.ts";
+import { JoinGroup } from "../../src/protocol/messages/join-group.ts";
 import { Metadata } from "../../src/protocol/messages/metadata.ts";
 import { Produce } from "../../src/protocol/messages/produce.ts";
+import { SyncGroup } from "../../src/protocol/messages/sync-group.ts";
 import { buildBatch } from "../../src/protocol/records/build.ts";
-import { consumerBeat, consumerJoin } from "../groups/requests.ts";
+import {
+  assignment,
+  consumerBeat,
+  consumerJoin,
+  joinRequest,
+  protocol,
+  subscription,
+  syncRequest,
+} from "../groups/requests.ts";
+import { temporaryFolder } from "../sasl/rig.ts";
+import { tlsSettings } from "../support/certificates.ts";
 import { append, fetchBody, produceBody, read } from "../support/records.ts";
-import type { WireClient } from "../support/wire-client.ts";
+import { requestFrame, splitAddress, WireClient } from "../support/wire-client.ts";
 import { setScene } from "./scene.ts";
-import { eventually, type Site, startSite } from "./site.ts";
+import { acl, AUTHORIZER, eventually, Site, startSite } from "./site.ts";
 
 const DENIED = Errors.TOPIC_AUTHORIZATION_FAILED;
 const batch = (options = {}) => buildBatch([{ value: "v" }], options);
@@ -107,6 +129,48 @@ test("a classic group is described without its hidden topics", async () => {
   expect(readAssignment(memberAssignment)!.assigned).toEqual([{ topic: "open", partitions: [0] }]);
 });
 
+describe.each(["secret", "missing"])(
+  "a classic member does not learn by a consumer group whether %s exists",
+  (name) => {
+    async function openGroup() {
+      const { site } = await startSite();
+      for (const topic of ["open", "secret"]) await site.createTopic(topic);
+      await site.grant("allow alice read group g", "allow alice read topic open");
+      const alice = await site.as("alice");
+      await alice.call(FindCoordinator, 4, { coordinatorKeys: ["g"] });
+      return {
+        alice,
+        join: (topic: string) =>
+          alice.call(
+            JoinGroup,
+            3,
+            joinRequest("g", { protocolType: "consumer", protocols: [protocol(subscription([topic]))] }),
+          ),
+        joinAsConsumer: () => alice.call(ConsumerGroupHeartbeat, 1, consumerJoin("g", "member", ["open"])),
+        allow: () => site.grant(`allow alice describe topic ${name}`),
+      };
+    }
+
+    test("when it joins one", async () => {
+      const { join, joinAsConsumer, allow } = await openGroup();
+      expect((await joinAsConsumer()).error).toBe(0);
+      expect((await join(name)).error).toBe(DENIED);
+      await allow();
+      expect((await join(name)).error).toBe(0);
+    });
+
+    test.each(["subscription", "assignment"])("when its group becomes one, with the topic in its %s", async (place) => {
+      const { alice, join, joinAsConsumer, allow } = await openGroup();
+      const { memberId, generationId } = await join(place === "subscription" ? name : "open");
+      const assignments = { [memberId]: assignment(place === "assignment" ? { [name]: [0] } : {}) };
+      await alice.call(SyncGroup, 3, syncRequest({ groupId: "g", memberId, generationId }, assignments));
+      expect((await joinAsConsumer()).error).toBe(DENIED);
+      await allow();
+      expect((await joinAsConsumer()).error).toBe(0);
+    });
+  },
+);
+
 test("no topic comes into being for a user who may not create it", async () => {
   const { site } = await startSite();
   await site.grant("allow * describe topic *", "allow alice create topic a*", "allow bob create cluster");
@@ -164,4 +228,56 @@ test("ACLs are in force from the first request after a restart", async () => {
   await first.broker.stop();
   const alice = await (await startSite(dataDir)).site.as("alice");
   expect([(await read(alice, "a")).error, (await read(alice, "b")).error]).toEqual([0, DENIED]);
+});
+
+test("a denial by address holds for a client that has reset its connection before it is accepted", async () => {
+  const broker = await startBroker({ config: { ...AUTHORIZER, "allow.everyone.if.no.acl.found": true } });
+  onTestFinished(broker.stop);
+  const client = await WireClient.connect(broker.bootstrap);
+  onTestFinished(() => client.close());
+  await client.call(CreateTopics, 7, { topics: ["guarded", "open"].map(newTopic), validateOnly: false });
+  const acls = [acl("allow * all topic guarded"), acl("deny * write topic guarded", "127.0.0.1")];
+  await client.call(CreateAcls, 3, { creations: acls.map(creationOf) });
+  const topicData = ["guarded", "open"].flatMap((name) => produceBody(name, batch()).topicData);
+  const frame = requestFrame(Produce, 9, { acks: 1, timeoutMs: 30_000, topicData });
+  // The broker shares this thread, so it hears of the connection only after the other process has ended.
+  const script = `const socket = net.connect(${splitAddress(broker.bootstrap).port}, "127.0.0.1", () =>
+    socket.write(Buffer.from("${frame.toString("hex")}", "hex"), () => socket.resetAndDestroy()))`;
+  execFileSync(process.execPath, ["-e", script]);
+  await eventually(async () => expect((await read(client, "open")).highWatermark).toBe(1));
+  expect((await read(client, "guarded")).highWatermark).toBe(0);
+});
+
+test.each([1, 3])("a long list of ACLs in version %i is whole, by pattern, and of one moment", async (version) => {
+  const { site } = await startSite();
+  const lines = Array.from({ length: 10_000 }, (_, i) => `allow user${i} read topic ${i % 2 ? "shared" : `t${i}`}`);
+  await site.grant(...lines);
+  const [lister, changer] = [await site.asAdmin(), await site.asAdmin()];
+  const listing = lister.call(DescribeAcls, version, numberedFilter({}));
+  const pair = ["allow late read topic t0", "allow late read topic z"];
+  await changer.call(CreateAcls, 3, { creations: pair.map((line) => creationOf(acl(line))) });
+  const { resources } = await listing;
+  const listed = resources.flatMap(({ resourceName, acls }) =>
+    acls.map(({ principal }) => `allow ${principal.slice("User:".length)} read topic ${resourceName}`),
+  );
+  expect(listed.sort()).toEqual([...lines, ...(listed.includes(pair[0]!) ? pair : [])].sort());
+  expect(resources.filter(({ resourceName }) => resourceName === "shared")).toHaveLength(1);
+});
+
+test("a refused change of a broker's settings does not reload its key stores", async () => {
+  const site = await Site.plan();
+  const overrides = {
+    ...site.settings,
+    ...tlsSettings("broker"),
+    listeners: `${site.settings.listeners},SSL://127.0.0.1:0`,
+  };
+  const broker = await Broker.start(realHost(silentLogger), loadConfig({ overrides, dataDir: temporaryFolder() }));
+  onTestFinished(() => site.hangUp().then(() => broker.stop()));
+  const refresh = vi.spyOn(broker.inside.services.tls!, "refresh");
+  const request = { resources: [{ resourceType: 4, resourceName: "1", configs: [] }], validateOnly: false };
+  await (await site.as("alice")).call(IncrementalAlterConfigs, 1, request);
+  // The keeper's own polls give an argument.
+  expect(refresh).not.toHaveBeenCalledWith();
+  await (await site.asAdmin()).call(IncrementalAlterConfigs, 1, request);
+  expect(refresh).toHaveBeenCalledWith();
 });

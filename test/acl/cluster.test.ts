@@ -38,6 +38,17 @@ test("brokers without cluster-action say so on both sides, and catch up once the
     expect(await rig.isrOf("t", 1)).toEqual([1, 2, 3]);
   }));
 
+test("a follower's waiting fetch gets nothing that is written after its right is lost", () =>
+  inCluster(OPEN, 3, async (rig) => {
+    await rig.createTopic("t");
+    await rig.settle();
+    await rig.at(1).call(CreateAcls, 3, { creations: [creationOf(acl("deny * cluster-action cluster"))] });
+    await rig.write(1, "t", ["a"], { acks: 1 });
+    await rig.settle();
+    const endOn = (nodeId: number) => rig.services(nodeId).replicas.topic("t")!.partitions[0]!.log.endOffset;
+    expect([1, 2, 3].map(endOn)).toEqual([1, 0, 0]);
+  }));
+
 test("a transaction across brokers needs no more of them than cluster-action", () =>
   inCluster(OPEN, 3, async (rig) => {
     const { nodeId } = await rig.at(1).call(FindCoordinator, 3, { key: "x", keyType: 1 });
