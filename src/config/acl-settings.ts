@@ -13,7 +13,9 @@ export function superUsersIn(text: string | null): string[] {
 }
 
 /** A second principal behind a comma would be taken for part of the first one's name. */
-const isPrincipal = (text: string): boolean => /^[^:\s]+:\S/.test(text) && !/[,\s]User:/.test(text);
+export function isPrincipal(text: string): boolean {
+  return /^[^:\s]+:\S/.test(text) && !/[,;\s]User:/.test(text);
+}
 
 export const ACL_TABLE = {
   "authorizer.class.name": honoured(

@@ -102,7 +102,8 @@ describe("the admin", () => {
       acls[1]!,
       { principal: "User:bob", operation: "describe", resourceType: "cluster" },
     ]);
-    for (const filter of [{ name: "t" }, { operation: "READ" }, { principal: null }]) {
+    const misspelt = [{ name: "t" }, { operation: "READ" }, { principal: null }];
+    for (const filter of [...misspelt, { resourceType: "topic", principal: undefined }, {}, [], Promise.resolve()]) {
       await expect(admin.deleteAcls([filter as never])).rejects.toMatchObject({ code: "INVALID_ARGUMENT" });
     }
     await expect(admin.createAcls([{ ...acls[0]!, principal: "bob" }])).rejects.toMatchObject({
@@ -140,6 +141,8 @@ describe("tailrace acls", () => {
     ["add --principal User:a --operation write --group g", "no operation write"],
     ["add --principal User:a --operation read --topic t*", "--prefixed"],
     ["add --principal User:a --operation read --topic t --host db1", "IP address"],
+    ["add --principal User:a --deny --operation read --topic a,b", "repeat --topic"],
+    ["add --principal User:a,User:b --deny --operation read --topic t", "repeat --principal"],
     ["remove --matching", "principal or a resource"],
     ["list", "authorizer.class.name"],
   ])("%s says what is wrong", async (words, hint) => {

@@ -1,6 +1,8 @@
 // The options of `tailrace acls`, and the ACLs or filters that they stand for.
 import { isIP } from "node:net";
 import { type Command, InvalidArgumentError } from "commander";
+import { isPrincipal } from "../../config/acl-settings.ts";
+import { checkTopicName } from "../../metadata/topic-names.ts";
 import {
   type Acl,
   type AclFilter,
@@ -91,6 +93,10 @@ function operationsOn(type: Kind | undefined, flags: AclFlags): AclOperation[] |
   return [...new Set(operations)];
 }
 
+function withoutUnset(filter: AclFilter): AclFilter {
+  return Object.fromEntries(Object.entries(filter).filter(([, value]) => value !== undefined));
+}
+
 /** Every combination of the options. What they leave out selects any value. */
 export function filtersOf(flags: AclFlags): AclFilter[] {
   if (flags.prefixed && flags.match) throw misuse("Give either --prefixed or --match.");
@@ -101,14 +107,9 @@ export function filtersOf(flags: AclFlags): AclFilter[] {
     const patternType = flags.match ? "match" : isPrefix ? "prefixed" : undefined;
     return (operationsOn(resource?.resourceType, flags) ?? [undefined]).flatMap((operation) =>
       (flags.principal ?? [undefined]).flatMap((principal) =>
-        (flags.host ?? [undefined]).map((host) => ({
-          ...resource,
-          patternType,
-          principal,
-          host,
-          operation,
-          permission,
-        })),
+        (flags.host ?? [undefined]).map((host) =>
+          withoutUnset({ ...resource, patternType, principal, host, operation, permission }),
+        ),
       ),
     );
   });
@@ -128,12 +129,16 @@ export function aclsOf(flags: AclFlags): Acl[] {
 }
 
 /** The broker would store these, and they would never apply. */
-export function refuseIdle({ resourceType, resourceName, patternType, operation, host }: Acl): void {
+export function refuseIdle({ resourceType, resourceName, patternType, principal, operation, host }: Acl): void {
   if (operation !== "all" && (APPLICABLE[resourceType as Kind] & bitsOf(operation)) === 0) {
     throw misuse(`There is no operation ${operation} on a ${resourceType}.`);
   }
   const isPattern = resourceName.endsWith(WILDCARD) && (resourceName !== WILDCARD || patternType === "prefixed");
   if (isPattern) throw misuse(`A * stands for all only by itself. For a prefix, leave it out and give --prefixed.`);
+  const misnamed = checkTopicName(patternType === "prefixed" ? resourceName.replaceAll(".", "_") : resourceName);
+  if (resourceType === "topic" && resourceName !== WILDCARD && misnamed !== undefined)
+    throw misuse(`${misnamed.errorMessage} For several topics, repeat --topic.`);
+  if (!isPrincipal(principal)) throw misuse("For several principals, repeat --principal.");
   if (host !== WILDCARD && isIP(host.split("/")[0]!) === 0)
     throw misuse("--host takes an IP address or a CIDR range, and no name.");
 }

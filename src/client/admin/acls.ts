@@ -41,6 +41,15 @@ function checked<Fields extends AclFilter>(fields: Fields): Fields {
   return fields;
 }
 
+/** A variable that is not set, or a list or a promise in a filter's place, would otherwise delete every ACL. */
+function checkedForDeletion(filter: AclFilter): AclFilter {
+  const fields = Object.entries(filter ?? {});
+  if (fields.length === 0) throw invalidArgument("A filter that deletes ACLs is an object with at least one field.");
+  const unset = fields.find(([, value]) => value === undefined);
+  if (unset !== undefined) throw invalidArgument(`The filter's ${unset[0]} is undefined. To mean any, leave it out.`);
+  return checked(filter);
+}
+
 function completed(given: NewAcl): Acl {
   const {
     resourceType,
@@ -104,7 +113,7 @@ export async function deleteAcls(
   filters: readonly AclFilter[],
   options: CallOptions,
 ): Promise<Acl[]> {
-  const deleted = await askEach(cluster, distinct(filters.map(checked)), options, {
+  const deleted = await askEach(cluster, distinct(filters.map(checkedForDeletion)), options, {
     keyOf,
     async ask(target, part) {
       const { filterResults } = await cluster.call(target, DeleteAcls, { filters: part.map(numberedFilter) });

@@ -209,7 +209,7 @@ export class Admin {
     return listAcls(this.#cluster, filter, options);
   }
 
-  /** Deletes all that any of the filters selects, and returns those. */
+  /** Deletes all that any of the filters selects, and returns those. Each has a field, and none that is undefined. */
   deleteAcls(filters: readonly AclFilter[], options: CallOptions = {}): Promise<Acl[]> {
     return deleteAcls(this.#cluster, filters, options);
   }
