@@ -14,6 +14,7 @@ const CONFIG_RESOURCES = [
   ...["open", "secret", "open-missing", "secret-missing"].map((resourceName) => ({ resourceType: 2, resourceName })),
   ...GROUPS.map((resourceName) => ({ resourceType: 32, resourceName })),
   ...["", "1"].map((resourceName) => ({ resourceType: 4, resourceName })),
+  { resourceType: 8, resourceName: "1" },
 ];
 
 export function requestsFor({ secret, topics }: Scene, version: number): Record<string, object[]> {
@@ -69,12 +70,12 @@ export function requestsFor({ secret, topics }: Scene, version: number): Record<
     ConsumerGroupHeartbeat: GROUPS.flatMap((groupId) =>
       ["open", "secret", "secret-missing"].map((name) => consumerJoin(groupId, "stranger", [name], { memberEpoch: 5 })),
     ),
-    CreateAcls: [{ creations: [creationOf(acl("allow nobody all cluster"))] }],
+    CreateAcls: [{ creations: [creationOf(acl("allow stranger read topic open"))] }],
     CreatePartitions: [{ topics: each({ count: 2, assignments: null }), timeoutMs: 30_000, validateOnly: true }],
     CreateTopics: [
       { topics: each({ numPartitions: 1, replicationFactor: 1, assignments: [], configs: [] }), validateOnly: true },
     ],
-    DeleteAcls: [{ filters: [numberedFilter({})] }],
+    DeleteAcls: [{ filters: [numberedFilter({ principal: "User:stranger" })] }],
     DeleteGroups: [{ groupsNames: ["open-plain", "open-missing", "secret-offsets", "secret-missing"] }],
     DeleteRecords: [{ topics: first({ offset: 0 }), timeoutMs: 30_000 }],
     DeleteTopics: [
@@ -100,7 +101,11 @@ export function requestsFor({ secret, topics }: Scene, version: number): Record<
     DescribeUserScramCredentials: [{ users: [] }, { users: [{ name: "x" }] }],
     ElectLeaders: [{ topicPartitions: indexes }, { topicPartitions: null }],
     EndTxn: transactions({ committed: true }),
-    Fetch: [fetch, { ...fetch, replicaId: 2, replicaState: { replicaId: 2, replicaEpoch: 1 } }],
+    Fetch: [
+      fetch,
+      { ...fetch, replicaId: 2, replicaState: { replicaId: 2, replicaEpoch: 1 } },
+      { ...fetch, replicaId: -2, replicaState: { replicaId: -2, replicaEpoch: -1 } },
+    ],
     FindCoordinator: [
       ...GROUPS.map((key) => ({ keyType: 0, key, coordinatorKeys: GROUPS })),
       ...(version < 1 ? [] : TRANSACTIONS.map((key) => ({ keyType: 1, key, coordinatorKeys: TRANSACTIONS }))),

@@ -10,11 +10,11 @@ import type { Site } from "./site.ts";
 
 export const CLOSED = "connection closed";
 
-export async function walk(site: Site, scene: Scene, api: Api, user: string | undefined) {
+export async function walk(site: Site, scene: Scene, api: Api, user: string | undefined, versions = versionsOf(api)) {
   const steps: { label: string; request: object; reply: any }[] = [];
   const connect = () => (user === undefined ? site.connect(site.userBootstrap) : site.as(user));
   let client = await connect();
-  for (const version of versionsOf(api)) {
+  for (const version of versions) {
     const requests = requestsFor(scene, version)[api.name];
     if (requests === undefined) throw new Error(`Add requests for ${api.name} to test/acl/requests.ts.`);
     for (const [index, request] of requests.entries()) {

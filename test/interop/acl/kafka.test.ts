@@ -4,14 +4,18 @@ import { HANDLERS } from "../../../src/api/handlers.ts";
 import { startBroker } from "../../../src/index.ts";
 import { type AclFilter, creationOf, numberedFilter } from "../../../src/protocol/acls.ts";
 import { errorName } from "../../../src/protocol/errors.ts";
+import { ConsumerGroupHeartbeat } from "../../../src/protocol/messages/consumer-group-heartbeat.ts";
 import { CreateAcls } from "../../../src/protocol/messages/create-acls.ts";
 import { DeleteAcls } from "../../../src/protocol/messages/delete-acls.ts";
 import { DescribeAcls } from "../../../src/protocol/messages/describe-acls.ts";
 import { InitProducerId } from "../../../src/protocol/messages/init-producer-id.ts";
+import { JoinGroup } from "../../../src/protocol/messages/join-group.ts";
 import { Metadata } from "../../../src/protocol/messages/metadata.ts";
+import { SyncGroup } from "../../../src/protocol/messages/sync-group.ts";
 import { type Scene, setScene, WALKERS } from "../../acl/scene.ts";
 import { acl, Site } from "../../acl/site.ts";
 import { verdictsIn, walk } from "../../acl/walk.ts";
+import { assignment, consumerJoin, joinRequest, protocol, subscription, syncRequest } from "../../groups/requests.ts";
 import { freeAddresses, runKafkaTool, startKafka } from "../../support/kafka.ts";
 import type { WireClient } from "../../support/wire-client.ts";
 import { kafkaSettler } from "../differential/kafka-settler.ts";
@@ -72,6 +76,41 @@ describe.each(HANDLERS.map(({ api }) => api))("$name", (api) => {
     });
     expect(ours).toEqual(theirs);
   });
+});
+
+const onOpen = (type: string, operations: string[]) => operations.map((operation) => `${operation} ${type} open*`);
+
+// The walkers hold several rights each, and so cannot tell which of them an API goes by.
+test.each([
+  ...onOpen("topic", ["read", "write", "create", "delete", "alter", "describe-configs", "alter-configs"]).map(
+    (right) => [right, "all group open*", "write transactional-id open*"],
+  ),
+  ...onOpen("group", ["read", "delete", "describe-configs", "alter-configs"]).map((right) => [
+    right,
+    "read topic open*",
+    "write transactional-id open*",
+  ]),
+  ...["alter", "alter-configs", "cluster-action", "create", "describe", "describe-configs", "idempotent-write"].map(
+    (operation) => [`${operation} cluster`],
+  ),
+])("%s opens the same APIs", async (...rights) => {
+  const lines = rights.map((right) => `allow bob ${right}`);
+  const apis = HANDLERS.map(({ api }) => api).filter(({ name }) => !name.startsWith("Sasl"));
+  const [theirs, ours] = await onBoth(async ({ site, scene, settle }) => {
+    await site.grant(...lines);
+    await settle();
+    const refusals = [];
+    for (const api of apis) {
+      for (const { label, reply } of await walk(site, scene, api, "bob", [api.maxVersion])) {
+        const denials = verdictsIn(reply, scene).filter((line) => line.endsWith("AUTHORIZATION_FAILED"));
+        refusals.push(...denials.map((line) => `${api.name} ${label} ${line}`));
+      }
+    }
+    for (const line of lines) await site.revoke(line);
+    await settle();
+    return refusals;
+  });
+  expect(ours).toEqual(theirs);
 });
 
 /** The lists in these replies have no order. */
@@ -178,6 +217,24 @@ test.each([
     return [...verdictsIn(metadata, scene), errorName(error)];
   });
   expect(ours).toEqual(theirs);
+});
+
+test("only Kafka lets a classic member with a hidden topic into a consumer group", async () => {
+  const [theirs, ours] = await onBoth(async ({ site }) => {
+    const worker = await site.as("worker");
+    const protocols = [protocol(subscription(["secret"]))];
+    const asClassic = (groupId: string) =>
+      worker.call(JoinGroup, 3, joinRequest(groupId, { protocolType: "consumer", protocols }));
+    const asConsumer = (groupId: string) =>
+      worker.call(ConsumerGroupHeartbeat, 1, consumerJoin(groupId, "member", ["open"]));
+    await asConsumer("open-joined");
+    const { memberId, generationId } = await asClassic("open-converted");
+    const member = { groupId: "open-converted", memberId, generationId };
+    await worker.call(SyncGroup, 3, syncRequest(member, { [memberId]: assignment({}) }));
+    return [await asClassic("open-joined"), await asConsumer("open-converted")].map(({ error }) => errorName(error));
+  });
+  expect(theirs).toEqual(["NONE", "NONE"]);
+  expect(ours).toEqual(["TOPIC_AUTHORIZATION_FAILED", "TOPIC_AUTHORIZATION_FAILED"]);
 });
 
 test("kafka-acls adds, lists and removes", async () => {
