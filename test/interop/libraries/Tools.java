@@ -2,8 +2,8 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import java.io.*;
 import java.lang.reflect.InvocationTargetException;
 import java.util.*;
-import org.apache.kafka.common.utils.internals.Exit;
 import java.util.concurrent.CopyOnWriteArrayList;
+import org.apache.kafka.common.utils.internals.Exit;
 
 /** Runs Kafka's tools one after another in one JVM. Each line is { main, args, input }, and each answer { code, output }. */
 public class Tools {

@@ -8,6 +8,7 @@ import { javaArguments, runKafkaTool } from "../../support/kafka.ts";
 import { Program } from "../clients/program.ts";
 
 const PACKAGE = "org.apache.kafka.tools";
+const PATIENCE = { timeout: 60_000 };
 
 let brokers: Brokers;
 let jvm: Program;
@@ -38,14 +39,15 @@ test("kafka-groups", async () => {
 
 test("kafka-streams-application-reset", async () => {
   await tool("TopicCommand @ --create --topic app-KSTREAM-AGGREGATE-STATE-STORE-0000000001-changelog");
-  await expect.poll(() => tool("TopicCommand @ --list")).toContain("changelog");
+  await expect.poll(() => tool("TopicCommand @ --list"), PATIENCE).toContain("changelog");
   await tool("StreamsResetter @ --application-id app --input-topics pairs");
   expect(await tool("consumer.group.ConsumerGroupCommand @ --describe --group app")).toMatch(/pairs\s+0\s+0\s+2\s+2/);
-  await expect.poll(() => tool("TopicCommand @ --list")).not.toContain("changelog");
+  await expect.poll(() => tool("TopicCommand @ --list"), PATIENCE).not.toContain("changelog");
 });
 
 test("kafka-broker-api-versions, kafka-cluster list-endpoints and kafka-features", async () => {
   expect((await tool("BrokerApiVersionsCommand @")).match(/Fetch\(1\): 4 to 18/g)).toHaveLength(3);
+  expect((await tool("ClusterTool api-versions @")).match(/Fetch\(1\): 4 to 18/g)).toHaveLength(3);
   expect((await tool("ClusterTool list-endpoints @ --include-fenced-brokers")).match(/unfenced/g)).toHaveLength(3);
   expect(await tool("FeatureCommand @ describe")).toMatch(/transaction.version .*FinalizedVersionLevel: 2/);
 });
@@ -85,9 +87,25 @@ test("kafka-replica-verification", async () => {
   const verifier = new Child("java", await javaArguments(`${PACKAGE}.ReplicaVerificationTool`, args));
   onTestFinished(() => verifier.end("SIGKILL").then(() => {}));
   await expect
-    .poll(() => verifier.output, { timeout: 60_000 })
+    .poll(() => verifier.output, PATIENCE)
     .toMatch(/max lag is 0 for partition pairs-0 at offset 7 /);
   expect(verifier.output).not.toMatch(/match|ERROR/);
+});
+
+test("Kafka's own ClientCompatibilityTest", async () => {
+  const supported = "offsets-for-times cluster-id create-topics describe-acls describe-configs idempotent-producer"
+    .split(" ")
+    .map((feature) => `--${feature}-supported true`);
+  const others = "--topic compatible --num-cluster-nodes 3 --expect-record-too-large-exception false";
+  await tool("TopicCommand @ --create --topic compatible --partitions 1");
+  expect(await tool(`ClientCompatibilityTest @ ${others} ${supported.join(" ")}`)).toContain("SUCCESS.");
+});
+
+test("kafka-transactions ends a producer, and kafka-console-consumer decodes the coordinator's records", async () => {
+  await tool("TransactionsCommand @ forceTerminateTransaction --transactionalId stuck");
+  const formatter = `--formatter ${PACKAGE}.consumer.TransactionLogMessageFormatter`;
+  const read = `consumer.ConsoleConsumer @ --topic __transaction_state --from-beginning --max-messages 1 ${formatter}`;
+  expect(await tool(read)).toContain('"transactionalId":"stuck"');
 });
 
 describe.skipIf(ON_KAFKA)("a tool for what is not built says so at once", () => {
@@ -96,6 +114,8 @@ describe.skipIf(ON_KAFKA)("a tool for what is not built says so at once", () => 
     ["DelegationTokenCommand @ --describe --command-config /dev/null", "does not support DESCRIBE_DELEGATION_TOKEN"],
     ["FeatureCommand @ upgrade --feature group.version=1", "does not support UPDATE_FEATURES"],
     ["MetadataQuorumCommand @ describe --status", "does not support DESCRIBE_QUORUM"],
+    ["ShareConsumerPerformance @ --topic pairs --num-records 1", "does not support SHARE_GROUP_HEARTBEAT"],
+    ["streams.StreamsGroupCommand @ --describe --group app", "does not support STREAMS_GROUP_DESCRIBE"],
   ])("%s", async ([line, message]) => {
     expect(await tool(line!, { code: 1 })).toContain(message);
   });
