@@ -81,17 +81,18 @@ export class Hosting {
   }
 
   assume(partition: Partition, state = partition.state): void {
-    if (state.leader === this.#world.nodeId) this.#catchUpWithTier(partition);
+    if (state.leader === this.#world.nodeId) this.#catchUpWithTier(partition, state.replicas.length > 1);
     partition.assume(state, this.#world.nodeId, this.#world.host.clock.elapsedMs());
     this.#fetchers.update(partition);
   }
 
   /** What was uploaded stays, whoever is elected. A leader that lacks some of it goes on after it, with an empty log. */
-  #catchUpWithTier(partition: Partition): void {
+  #catchUpWithTier(partition: Partition, hasPeers: boolean): void {
     const { log, remote } = partition;
     if (remote === undefined || partition.isBeingCut || log.isBeingCut || log.retired) return;
     const offset = remote.endOffset;
-    if (reaches(log, offset, remote.epochs.at(-1)?.epoch)) return;
+    // An only replica has nobody to diverge from. Its epochs differ only if older metadata has had it reuse some.
+    if (reaches(log, offset, hasPeers ? remote.epochs.at(-1)?.epoch : undefined)) return;
     this.#world.host.logger.warn(
       `${log.directory.name} lacks records that were uploaded, so it drops its local log and leads from offset ${offset}.`,
     );

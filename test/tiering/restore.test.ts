@@ -8,7 +8,7 @@ import { startBroker } from "../../src/index.ts";
 import { OffsetQuery } from "../../src/protocol/messages/list-offsets.ts";
 import { buildBatch } from "../../src/protocol/records/build.ts";
 import { eventually } from "../cluster/rig.ts";
-import { createTopic } from "../simulation/workload/requests.ts";
+import { alterTopic, createTopic } from "../simulation/workload/requests.ts";
 import { run } from "../support/child.ts";
 import { append, read } from "../support/records.ts";
 import { CLI, tailraceLog } from "../support/stored-log.ts";
@@ -51,11 +51,14 @@ function newSite() {
 async function write(client: WireClient, from: number, to: number) {
   for (const value of valuesBetween(from, to))
     await append(client, TOPIC, buildBatch([{ value, timestampMs: Date.now() }]));
-  const topics = [{ name: TOPIC, partitions: [{ partitionIndex: 0, timestamp: OffsetQuery.EARLIEST_LOCAL }] }];
-  await eventually(async () => {
-    expect((await client.call(ListOffsets, 9, { replicaId: -1, topics })).topics[0]!.partitions[0]!.offset).toBe(
-      to - 1,
-    );
+  await untilOffset(client, OffsetQuery.EARLIEST_LOCAL, to - 1);
+}
+
+function untilOffset(client: WireClient, timestamp: number, offset: number) {
+  const topics = [{ name: TOPIC, partitions: [{ partitionIndex: 0, timestamp }] }];
+  return eventually(async () => {
+    const reply = await client.call(ListOffsets, 9, { replicaId: -1, topics });
+    expect(reply.topics[0]!.partitions[0]!.offset).toBe(offset);
   });
 }
 
@@ -121,5 +124,22 @@ test("log-dirs shows both tiers, log dump reads an object, and log verify checks
   expect(await verify()).toMatchObject({
     code: 1,
     stdout: expect.stringContaining("DAMAGE t-0: remote offsets 5 to 9"),
+  });
+});
+
+test("a lone broker whose restored metadata reuses leader epochs keeps its local log", async () => {
+  const site = newSite();
+  await site.running(begin);
+  const restore = site.backUp(join(site.dataDir, "metadata"));
+  for (const from of [11, 16, 21]) await site.running((client) => write(client, from, from + 5));
+  restore();
+  await site.running(async (client) => {
+    await write(client, 26, 31);
+    await alterTopic(client, TOPIC, { "local.retention.bytes": -2 });
+    for (const value of valuesBetween(31, 37)) await append(client, TOPIC, buildBatch([{ value }]));
+    await untilOffset(client, OffsetQuery.LATEST_TIERED, 34);
+  });
+  await site.running(async (client) => {
+    for (let offset = 0; offset < 37; offset++) expect(await readFrom(client, offset)).toBe(valueAt(offset));
   });
 });
