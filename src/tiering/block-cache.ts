@@ -5,7 +5,7 @@ import { downloadBlocks } from "./download.ts";
 import { Load } from "./load.ts";
 import type { Block } from "./segment-index.ts";
 
-/** Keeps the number of runs small enough to look through. */
+/** Bounds the number of runs. */
 const LEAST_CHARGE_BYTES = 64 * KIB;
 /** A run that nobody has come for in this long has lost its reader. */
 const ABANDONED_MS = 5000;
@@ -27,7 +27,7 @@ export interface Run {
   readonly chargeBytes: number;
   /** Whether it was begun before any reader asked for it. */
   readonly isAhead: boolean;
-  /** Whether a reader has been to its end. */
+  /** Set by `finish`. */
   isRead: boolean;
   usedAtMs: number;
 }
@@ -41,8 +41,10 @@ export class BlockCache {
   readonly capacityBytes: number;
   readonly #bucket: Bucket;
   readonly #slots: Slots;
-  /** The one that was used longest ago comes first. */
-  readonly #runs = new Set<Run>();
+  /** Each downloaded run is in one of these two, where the one that was used longest ago comes first. */
+  readonly #awaited = new Set<Run>();
+  readonly #spare = new Set<Run>();
+  #spareBytes = 0;
   #waitForRoom: Promise<void> | undefined;
 
   constructor(bucket: Bucket, slots: Slots) {
@@ -69,11 +71,14 @@ export class BlockCache {
   /** The run that has or will have the block, which now counts as used. */
   touch(segment: OpenSegment, block: number): Run | undefined {
     const run = segment.runs.get(block);
-    if (run === undefined) return undefined;
-    run.usedAtMs = this.#bucket.world.host.clock.elapsedMs();
-    this.#runs.delete(run);
-    this.#runs.add(run);
+    if (run !== undefined && this.#unlist(run)) this.#list(run);
     return run;
+  }
+
+  /** A reader is done with the run, so others may have its room. */
+  finish(run: Run): void {
+    run.isRead = true;
+    if (this.#awaited.delete(run)) this.#list(run);
   }
 
   #begin(segment: OpenSegment, first: number, count: number, isAhead: boolean): Run | undefined {
@@ -87,31 +92,52 @@ export class BlockCache {
       const bytes = Buffer.allocUnsafeSlow(sizeBytes);
       await downloadBlocks(bucket.store, segment.key, blocks, bytes, bucket.signal);
       bucket.counts.downloadedBytes += sizeBytes;
-      run.usedAtMs = bucket.world.host.clock.elapsedMs();
+      this.#list(run);
       return bytes;
     };
     const load = new Load(bucket, this.#slots.run(download, isAhead ? "in-turn" : "first"), () => this.#drop(run));
     const run: Run = { segment, first, count, load, chargeBytes, isAhead, isRead: false, usedAtMs: nowMs };
     for (let block = first; block < first + count; block++) segment.runs.set(block, run);
-    this.#runs.add(run);
     this.sizeBytes += chargeBytes;
     return run;
   }
 
   #makeRoom(neededBytes: number, isAhead: boolean, nowMs: number): boolean {
-    const spare = [...this.#runs].filter(
-      ({ load, isRead, usedAtMs }) => load.value !== undefined && (isRead || usedAtMs < nowMs - ABANDONED_MS),
-    );
-    const heldBytes = spare.reduce((sum, run) => sum - run.chargeBytes, this.sizeBytes);
+    for (const run of this.#awaited) {
+      if (run.usedAtMs >= nowMs - ABANDONED_MS) break;
+      this.#awaited.delete(run);
+      this.#makeSpare(run);
+    }
     // A batch that is larger than the cache has it to itself.
     const limitBytes = isAhead ? this.capacityBytes / 2 : Math.max(this.capacityBytes, neededBytes);
-    if (heldBytes + neededBytes > limitBytes) return false;
-    for (const run of spare) if (this.sizeBytes + neededBytes > this.capacityBytes) this.#drop(run);
+    if (this.sizeBytes - this.#spareBytes + neededBytes > limitBytes) return false;
+    for (const run of this.#spare) {
+      if (this.sizeBytes + neededBytes <= this.capacityBytes) break;
+      this.#drop(run);
+    }
+    return true;
+  }
+
+  #list(run: Run): void {
+    run.usedAtMs = this.#bucket.world.host.clock.elapsedMs();
+    if (run.isRead) this.#makeSpare(run);
+    else this.#awaited.add(run);
+  }
+
+  #makeSpare(run: Run): void {
+    this.#spare.add(run);
+    this.#spareBytes += run.chargeBytes;
+  }
+
+  /** Returns whether it was listed. */
+  #unlist(run: Run): boolean {
+    if (!this.#spare.delete(run)) return this.#awaited.delete(run);
+    this.#spareBytes -= run.chargeBytes;
     return true;
   }
 
   #drop(run: Run): void {
-    this.#runs.delete(run);
+    this.#unlist(run);
     this.sizeBytes -= run.chargeBytes;
     for (let block = run.first; block < run.first + run.count; block++) run.segment.runs.delete(block);
   }

@@ -38,6 +38,11 @@ export class RemoteReader {
     this.blocks = new BlockCache(bucket, slots);
   }
 
+  /** Aborts when the broker stops, after which no download's promise need settle. */
+  get signal(): AbortSignal {
+    return this.#bucket.signal;
+  }
+
   /** Undefined unless the topic has tiering on. */
   shelfOf({ id }: Log): Shelf | undefined {
     const { clusterId, tiers } = this.#bucket.world.metadata.image;
@@ -90,7 +95,7 @@ export class RemoteReader {
         to += batchSizeOf(bytes, to);
       }
       if (to > from) records.add(view(bytes, from, to));
-      run.isRead ||= to === bytes.length && block === run.first + run.count - 1;
+      if (to === bytes.length && block === run.first + run.count - 1) this.blocks.finish(run);
     }
     const aborts = range.readsCommitted ? abortsIn(open.blocks.slice(first, block), range.offset, nextOffset) : [];
     return { kind: "records", records, offsetCount: nextOffset - range.offset, aborts };

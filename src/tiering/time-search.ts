@@ -69,7 +69,7 @@ export class TimeSearch {
   async #batchesIn(open: OpenSegment, block: number, offset: number, timestampMs: number): Promise<Uint8Array[]> {
     const run = await this.#whenReady(() => this.#reader.blocks.demand(open, block));
     const bytes = bytesOf(run, block);
-    run.isRead ||= !run.isAhead;
+    if (!run.isAhead) this.#reader.blocks.finish(run);
     const batches = [];
     for (let at = 0; at < bytes.length; at += batchSizeOf(bytes, at)) {
       if (lastOffsetOf(bytes, at) < offset || maxTimestampOf(bytes, at) < timestampMs) continue;
@@ -80,14 +80,21 @@ export class TimeSearch {
 
   async #whenReady<T>(look: () => T | Promise<void>): Promise<T> {
     const { clock } = this.#log.storage.host;
+    const { signal } = this.#reader;
     for (;;) {
       const found = look();
       if (!(found instanceof Promise)) return found;
       const leftMs = this.#deadlineMs - clock.elapsedMs();
-      if (leftMs <= 0 || this.#log.retired) throw new RemoteTimeoutError();
+      if (leftMs <= 0 || this.#log.retired || signal.aborted) throw new RemoteTimeoutError();
       await new Promise<void>((resolve) => {
-        const timer = clock.after(leftMs, resolve);
-        void found.then(() => timer.cancel()).then(resolve);
+        const wake = (): void => {
+          timer.cancel();
+          signal.removeEventListener("abort", wake);
+          resolve();
+        };
+        const timer = clock.after(leftMs, wake);
+        signal.addEventListener("abort", wake);
+        void found.then(wake);
       });
     }
   }

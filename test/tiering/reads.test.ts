@@ -178,3 +178,59 @@ test("a reader that goes on in order waits for a slow store far less than once a
     // One after another, 19 indexes and 57 blocks would take 15 s.
     expect(rig.world.scheduler.nowMs - beforeMs).toBeLessThan(4000);
   }));
+
+test("readers that leave with the cache full of their blocks hold the next one up for seconds only", () =>
+  inTiers(
+    1,
+    async (rig) => {
+      const partitionCount = 17;
+      const client = rig.at(1);
+      await createTopic(client, TOPIC, partitionCount, { ...TIERED, "local.retention.bytes": 0 });
+      for (let index = 0; index < partitionCount; index++) {
+        for (let i = 0; i < 2; i++) await append(client, TOPIC, buildBatch([{ value: valueAt(i) }]), index);
+      }
+      await rig.settle();
+      for (let partition = 0; partition < partitionCount; partition++) {
+        const topics = [{ topic: TOPIC, partitions: [{ partition, fetchOffset: 0, partitionMaxBytes: 1 }] }];
+        const { responses } = await client.call(Fetch, 12, { maxWaitMs: 6000, minBytes: 1, isolationLevel: 0, topics });
+        expect(valuesIn(responses[0]!.partitions[0]!.records!)).toEqual([valueAt(0)]);
+        expect(rig.services(1).tiering.cachedBytes).toBeLessThanOrEqual(MIB);
+      }
+    },
+    { "remote.log.reader.cache.bytes": MIB },
+  ));
+
+test("a topic that was once compacted reads from every offset as it did before its upload", () =>
+  inTiers(1, async (rig) => {
+    const client = rig.at(1);
+    const endOffset = 41;
+    await rig.createTopic(TOPIC, [1], PLAIN);
+    for (let offset = 0; offset < endOffset; offset++) {
+      const key = [2, 7, 8, 21, 33].includes(offset) ? `once ${offset}` : "often";
+      await append(client, TOPIC, buildBatch([{ key, value: valueAt(offset), timestampMs: rig.machine(1).nowMs() }]));
+    }
+    await rig.alter({ "cleanup.policy": "compact" });
+    await rig.settle(60_000);
+    const readFromEach = async () => {
+      const reads = [];
+      for (let offset = 0; offset < endOffset; offset++) reads.push(await rig.readAll(1, offset, 1));
+      return reads;
+    };
+    const before = await readFromEach();
+    expect(before[0]).toEqual([2, 7, 8, 21, 33, 39, 40].map(valueAt));
+    await rig.alter({ ...TIERED, "cleanup.policy": "delete" });
+    expect(await rig.offsets()).toMatchObject({ earliest: 0, local: 40 });
+    expect(await readFromEach()).toEqual(before);
+  }));
+
+test("a broker that stops ends the searches by time that wait for its store", () =>
+  inTiers(1, async (rig) => {
+    await rig.createTopic(TOPIC, [1], TIERED);
+    await rig.fill(12);
+    rig.interfere(() => ({ fail: "before" }));
+    const topics = [{ name: TOPIC, partitions: [{ partitionIndex: 0, timestamp: 1 }] }];
+    const search = rig.at(1).call(ListOffsets, 10, { replicaId: -1, timeoutMs: 3_600_000, topics });
+    await rig.settle();
+    const [found] = await Promise.all([search, rig.stop(1)]);
+    expect(found.topics[0]!.partitions[0]!.error).toBe(Errors.REQUEST_TIMED_OUT);
+  }));
