@@ -39,6 +39,8 @@ const OWN_BROKER_SETTINGS = [
   "max.partitions",
   "max.producers.per.partition",
   "max.transactional.ids",
+  "remote.log.reader.cache.bytes",
+  "remote.log.storage.url",
   "replica.alter.log.dirs.io.max.bytes.per.second",
   "sasl.scram.initial.users",
   "sasl.server.authentication.timeout.ms",
@@ -180,6 +182,21 @@ export const differences: readonly Difference[] = [
       brokerDefault("socket.listen.backlog.size", "50", "511"),
       brokerDefault("socket.send.buffer.bytes", "102400", "-1"),
       brokerDefault("socket.receive.buffer.bytes", "102400", "-1"),
+    ],
+  },
+  {
+    what: "Tiered storage needs only `remote.log.storage.url`, so `remote.log.storage.system.enable` has no default. `remote.log.manager.copier.thread.pool.size` is 4 and `remote.log.index.file.cache.total.size.bytes` is 16 MiB; these two and `remote.log.reader.threads` take a restart to change.",
+    why: "The store is built in. Uploads under way and downloaded indexes are held in memory, not on disk.",
+    cases: [
+      {
+        step: BROKER_SETTINGS,
+        field: /\/remote\.log\.storage\.system\.enable\//,
+        kafka: /false/,
+        tailrace: /^(null|absent)$/,
+      },
+      { step: BROKER_SETTINGS, field: /\/remote\.log\.[\w.]+\/readOnly$/, kafka: "false", tailrace: "true" },
+      brokerDefault("remote.log.manager.copier.thread.pool.size", "10", "4"),
+      brokerDefault("remote.log.index.file.cache.total.size.bytes", "1073741824", "16777216"),
     ],
   },
   {
