@@ -23,5 +23,8 @@ test("a bucket of format 1 is read whole, with its aborted transaction and its t
   expect(await readCommitted(client, ["orders", 0])).toEqual(["committed", "uploaded"]);
   // Only its markers have times.
   const orders = { topic: { name: "orders", id: "" }, index: 0 };
-  expect(await listOffset(client, orders, 1_798_794_722_060)).toMatchObject({ offset: 3, timestamp: 1_798_794_722_067 });
+  expect(await listOffset(client, orders, 1_798_794_722_060)).toMatchObject({
+    offset: 3,
+    timestamp: 1_798_794_722_067,
+  });
 });
