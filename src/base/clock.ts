@@ -22,6 +22,10 @@ export function every(clock: Clock, periodMs: number, task: () => void): Timer {
   return { cancel: () => timer.cancel() };
 }
 
+export function delay(clock: Clock, delayMs: number): Promise<void> {
+  return new Promise((resolve) => clock.after(delayMs, resolve));
+}
+
 /** Lets the event loop serve others before a long job goes on. */
 export function yieldTurn(clock: Clock): Promise<void> {
   return new Promise((resolve) => clock.defer(resolve));

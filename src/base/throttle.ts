@@ -1,16 +1,18 @@
 import type { Clock } from "./clock.ts";
+import { Sleepers } from "./sleepers.ts";
 
 /** Keeps the bytes that several tasks read or write, together, to a rate that may change. */
 export class Throttle {
   readonly #clock: Clock;
   readonly #bytesPerSecond: () => number;
-  readonly #sleepers = new Set<() => void>();
+  readonly #sleepers: Sleepers;
   #owedBytes = 0;
   #settledAtMs = 0;
   #closed = false;
 
   constructor(clock: Clock, bytesPerSecond: () => number) {
     this.#clock = clock;
+    this.#sleepers = new Sleepers(clock);
     this.#bytesPerSecond = bytesPerSecond;
   }
 
@@ -23,31 +25,19 @@ export class Throttle {
     this.#settle();
     this.#owedBytes += sizeBytes;
     while (this.#owedBytes > this.burstBytes && !this.#closed) {
-      await this.#sleep(Math.min(1000, (this.#owedBytes / this.#bytesPerSecond()) * 1000));
+      await this.#sleepers.sleep(Math.min(1000, (this.#owedBytes / this.#bytesPerSecond()) * 1000));
       this.#settle();
     }
   }
 
   close(): void {
     this.#closed = true;
-    for (const wake of this.#sleepers) wake();
+    this.#sleepers.wakeAll();
   }
 
   #settle(): void {
     const nowMs = this.#clock.elapsedMs();
     this.#owedBytes = Math.max(0, this.#owedBytes - ((nowMs - this.#settledAtMs) / 1000) * this.#bytesPerSecond());
     this.#settledAtMs = nowMs;
-  }
-
-  #sleep(delayMs: number): Promise<void> {
-    return new Promise((resolve) => {
-      const wake = (): void => {
-        timer.cancel();
-        this.#sleepers.delete(wake);
-        resolve();
-      };
-      const timer = this.#clock.after(delayMs, wake);
-      this.#sleepers.add(wake);
-    });
   }
 }

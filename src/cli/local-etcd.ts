@@ -1,5 +1,6 @@
 import { createWriteStream } from "node:fs";
 import { join } from "node:path";
+import { delay } from "../base/clock.ts";
 import { StartError, systemCode } from "../base/errors.ts";
 import { only } from "../base/key-value.ts";
 import { realClock } from "../host/clock.ts";
@@ -51,7 +52,7 @@ export class LocalEtcd {
     const store = await openEtcd(access);
     const answers = (): Promise<boolean> => store.read([only("/")]).then(Boolean, () => false);
     while (!signal.aborted && !this.server.hasEnded && !(await answers())) {
-      await new Promise<void>((resolve) => realClock.after(POLL_MS, resolve));
+      await delay(realClock, POLL_MS);
     }
     store.close();
     if (!this.server.hasEnded) return;

@@ -1,4 +1,5 @@
 import type { Services } from "../api/services.ts";
+import { delay } from "../base/clock.ts";
 import { Slots } from "../base/concurrency.ts";
 import type { Identity } from "../security/sasl/identity.ts";
 
@@ -39,7 +40,7 @@ export class Sessions {
       : this.#passwordChecks.run(async () =>
           hasLeft() ? undefined : authenticator.checkPassword(credentials.user, credentials.password),
         ));
-    if (proven === undefined) await new Promise<void>((resolve) => host.clock.after(FAILURE_DELAY_MS, resolve));
+    if (proven === undefined) await delay(host.clock, FAILURE_DELAY_MS);
     return proven;
   }
 

@@ -1,4 +1,4 @@
-import { pacer, yieldTurn } from "../../base/clock.ts";
+import { delay, pacer, yieldTurn } from "../../base/clock.ts";
 import { Slots } from "../../base/concurrency.ts";
 import { messageOf } from "../../base/errors.ts";
 import type { Checkpointer } from "../checkpoint/checkpointer.ts";
@@ -145,7 +145,7 @@ export class Cutter {
       } catch (error) {
         this.#check(log);
         log.housekeeper.warn(`${log.directory.name} takes no records until it can be cut (${messageOf(error)}).`);
-        await new Promise<void>((resolve) => this.#storage.host.clock.after(RETRY_MS, resolve));
+        await delay(this.#storage.host.clock, RETRY_MS);
       }
     }
     this.#check(log);

@@ -1,8 +1,9 @@
 import { join } from "node:path";
-import { pacer, type Timer } from "../../base/clock.ts";
+import { pacer } from "../../base/clock.ts";
 import { GroupedTask } from "../../base/concurrency.ts";
 import { messageOf } from "../../base/errors.ts";
 import { readFile } from "../../base/files.ts";
+import { Sleepers } from "../../base/sleepers.ts";
 import type { Uuid } from "../../base/uuid.ts";
 import { logKey } from "../checkpoint/checkpoint-file.ts";
 import type { Log } from "../log.ts";
@@ -25,8 +26,7 @@ export class Removals {
   readonly #occupants = new Map<string, Set<Log>>();
   readonly #renames = new GroupedTask(() => this.#renameDue());
   #due: Log[] = [];
-  /** Ends each delay that is running. */
-  readonly #delays = new Set<() => void>();
+  readonly #delays: Sleepers;
   readonly #deletions = new Set<Promise<void>>();
   /** Directories are removed one after another, so that they leave threads for syncs. */
   #removals: Promise<void> = Promise.resolve();
@@ -35,6 +35,7 @@ export class Removals {
 
   constructor(storage: Storage) {
     this.#storage = storage;
+    this.#delays = new Sleepers(storage.host.clock);
     storage.vacate = (name) => {
       for (const log of this.#occupants.get(name.toLowerCase()) ?? []) this.#discard(log);
     };
@@ -117,7 +118,7 @@ export class Removals {
   }
 
   async close(): Promise<void> {
-    for (const end of this.#delays) end();
+    this.#delays.wakeAll();
     await Promise.all(this.#deletions);
     await this.#removals;
   }
@@ -132,23 +133,11 @@ export class Removals {
     // Without a note, a crash leaves the directories as strays. That is no reason to keep them now.
     const note = onDisk.length === 0 ? undefined : this.note(onDisk).catch(() => undefined);
     if (after !== undefined) await Promise.allSettled([after]);
-    if (delayMs > 0) await this.#delay(delayMs);
+    if (delayMs > 0) await this.#delays.sleep(delayMs);
     this.#due = this.#due.concat(logs);
     await this.#renames.run();
     const notePath = await note;
     if (notePath !== undefined) this.remove(notePath);
-  }
-
-  #delay(delayMs: number): Promise<void> {
-    return new Promise((resolve) => {
-      const end = (): void => {
-        timer.cancel();
-        this.#delays.delete(end);
-        resolve();
-      };
-      const timer: Timer = this.#storage.host.clock.after(delayMs, end);
-      this.#delays.add(end);
-    });
   }
 
   async #renameDue(): Promise<void> {

@@ -1,5 +1,6 @@
 import type { Host } from "../../base/host.ts";
 import { AccessError, KeyValueError } from "../../base/key-value.ts";
+import { Sleepers } from "../../base/sleepers.ts";
 
 const PAUSE_MS = 200;
 const WARNING_PERIOD_MS = 10_000;
@@ -10,13 +11,14 @@ export class Patience {
   waitsForAccess = false;
   readonly #host: Pick<Host, "clock" | "logger">;
   readonly #location: string;
-  readonly #sleepers = new Set<() => void>();
+  readonly #sleepers: Sleepers;
   #warnedMs = -Infinity;
   #ending: Error | undefined;
 
   constructor(host: Pick<Host, "clock" | "logger">, location: string) {
     this.#host = host;
     this.#location = location;
+    this.#sleepers = new Sleepers(host.clock);
   }
 
   get hasEnded(): boolean {
@@ -50,20 +52,12 @@ export class Patience {
 
   /** The time between two tries, which `end` cuts short. */
   pause(delayMs = PAUSE_MS): Promise<void> {
-    return new Promise((resolve) => {
-      const wake = (): void => {
-        timer.cancel();
-        this.#sleepers.delete(wake);
-        resolve();
-      };
-      const timer = this.#host.clock.after(this.#ending === undefined ? delayMs : 0, wake);
-      this.#sleepers.add(wake);
-    });
+    return this.#sleepers.sleep(this.#ending === undefined ? delayMs : 0);
   }
 
   /** Makes every `run`, now or later, throw the first reason given. */
   end(reason: Error): void {
     this.#ending ??= reason;
-    for (const wake of this.#sleepers) wake();
+    this.#sleepers.wakeAll();
   }
 }

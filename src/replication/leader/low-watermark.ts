@@ -1,4 +1,4 @@
-import type { Clock } from "../../base/clock.ts";
+import { type Clock, delay } from "../../base/clock.ts";
 import type { MetadataImage } from "../../metadata/image.ts";
 import { type ErrorCode, Errors } from "../../protocol/errors.ts";
 import type { Partition } from "../partition.ts";
@@ -25,6 +25,6 @@ export async function whenFollowersTrim(
     if (!partition.isLeader || partition.log.retired) return Errors.NOT_LEADER_OR_FOLLOWER;
     if (partition.followers?.all.some(isBehind) !== true) return Errors.NONE;
     if (clock.elapsedMs() >= deadlineMs) return Errors.REQUEST_TIMED_OUT;
-    await new Promise<void>((resolve) => clock.after(waitMs, resolve));
+    await delay(clock, waitMs);
   }
 }

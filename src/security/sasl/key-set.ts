@@ -1,4 +1,5 @@
 import type { JSONWebKeySet, JWTVerifyGetKey } from "jose";
+import { delay } from "../../base/clock.ts";
 import { GroupedTask } from "../../base/concurrency.ts";
 import { messageOf } from "../../base/errors.ts";
 import type { Host } from "../../base/host.ts";
@@ -70,7 +71,7 @@ export class KeySet {
     const { url, retryBackoffMs, maxRetryBackoffMs } = this.#settings;
     if (clock.elapsedMs() < this.#retryAtMs) return;
     const earlyMs = this.#readAtMs + MIN_READ_GAP_MS - clock.elapsedMs();
-    if (earlyMs > 0) await new Promise<void>((resolve) => clock.after(earlyMs, resolve));
+    if (earlyMs > 0) await delay(clock, earlyMs);
     try {
       await this.read();
     } catch (error) {

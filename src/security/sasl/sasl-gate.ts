@@ -1,5 +1,5 @@
 import { NO_BYTES } from "../../base/bytes.ts";
-import type { Timer } from "../../base/clock.ts";
+import { delay, type Timer } from "../../base/clock.ts";
 import { messageOf } from "../../base/errors.ts";
 import type { Host } from "../../base/host.ts";
 import type { Api, RequestOf, ResponseOf } from "../../protocol/api.ts";
@@ -189,7 +189,7 @@ export class SaslGate implements Gate {
   }
 
   #delay(): Promise<void> {
-    return new Promise((resolve) => this.#host.clock.after(this.#rules.failureDelayMs, resolve));
+    return delay(this.#host.clock, this.#rules.failureDelayMs);
   }
 }
 
