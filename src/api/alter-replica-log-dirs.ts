@@ -1,4 +1,5 @@
 import { pacer } from "../base/clock.ts";
+import { entryOf } from "../base/maps.ts";
 import { checkTopicName } from "../metadata/topic-names.ts";
 import { type ErrorCode, Errors } from "../protocol/errors.ts";
 import { AlterReplicaLogDirs } from "../protocol/messages/alter-replica-log-dirs.ts";
@@ -21,8 +22,7 @@ export const alterReplicaLogDirs = serve(
     const wanted = new Map<string, Map<number, string>>();
     for (const { path, topics } of request.dirs) {
       for (const { name, partitions } of topics) {
-        for (const index of partitions)
-          wanted.set(name, (wanted.get(name) ?? new Map<number, string>()).set(index, path));
+        for (const index of partitions) entryOf(wanted, name, () => new Map()).set(index, path);
       }
     }
     const pace = pacer(host.clock);

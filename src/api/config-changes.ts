@@ -1,3 +1,4 @@
+import { tally } from "../base/maps.ts";
 import { applyEdits, changesBetween, checkEdits, type Edit } from "../config/alter.ts";
 import { BROKER_SETTINGS } from "../config/broker-settings.ts";
 import { checkDynamic, unenforcedBrokerSettings } from "../config/check.ts";
@@ -45,7 +46,7 @@ export async function changeConfigs(
 ): Promise<ResponseOf<typeof AlterConfigs>> {
   const keys = resources.map((resource) => keyOf(resource, services.nodeId));
   const counts = new Map<string, number>();
-  for (const key of keys) counts.set(key, (counts.get(key) ?? 0) + 1);
+  for (const key of keys) tally(counts, key, 1);
   const refusals = resources.map((resource, index) => {
     if (counts.get(keys[index]!)! > 1) return NAMED_TWICE;
     const isUnserved = resource.resourceType === ResourceType.BROKER_LOGGER && mode === "replace";

@@ -1,4 +1,5 @@
 import { pacer } from "../base/clock.ts";
+import { entryOf } from "../base/maps.ts";
 import { isInternalTopic } from "../metadata/topic-names.ts";
 import { type ErrorCode, Errors } from "../protocol/errors.ts";
 import { DeleteRecords, UP_TO_HIGH_WATERMARK } from "../protocol/messages/delete-records.ts";
@@ -25,7 +26,7 @@ export const deleteRecords = serve(
     const wanted = new Map<string, Map<number, number>>();
     for (const { name, partitions } of request.topics) {
       for (const { partitionIndex, offset } of partitions) {
-        wanted.set(name, (wanted.get(name) ?? new Map<number, number>()).set(partitionIndex, offset));
+        entryOf(wanted, name, () => new Map()).set(partitionIndex, offset);
       }
     }
 

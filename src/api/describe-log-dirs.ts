@@ -1,3 +1,4 @@
+import { entryOf } from "../base/maps.ts";
 import type { LogStore } from "../log/log-store.ts";
 import type { ResponseOf } from "../protocol/api.ts";
 import { Errors } from "../protocol/errors.ts";
@@ -16,8 +17,7 @@ export const describeLogDirs = serve(
   (request, { replicas }, _, access) => {
     const asked = new Map<string, Set<number>>();
     for (const { topic, partitions } of request.topics ?? []) {
-      const indexes = asked.get(topic) ?? new Set();
-      asked.set(topic, indexes);
+      const indexes = entryOf(asked, topic, () => new Set());
       for (const index of partitions) indexes.add(index);
     }
     const results = replicas.stores.online().flatMap((store): Result[] => {

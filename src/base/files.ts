@@ -60,3 +60,13 @@ export function writeFile(disk: Disk, path: string, bytes: Uint8Array, position 
     disk.close(fd);
   }
 }
+
+/** What the call returns, or undefined if a path that it needs is not there. */
+export function unlessMissing<T>(call: () => T): T | undefined {
+  try {
+    return call();
+  } catch (error) {
+    if (systemCode(error) === "ENOENT" || systemCode(error) === "ENOTDIR") return undefined;
+    throw error;
+  }
+}

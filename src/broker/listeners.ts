@@ -1,8 +1,9 @@
 import { hostname } from "node:os";
+import { formatAddress } from "../base/address.ts";
 import { messageOf, StartError, systemCode } from "../base/errors.ts";
 import type { Host } from "../base/host.ts";
 import type { ServerTls } from "../base/tls.ts";
-import { formatAddress, type NamedAddress, usesTls } from "../config/listener-syntax.ts";
+import { type NamedAddress, usesTls } from "../config/listener-syntax.ts";
 import type { LiveConfig } from "../config/live-config.ts";
 import type { ListenerConfig, StaticConfig } from "../config/static-config.ts";
 import type { ClusterMetadata } from "../metadata/cluster-metadata.ts";

@@ -1,8 +1,8 @@
 import { realpathSync } from "node:fs";
 import { MIB } from "../base/bytes.ts";
+import { unlessMissing } from "../base/files.ts";
 import { silentLogger } from "../base/logger.ts";
 import { realHost } from "../host/host.ts";
-import { unlessMissing } from "../log/inspection/file-source.ts";
 import { type Finding, isDamage } from "../log/inspection/finding.ts";
 import type { Hole } from "../log/inspection/holes.ts";
 import { repair } from "../log/inspection/repair.ts";

@@ -1,8 +1,8 @@
+import { formatAddress } from "../base/address.ts";
 import { messageOf, StartError, systemCode } from "../base/errors.ts";
 import type { Logger } from "../base/logger.ts";
 import { Broker } from "../broker/broker.ts";
 import { localAddress } from "../broker/listeners.ts";
-import { formatAddress } from "../config/listener-syntax.ts";
 import { loadConfig } from "../config/load.ts";
 import type { StaticConfig } from "../config/static-config.ts";
 import { realHost } from "../host/host.ts";

@@ -1,15 +1,7 @@
+import type { Address } from "../base/address.ts";
 import { invalidArgument } from "./errors.ts";
 
-export interface Address {
-  readonly host: string;
-  readonly port: number;
-}
-
 const DEFAULT_PORT = 9092;
-
-export function formatAddress({ host, port }: Address): string {
-  return host.includes(":") ? `[${host}]:${port}` : `${host}:${port}`;
-}
 
 /** Takes `host:port` and `[v6]:port`, in an array or with commas between them. */
 export function parseAddresses(list: string | readonly string[]): Address[] {

@@ -1,3 +1,4 @@
+import { type Address, formatAddress } from "../base/address.ts";
 import { getInt16, INT32_MAX, MIB } from "../base/bytes.ts";
 import type { Clock, Timer } from "../base/clock.ts";
 import { assert, messageOf, systemCode, TlsError } from "../base/errors.ts";
@@ -10,7 +11,6 @@ import { ApiVersions } from "../protocol/messages/api-versions.ts";
 import { Reader } from "../protocol/reader.ts";
 import type { Read, Shape, Written } from "../protocol/schema.ts";
 import { Writer } from "../protocol/writer.ts";
-import { type Address, formatAddress } from "./address.ts";
 import { abortError, check, hasCode, TailraceError } from "./errors.ts";
 import { ResponseFrames } from "./response-frames.ts";
 import { type Ask, authenticate } from "./security/authenticate.ts";

@@ -1,8 +1,8 @@
+import type { Address } from "../base/address.ts";
 import { type Uuid, ZERO_UUID } from "../base/uuid.ts";
 import { type ErrorCode, Errors } from "../protocol/errors.ts";
 import type { Metadata } from "../protocol/messages/metadata.ts";
 import type { Read } from "../protocol/schema.ts";
-import type { Address } from "./address.ts";
 import { diagnostic } from "./diagnostics.ts";
 import type { BrokerBook } from "./pool.ts";
 

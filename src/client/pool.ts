@@ -1,8 +1,8 @@
+import { type Address, formatAddress } from "../base/address.ts";
 import type { Timer } from "../base/clock.ts";
 import { entryOf } from "../base/maps.ts";
 import type { Api } from "../protocol/api.ts";
 import type { Read, Shape, Written } from "../protocol/schema.ts";
-import { type Address, formatAddress } from "./address.ts";
 import { Connection, type ConnectionOptions } from "./connection.ts";
 import { diagnostic } from "./diagnostics.ts";
 import { abortError, hasCode, TailraceError } from "./errors.ts";

@@ -1,6 +1,7 @@
+import type { Address } from "../base/address.ts";
 import { INT32_MAX } from "../base/bytes.ts";
 import type { Host } from "../base/host.ts";
-import { type Address, parseAddresses } from "./address.ts";
+import { parseAddresses } from "./address.ts";
 import type { Connection, ConnectionOptions, Wires } from "./connection.ts";
 import { invalidArgument } from "./errors.ts";
 import { type Security, securityOf, type SecurityOptions } from "./security/security.ts";

@@ -1,10 +1,5 @@
+import { type Address, formatAddress } from "../base/address.ts";
 import { anyText, int, list, splitList, where } from "./value-types.ts";
-
-export interface Address {
-  /** Empty where none was given. An IPv6 address has no brackets. */
-  readonly host: string;
-  readonly port: number;
-}
 
 export interface NamedAddress extends Address {
   /** In upper case. */
@@ -23,10 +18,6 @@ export function parseListener(text: string): NamedAddress | undefined {
   const [, name, bracketed, bare, port] = /^([\w.-]+):\/\/(?:\[([\w.:%-]+)\]|([\w.:%-]*)):(\d{1,5})$/.exec(text) ?? [];
   if (name === undefined || PORT.parse(port!) === undefined) return undefined;
   return { name: name.toUpperCase(), host: bracketed ?? bare!, port: Number(port) };
-}
-
-export function formatAddress({ host, port }: Address): string {
-  return host.includes(":") ? `[${host}]:${port}` : `${host}:${port}`;
 }
 
 export function isLoopback(host: string): boolean {

@@ -1,6 +1,7 @@
+import type { Address } from "../base/address.ts";
 import type { BrokerSettings } from "./broker-settings.ts";
 import type { SharedStoreSettings } from "./etcd-settings.ts";
-import type { Address, NamedAddress, SecurityProtocol } from "./listener-syntax.ts";
+import type { NamedAddress, SecurityProtocol } from "./listener-syntax.ts";
 import type { SaslConfig } from "./sasl-config.ts";
 import type { SettingTexts } from "./setting.ts";
 

@@ -1,7 +1,7 @@
 // The console is a client like any other, so that the brokers' own handlers decide what its user may do.
+import { formatAddress } from "../base/address.ts";
 import type { Timer } from "../base/clock.ts";
 import type { Network } from "../base/network.ts";
-import { formatAddress } from "../client/address.ts";
 import { HostedClient } from "../client/client.ts";
 import { Connection } from "../client/connection.ts";
 import { check } from "../client/errors.ts";

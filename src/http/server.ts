@@ -1,8 +1,8 @@
 import { once } from "node:events";
 import { type AddressInfo, createServer, type Socket } from "node:net";
+import { type Address, formatAddress } from "../base/address.ts";
 import { messageOf, StartError, systemCode } from "../base/errors.ts";
 import type { Logger } from "../base/logger.ts";
-import { type Address, formatAddress } from "../config/listener-syntax.ts";
 import type { HttpApp } from "./app.ts";
 import { leastDeserving, oneAtATime } from "./fairness.ts";
 import type { Status } from "./status.ts";

@@ -1,4 +1,5 @@
 import { assert } from "../base/errors.ts";
+import { entryOf } from "../base/maps.ts";
 import type { Uuid } from "../base/uuid.ts";
 import { AclSet, type ReadonlyAclSet } from "../security/acl/acl-set.ts";
 import { QuotaBook, type Quotas } from "../security/quotas/book.ts";
@@ -231,7 +232,7 @@ export class WritableImage implements MetadataImage {
 
   #addName(name: string): void {
     const key = collisionKey(name);
-    this.#namesByCollisionKey.set(key, (this.#namesByCollisionKey.get(key) ?? new Set<string>()).add(name));
+    entryOf(this.#namesByCollisionKey, key, () => new Set()).add(name);
   }
 
   #removeName(name: string): void {

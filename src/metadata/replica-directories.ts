@@ -1,3 +1,4 @@
+import { entryOf, tally } from "../base/maps.ts";
 import type { Uuid } from "../base/uuid.ts";
 import type { MetadataRecord, PartitionRun } from "./records.ts";
 
@@ -18,15 +19,14 @@ export class ReplicaDirectories {
   counts(nodeId: number): Map<Uuid, number> {
     const counts = new Map<Uuid, number>();
     for (const topicId of this.#byTopic.keys()) {
-      for (const id of this.of(topicId, nodeId)) if (id !== undefined) counts.set(id, (counts.get(id) ?? 0) + 1);
+      for (const id of this.of(topicId, nodeId)) if (id !== undefined) tally(counts, id, 1);
     }
     return counts;
   }
 
   apply({ topicId, nodeId, directoryId, partitions }: Extract<MetadataRecord, { type: "placement" }>): void {
-    const byNode = this.#byTopic.get(topicId) ?? new Map<number, (Uuid | undefined)[]>();
-    const ids = byNode.get(nodeId) ?? [];
-    this.#byTopic.set(topicId, byNode.set(nodeId, ids));
+    const byNode = entryOf(this.#byTopic, topicId, () => new Map());
+    const ids = entryOf(byNode, nodeId, () => []);
     for (const partition of partitions) ids[partition] = directoryId;
   }
 

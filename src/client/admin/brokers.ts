@@ -1,6 +1,6 @@
+import { type Address, formatAddress } from "../../base/address.ts";
 import { DescribeCluster } from "../../protocol/messages/describe-cluster.ts";
 import { UnregisterBroker } from "../../protocol/messages/unregister-broker.ts";
-import { type Address, formatAddress } from "../address.ts";
 import type { Cluster } from "../cluster.ts";
 import { type CallOptions, demand } from "./asking.ts";
 import { wholeNumber } from "./partitions.ts";

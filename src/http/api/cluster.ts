@@ -1,8 +1,8 @@
 import { Hono } from "hono";
 import { standingOf } from "../../api/observer/standing.ts";
 import type { Services } from "../../api/services.ts";
+import { formatAddress } from "../../base/address.ts";
 import { sumOf } from "../../base/figures.ts";
-import { formatAddress } from "../../client/address.ts";
 import type { BrokerImage } from "../../metadata/image.ts";
 import { isUp } from "../../metadata/standing.ts";
 import { isInternalTopic } from "../../metadata/topic-names.ts";

@@ -1,7 +1,6 @@
 import { join, sep } from "node:path";
 import type { Disk } from "../../base/disk.ts";
-import { systemCode } from "../../base/errors.ts";
-import { writeFile } from "../../base/files.ts";
+import { unlessMissing, writeFile } from "../../base/files.ts";
 import { randomUuid, type Uuid } from "../../base/uuid.ts";
 import { INDEX_SUFFIXES, partitionDirectoryName, segmentFileName, type SegmentSuffix } from "../names.ts";
 import type { Storage } from "../storage.ts";
@@ -42,13 +41,8 @@ export function writeOwner(disk: Disk, directory: string, topicId: Uuid): void {
 
 /** The id of the topic that a partition's directory names, unless that file is missing or torn. */
 export function readOwner(disk: Disk, directory: string): Uuid | undefined {
-  let fd;
-  try {
-    fd = disk.open(directory + sep + OWNER_FILE, "existing");
-  } catch (error) {
-    if (systemCode(error) === "ENOENT" || systemCode(error) === "ENOTDIR") return undefined;
-    throw error;
-  }
+  const fd = unlessMissing(() => disk.open(directory + sep + OWNER_FILE, "existing"));
+  if (fd === undefined) return undefined;
   try {
     const bytes = Buffer.allocUnsafe(64);
     const text = bytes.toString("latin1", 0, disk.read(fd, bytes, 0, bytes.length, 0));

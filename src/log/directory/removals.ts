@@ -3,6 +3,7 @@ import { pacer } from "../../base/clock.ts";
 import { GroupedTask } from "../../base/concurrency.ts";
 import { messageOf } from "../../base/errors.ts";
 import { readFile } from "../../base/files.ts";
+import { entryOf } from "../../base/maps.ts";
 import { Sleepers } from "../../base/sleepers.ts";
 import type { Uuid } from "../../base/uuid.ts";
 import { logKey } from "../checkpoint/checkpoint-file.ts";
@@ -70,7 +71,7 @@ export class Removals {
     for (const log of logs) {
       if (!log.directory.exists) continue;
       const key = log.directory.name.toLowerCase();
-      this.#occupants.set(key, (this.#occupants.get(key) ?? new Set<Log>()).add(log));
+      entryOf(this.#occupants, key, () => new Set()).add(log);
     }
     this.#track(this.#delete(logs, delayMs, after));
   }

@@ -2,6 +2,7 @@
 import { basename, extname, join } from "node:path";
 import { MIB } from "../../base/bytes.ts";
 import type { Disk } from "../../base/disk.ts";
+import { unlessMissing } from "../../base/files.ts";
 import {
   BATCH_HEADER_BYTES,
   baseOffsetOf,
@@ -13,7 +14,7 @@ import { valueIn } from "../segment/index-file.ts";
 import { INDEX_COLUMNS } from "../segment/indexes.ts";
 import { segmentBaseOffsets, segmentFileName } from "../names.ts";
 import { type BadRange, headersFrom, Survey } from "../damage/survey.ts";
-import { type FileSource, unlessMissing, withFile } from "./file-source.ts";
+import { type FileSource, withFile } from "./file-source.ts";
 import { InspectionError } from "./finding.ts";
 
 const ENTRIES_AT_ONCE = 16_384;

@@ -1,6 +1,7 @@
 import { KIB } from "../../base/bytes.ts";
 import type { Disk, Fd } from "../../base/disk.ts";
 import { systemCode } from "../../base/errors.ts";
+import { unlessMissing } from "../../base/files.ts";
 import type { BatchSource } from "../segment/batch-scan.ts";
 
 const SECTOR_BYTES = 4 * KIB;
@@ -19,15 +20,6 @@ export async function withFile<T>(disk: Disk, path: string, use: (file: FileSour
     return await use({ sizeBytes, readAsync: (into, position) => readAround(disk, fd, into, position) });
   } finally {
     disk.close(fd);
-  }
-}
-
-export function unlessMissing<T>(call: () => T): T | undefined {
-  try {
-    return call();
-  } catch (error) {
-    if (systemCode(error) === "ENOENT" || systemCode(error) === "ENOTDIR") return undefined;
-    throw error;
   }
 }
 

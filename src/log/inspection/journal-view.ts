@@ -1,8 +1,9 @@
 import { join } from "node:path";
 import type { Disk } from "../../base/disk.ts";
+import { unlessMissing } from "../../base/files.ts";
 import { type Checkpoint, logKey } from "../checkpoint/checkpoint-file.ts";
 import { entriesIn, framesIn } from "../commit/journal-format.ts";
-import { type FileSource, unlessMissing, withFile } from "./file-source.ts";
+import { type FileSource, withFile } from "./file-source.ts";
 
 interface Piece {
   readonly position: number;

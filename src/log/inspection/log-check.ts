@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import type { Disk } from "../../base/disk.ts";
+import { unlessMissing } from "../../base/files.ts";
 import { batchSizeOf, baseOffsetOf, lastOffsetOf, leaderEpochOf } from "../../protocol/records/batch.ts";
 import { Epochs, hasLikelyEpoch } from "../epochs.ts";
 import { Indexes } from "../segment/indexes.ts";
@@ -7,7 +8,7 @@ import { segmentBaseOffsets, segmentFileName, type SegmentSuffix, swapFileName }
 import type { SavedLog, SavedSegment } from "../checkpoint/saved-state.ts";
 import { type BadRange, type Boundary, Survey } from "../damage/survey.ts";
 import { mayBeTorn } from "../recovery/torn-write.ts";
-import { type FileSource, unlessMissing, withFile } from "./file-source.ts";
+import { type FileSource, withFile } from "./file-source.ts";
 import { damageIn, type Finding } from "./finding.ts";
 import type { JournalView } from "./journal-view.ts";
 import type { LogSnapshot } from "./snapshot.ts";

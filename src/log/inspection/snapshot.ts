@@ -2,6 +2,7 @@
 import { basename, dirname, join } from "node:path";
 import type { Disk } from "../../base/disk.ts";
 import { StartError } from "../../base/errors.ts";
+import { unlessMissing } from "../../base/files.ts";
 import { type Checkpoint, checkpointPath, logKey, readCheckpoint } from "../checkpoint/checkpoint-file.ts";
 import { identityPath, readIdentity } from "../directory/data-directory.ts";
 import {
@@ -12,7 +13,6 @@ import {
 } from "../names.ts";
 import { type LogId, readOwner } from "../directory/partition-directory.ts";
 import type { SavedLog } from "../checkpoint/saved-state.ts";
-import { unlessMissing } from "./file-source.ts";
 import { type Finding, InspectionError } from "./finding.ts";
 import { JournalView, viewJournal } from "./journal-view.ts";
 
