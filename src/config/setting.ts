@@ -40,7 +40,7 @@ function rowWith(effect: Effect): Row {
 /** A setting that does what it says. */
 export const honoured = rowWith("full");
 /** A setting whose help line says which part works. */
-export const partial = rowWith("partial");
+const partial = rowWith("partial");
 /** A setting that is validated, stored and described, and that nothing acts on yet. */
 export const stored = rowWith("none");
 

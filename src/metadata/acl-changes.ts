@@ -8,9 +8,9 @@ import type { Decision } from "./records.ts";
 
 export const MAX_ACLS = 100_000;
 /** Kafka's limit too. */
-export const MAX_ACLS_PER_REQUEST = 10_000;
+const MAX_ACLS_PER_REQUEST = 10_000;
 /** Of a resource's name, a principal and a host together. */
-export const MAX_ACL_BYTES = 2048;
+const MAX_ACL_BYTES = 2048;
 /** Each filter that names neither a resource nor a principal has to look at every ACL. */
 const MAX_LOOKS_PER_REQUEST = 1_000_000;
 

@@ -7,7 +7,7 @@ import { Errors, Refusal } from "./errors.ts";
 export type Matcher = (text: string) => boolean;
 
 /** In characters, with counted repeats written out. It bounds the time to compile, and to match one name. */
-export const MAX_PATTERN_SIZE = 4096;
+const MAX_PATTERN_SIZE = 4096;
 
 /** Quoted text, an escape, a class, a counted repeat or any other character. */
 const TOKEN = /\\Q.*?(?:\\E|$)|\\.|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]\\])*\]?|\{(\d+)(?:,(\d*))?\}|./gs;

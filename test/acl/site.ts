@@ -10,7 +10,7 @@ import { logIn, passwordOf, PLAIN_MODULE, plainToken } from "../support/sasl.ts"
 import { WireClient } from "../support/wire-client.ts";
 
 export const AUTHORIZER = { "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer" };
-export const USERS = ["nobody", "watcher", "worker", "maker", "alice", "bob"];
+const USERS = ["nobody", "watcher", "worker", "maker", "alice", "bob"];
 
 export const eventually = <T>(check: () => T | Promise<T>) => vi.waitFor(check, { timeout: 30_000, interval: 20 });
 

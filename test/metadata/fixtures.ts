@@ -60,7 +60,7 @@ export function configOf(settings: Record<string, string> = {}): LiveConfig {
   return config;
 }
 
-export const CONFIG = configOf();
+const CONFIG = configOf();
 
 export function register(self: Registration, isLeased = false) {
   return (image: MetadataImage) => registerBroker(image, CONFIG, self, isLeased);
@@ -76,7 +76,7 @@ export function move(state: Parameters<typeof moveBrokers>[3], ...nodeIds: numbe
     );
 }
 
-export function start(image: WritableImage, self: Registration): void {
+function start(image: WritableImage, self: Registration): void {
   commit(image, register(self));
   commit(image, move("serving", self.nodeId));
 }

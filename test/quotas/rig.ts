@@ -7,8 +7,7 @@ import { Site } from "../simulation/workload/site.ts";
 import { Lifetime } from "../simulation/world/lifetime.ts";
 import { simulate } from "../simulation/world/world.ts";
 
-export const entityOf = (parts) =>
-  Object.entries(parts).map(([entityType, entityName]) => ({ entityType, entityName }));
+const entityOf = (parts) => Object.entries(parts).map(([entityType, entityName]) => ({ entityType, entityName }));
 
 /** A null value removes the quota. */
 export const change = (parts, values) => ({

@@ -6,8 +6,8 @@ import { createServer as createSecureServer } from "node:https";
 import type { AddressInfo } from "node:net";
 import { text } from "node:stream/consumers";
 
-export const ISSUER = "https://issuer.test";
-export const AUDIENCE = "brokers";
+const ISSUER = "https://issuer.test";
+const AUDIENCE = "brokers";
 export const CLIENT_SECRET = "client-secret-5Qx";
 
 export type IdentityProvider = Awaited<ReturnType<typeof startIdentityProvider>>;

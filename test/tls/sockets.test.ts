@@ -8,7 +8,7 @@ import type { TlsAccess } from "../../src/base/tls.ts";
 import { givenLayers } from "../../src/config/layers.ts";
 import { loadConfig } from "../../src/config/load.ts";
 import { realHost } from "../../src/host/host.ts";
-import { readServerTls } from "../../src/security/tls/server-tls.ts";
+import { loadAtStart } from "../../src/security/tls/server-tls.ts";
 import { certificatePath, certificateText, STORE_PASSWORD, SUBJECTS, tlsOptions } from "../support/certificates.ts";
 import { SSL } from "./rig.ts";
 
@@ -29,7 +29,7 @@ async function listen(settings = {}) {
   const lines: string[] = [];
   const host = realHost({ ...silentLogger, info: (line) => lines.push(line) });
   const config = loadConfig({ overrides: { ...SSL, ...settings } });
-  const serverTls = await readServerTls(host, givenLayers(config.given), config.listeners[0]!);
+  const { tls: serverTls } = await loadAtStart(host, givenLayers(config.given), config.listeners[0]!);
   const ends: End[] = [];
   const options = { sendBufferBytes: -1, receiveBufferBytes: -1, backlog: 16, zeroCopy: true, tls: () => serverTls };
   const listener = await host.network.listen(

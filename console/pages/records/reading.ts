@@ -1,7 +1,7 @@
 import type { RecordPage, RecordQuery, ShownRecord } from "../../../src/http/api/types.ts";
 import { call } from "../../lib/api.ts";
 
-export const PAGE_RECORDS = 50;
+const PAGE_RECORDS = 50;
 const FOLLOWED_RECORDS = 200;
 const FOLLOW_WAIT_MS = 2000;
 const FOLLOW_PAUSE_MS = 500;

@@ -22,7 +22,7 @@ const DEFAULT_TIMEOUT_MS = 15_000;
 const ECHO_MS = 500;
 
 /** Nobody reads the output any more. */
-export class OutputClosed extends Error {}
+class OutputClosed extends Error {}
 
 export class Session {
   readonly client: Client;

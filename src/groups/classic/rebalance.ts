@@ -14,7 +14,7 @@ export function answer<R>({ context }: GroupWorld, reply: Reply<R>, response: R 
 }
 
 /** Answers the member's request, if one waits there. */
-export function release<R>(
+function release<R>(
   world: GroupWorld,
   waiting: Map<string, Reply<R>>,
   memberId: string,

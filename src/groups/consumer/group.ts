@@ -27,7 +27,7 @@ export interface Member {
 /** The member epochs with which a member joins, leaves, and leaves meaning to come back under its instance id. */
 export const Epoch = { JOIN: 0, LEAVE: -1, AWAY: -2 } as const;
 
-export const NO_HOLDINGS: Holdings = {
+const NO_HOLDINGS: Holdings = {
   epoch: Epoch.JOIN,
   previousEpoch: -1,
   progress: Progress.STABLE,

@@ -18,7 +18,7 @@ export type HeartbeatRequest = RequestOf<typeof ConsumerGroupHeartbeat>;
 export type HeartbeatResponse = ResponseOf<typeof ConsumerGroupHeartbeat>;
 
 /** A member that is about to get partitions is asked back this soon, so that they do not lie unread for an interval. */
-export const UNSETTLED_INTERVAL_MS = 500;
+const UNSETTLED_INTERVAL_MS = 500;
 
 /** What is wrong with the request, whatever the state of its group. */
 export function checkHeartbeat(

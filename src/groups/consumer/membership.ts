@@ -147,7 +147,7 @@ export function setDeadline(
   });
 }
 
-export function watchRevocation(world: GroupWorld, groupId: string, member: Member): void {
+function watchRevocation(world: GroupWorld, groupId: string, member: Member): void {
   const { memberId, profile, holdings } = member;
   if (holdings.revoking.size === 0 || profile.classic !== null) return;
   setDeadline(world, groupId, member, "give up partitions", (group) => {

@@ -8,7 +8,7 @@ import { writeCheckpoint } from "../checkpoint/checkpoint-file.ts";
 import { MARKER_BYTES } from "../commit/journal-format.ts";
 import { isPartitionDirectoryName } from "../names.ts";
 
-export const FORMAT_VERSION = 1;
+const FORMAT_VERSION = 1;
 const IDENTITY_FILE = "tailrace.json";
 /** The identity of a directory that an import is making. */
 export const UNFINISHED_IMPORT_FILE = "import.unfinished";

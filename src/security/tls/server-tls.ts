@@ -66,10 +66,6 @@ export async function loadAtStart(
   }
 }
 
-export async function readServerTls(host: Host, layers: Layers, listener: ListenerConfig): Promise<ServerTls> {
-  return (await loadAtStart(host, layers, listener)).tls;
-}
-
 /** The names of the listener's TLS settings that were stored at run time. */
 export function alteredSettings({ thisBroker }: Layers, { name }: ListenerConfig): string[] {
   return [...thisBroker.keys()].filter((setting) => setting.startsWith(prefixed(name, "ssl.")));

@@ -5,8 +5,6 @@ import { join } from "node:path";
 import { systemCode } from "../../../src/base/errors.ts";
 import { Child } from "../../support/child.ts";
 
-export type SmallDisk = Exclude<Awaited<ReturnType<typeof mountSmallDisk>>, string>;
-
 /** Returns the reason if this machine does not let it mount one. */
 export async function mountSmallDisk(sizeMib: number) {
   const mountPoint = mkdtempSync(join(tmpdir(), "small-disk-"));

@@ -47,7 +47,7 @@ const payload = fc.oneof(
   fc.nat(300).map((length) => Buffer.alloc(length, "ab")),
 );
 
-export const record = fc.record({
+const record = fc.record({
   key: payload,
   value: payload,
   headers: fc.array(fc.record({ key: fc.string({ unit: "grapheme", maxLength: 4 }), value: payload }), {

@@ -3,7 +3,7 @@ import { TUNING, type Tuning } from "../../../src/log/tuning.ts";
 import type { Random } from "../world/random.ts";
 import type { Settings } from "./requests.ts";
 
-export const MAX_OPEN_FILES = 8;
+const MAX_OPEN_FILES = 8;
 
 export type Plan = ReturnType<typeof randomPlan>;
 

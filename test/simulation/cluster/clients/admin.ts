@@ -8,7 +8,7 @@ import { ACKS_ALL, createTopic, deleteTopic, produce } from "../../workload/requ
 import type { Plan } from "../plan.ts";
 import type { Router } from "./router.ts";
 
-export const REPLICAS = 3;
+const REPLICAS = 3;
 const PREFERRED = 0;
 
 /** A store that is closing under a request. */

@@ -14,7 +14,7 @@ export const GROUP = 0;
 export const TRANSACTION = 1;
 
 /** The errors that a fault can explain, and after which a client tries again. */
-export const PASSING: readonly number[] = [
+const PASSING: readonly number[] = [
   Errors.NETWORK_EXCEPTION,
   Errors.REQUEST_TIMED_OUT,
   Errors.UNKNOWN_TOPIC_OR_PARTITION,
