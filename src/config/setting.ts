@@ -1,7 +1,7 @@
 import type { ValueType } from "./value-types.ts";
 
-/** How much of what a setting says the broker does. Setting one that is not `full` is always reported. */
-export type Effect = "full" | "partial" | "none";
+/** Whether the broker does what a setting says. Setting one with no effect is always reported. */
+export type Effect = "full" | "none";
 
 /** One row of a settings table. */
 export interface Setting<Value = unknown> {
@@ -39,8 +39,6 @@ function rowWith(effect: Effect): Row {
 
 /** A setting that does what it says. */
 export const honoured = rowWith("full");
-/** A setting whose help line says which part works. */
-const partial = rowWith("partial");
 /** A setting that is validated, stored and described, and that nothing acts on yet. */
 export const stored = rowWith("none");
 
