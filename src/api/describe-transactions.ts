@@ -3,9 +3,9 @@ import type { ResponseOf } from "../protocol/api.ts";
 import { type ErrorCode, Errors, Refusal } from "../protocol/errors.ts";
 import { DescribeTransactions } from "../protocol/messages/describe-transactions.ts";
 import { type Access, check } from "../security/acl/access.ts";
-import { listTopics } from "../transactions/partition-set.ts";
 import type { Transactions } from "../transactions/transactions.ts";
 import { serve } from "./handler.ts";
+import { visibleTopics } from "./transaction-topics.ts";
 
 type Described = ResponseOf<typeof DescribeTransactions>["transactionStates"][number];
 
@@ -36,9 +36,7 @@ async function describe(
     transactionStartTimeMs: state.startedAtMs,
     producerId: state.producerId,
     producerEpoch: state.producerEpoch,
-    topics: listTopics(state.partitions)
-      .filter(({ name }) => access.holds("describe topic", name))
-      .map(({ name, partitions }) => ({ topic: name, partitions })),
+    topics: visibleTopics(state.partitions, access),
   };
 }
 

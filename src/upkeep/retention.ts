@@ -1,4 +1,3 @@
-import { messageOf } from "../base/errors.ts";
 import { type Retention, totalRetention } from "../config/tier-rules.ts";
 import type { Log } from "../log/log.ts";
 import { type ErrorCode, Errors } from "../protocol/errors.ts";
@@ -52,7 +51,7 @@ export async function trim(log: Log, startOffset: number): Promise<ErrorCode> {
     if (startOffset > 0 && !log.retired) await log.housekeeper.trim(log, startOffset);
     if (!log.retired) return Errors.NONE;
   } catch (error) {
-    if (!log.retired) log.housekeeper.warn(`Old records of ${log.directory.name} stay for now (${messageOf(error)}).`);
+    log.housekeeper.warnOfFailedTrim(log, error);
   }
   return log.retired ? Errors.NOT_LEADER_OR_FOLLOWER : Errors.KAFKA_STORAGE_ERROR;
 }

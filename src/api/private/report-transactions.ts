@@ -1,7 +1,7 @@
 import { ReportTransactions } from "../../protocol/private/reports.ts";
-import { listTopics } from "../../transactions/partition-set.ts";
 import { serve } from "../handler.ts";
 import { openTransactions } from "../observer/transactions.ts";
+import { visibleTopics } from "../transaction-topics.ts";
 
 export const reportTransactions = serve(
   ReportTransactions,
@@ -14,9 +14,7 @@ export const reportTransactions = serve(
       ...state,
       state: state.status,
       ageMs: Math.max(0, nowMs - state.startedAtMs),
-      topics: listTopics(state.partitions)
-        .filter(({ name }) => access.holds("describe topic", name))
-        .map(({ name, partitions }) => ({ topic: name, partitions })),
+      topics: visibleTopics(state.partitions, access),
     }));
     return { shardCount, total: open.length, transactions };
   },

@@ -4,6 +4,7 @@ import { type Uuid, ZERO_UUID } from "../../base/uuid.ts";
 import { Errors } from "../../protocol/errors.ts";
 import { OffsetCommit } from "../../protocol/messages/offset-commit.ts";
 import { OffsetFetch } from "../../protocol/messages/offset-fetch.ts";
+import { committedOffsetOf } from "../committed-offset.ts";
 import type { Connection } from "../connection.ts";
 import { diagnostic } from "../diagnostics.ts";
 import { brokerError, check, hasCode, isRetriable, TailraceError } from "../errors.ts";
@@ -132,12 +133,7 @@ export class Commits {
     const topics = byTopic(commits).map((ofTopic) => ({
       name: ofTopic[0].topic,
       topicId: ofTopic[0].topicId,
-      partitions: ofTopic.map(({ partition, offset, leaderEpoch }) => ({
-        partitionIndex: partition,
-        committedOffset: offset,
-        committedLeaderEpoch: leaderEpoch,
-        committedMetadata: "",
-      })),
+      partitions: ofTopic.map(committedOffsetOf),
     }));
     // By id, the offsets of a deleted topic cannot land on a new one of its name.
     const names = new Map(topics.map(({ topicId, name }) => [topicId, name]));

@@ -8,6 +8,7 @@ import { InitProducerId } from "../../protocol/messages/init-producer-id.ts";
 import { TxnOffsetCommit } from "../../protocol/messages/txn-offset-commit.ts";
 import type { Read, Shape, Written } from "../../protocol/schema.ts";
 import type { Cluster } from "../cluster.ts";
+import { committedOffsetOf } from "../committed-offset.ts";
 import type { Connection } from "../connection.ts";
 import type { GroupProgress } from "../consumer/types.ts";
 import type { CoordinatorKind } from "../coordinators.ts";
@@ -93,12 +94,7 @@ export class TransactionClient {
       groupInstanceId: progress.instanceId,
       topics: Array.from(byTopic, ([name, offsets]) => ({
         name,
-        partitions: offsets.map(({ partition, offset, leaderEpoch }) => ({
-          partitionIndex: partition,
-          committedOffset: offset,
-          committedLeaderEpoch: leaderEpoch,
-          committedMetadata: "",
-        })),
+        partitions: offsets.map(committedOffsetOf),
       })),
     };
     if (this.version === 1) {

@@ -51,6 +51,11 @@ export class Housekeeper {
     await this.#checkpointer.persist(log, discards);
   }
 
+  /** Tells the operator why a `trim` failed, unless the log has gone anyway. */
+  warnOfFailedTrim(log: Log, error: unknown): void {
+    if (!log.retired) this.warn(`Old records of ${log.directory.name} stay for now (${messageOf(error)}).`);
+  }
+
   /** Ends the active segment, which must have records, though it is not full. */
   async closeActive(log: Log): Promise<void> {
     log.writeOut();

@@ -8,6 +8,7 @@ import type { Indexes } from "../segment/indexes.ts";
 import type { Damage } from "../checkpoint/saved-state.ts";
 import { DamageError, type SegmentFile } from "../segment/segment-file.ts";
 import type { Storage } from "../storage.ts";
+import { damageAt } from "./ranges.ts";
 import { type Boundary, REPAIR_ADVICE, type SegmentFacts, Survey } from "./survey.ts";
 
 /** The most that one fetch waits to have checked. It is sent no more than that. */
@@ -94,7 +95,7 @@ export class Vetting {
       const from = await indexStore.ask((indexes) => indexes.listedPositionUpTo(position));
       await this.#check(from, this.#boundaryAt(from), 0, position - from + 1);
     }
-    const damage = damages.find((it) => it.fromPosition <= position && position < it.toPosition);
+    const damage = damageAt(damages, position);
     if (damage !== undefined) throw new DamageError(describeDamage(this.#log.storage, file, damage));
   }
 
@@ -130,8 +131,7 @@ export class Vetting {
     let survey = new Survey(sourceOf(file), facts, start);
     let endPosition = Infinity;
     const wantsMore = (): boolean => survey.position < Math.min(endPosition, trustedFrom);
-    const knownDamage = (): Damage | undefined =>
-      damages.find((it) => it.fromPosition <= survey.position && survey.position < it.toPosition);
+    const knownDamage = (): Damage | undefined => damageAt(damages, survey.position);
     while (wantsMore()) {
       const known = knownDamage();
       if (known !== undefined) {

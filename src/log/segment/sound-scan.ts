@@ -1,4 +1,5 @@
 import type { Damage } from "../checkpoint/saved-state.ts";
+import { damageAt } from "../damage/ranges.ts";
 import { type BatchVisitor, scanBatches } from "./batch-scan.ts";
 import { DamageError } from "./segment-file.ts";
 import type { Segment } from "./segment.ts";
@@ -12,11 +13,9 @@ export interface SoundVisitor {
 /** Visits a segment's batches and damaged ranges between two positions. New damage becomes known on the way. */
 export async function scanSound(segment: Segment, from: number, to: number, visitor: SoundVisitor): Promise<void> {
   const { file, damages, vetting } = segment;
-  const damageAt = (position: number): Damage | undefined =>
-    damages.find((it) => it.fromPosition <= position && position < it.toPosition);
   let goesOn = true;
   for (let position = from; goesOn && position < to;) {
-    const damage = damageAt(position);
+    const damage = damageAt(damages, position);
     if (damage !== undefined) {
       goesOn = await visitor.damage(damage);
       position = damage.toPosition;
@@ -26,6 +25,7 @@ export async function scanSound(segment: Segment, from: number, to: number, visi
     position = await scanBatches(file, position, end, (bytes, at, place) => (goesOn = visitor.batch(bytes, at, place)));
     if (!goesOn || position === end) continue;
     await vetting.vetAll();
-    if (damageAt(position) === undefined) throw new DamageError(`${file.path} could not be read at byte ${position}.`);
+    if (damageAt(damages, position) === undefined)
+      throw new DamageError(`${file.path} could not be read at byte ${position}.`);
   }
 }

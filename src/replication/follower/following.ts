@@ -1,4 +1,3 @@
-import { messageOf } from "../../base/errors.ts";
 import type { Producer } from "../../log/checkpoint/saved-state.ts";
 import { producersIn } from "../../log/producer-snapshot.ts";
 import { isInternalTopic } from "../../metadata/topic-names.ts";
@@ -122,10 +121,7 @@ export class Following {
     this.#isTrimming = true;
     void log.housekeeper
       .trim(log, startOffset)
-      .catch((error: unknown) => {
-        if (!log.retired)
-          log.housekeeper.warn(`Old records of ${log.directory.name} stay for now (${messageOf(error)}).`);
-      })
+      .catch((error: unknown) => log.housekeeper.warnOfFailedTrim(log, error))
       .then(() => {
         this.#isTrimming = false;
         report(this);
