@@ -1,7 +1,4 @@
-import { Observer } from "../api/observer/observer.ts";
-import { isFromBroker } from "../api/broker-requests.ts";
 import { routesFor } from "../api/routes.ts";
-import type { Services } from "../api/services.ts";
 import { every } from "../base/clock.ts";
 import { messageOf } from "../base/errors.ts";
 import type { Host } from "../base/host.ts";
@@ -10,7 +7,6 @@ import type { NamedAddress } from "../config/listener-syntax.ts";
 import { LiveConfig } from "../config/live-config.ts";
 import type { StaticConfig } from "../config/static-config.ts";
 import { Member } from "../controller/member.ts";
-import { startGroups } from "../groups/groups.ts";
 import type { Inside } from "../http/status.ts";
 import { asStartError, type DataDirectory } from "../log/directory/data-directory.ts";
 import { RecoveryProgress } from "../log/recovery/recovery-progress.ts";
@@ -19,20 +15,15 @@ import { newPools } from "../log/storage.ts";
 import type { Stores } from "../log/stores.ts";
 import { TUNING, type Tuning } from "../log/tuning.ts";
 import type { ClusterMetadata } from "../metadata/cluster-metadata.ts";
-import { ProducerIds } from "../metadata/producer-ids.ts";
-import { FetchSessions } from "../replication/fetch-sessions.ts";
 import { Replicas } from "../replication/replicas.ts";
 import { Authorizer } from "../security/acl/authorizer.ts";
 import { NO_AUTHENTICATOR } from "../security/sasl/identity.ts";
-import { QuotaThrottler } from "../security/quotas/throttler.ts";
 import { Tiering } from "../tiering/tiering.ts";
-import { RemotePeers } from "../transactions/remote-peers.ts";
-import { Transactions } from "../transactions/transactions.ts";
 import { Server } from "../transport/server.ts";
-import { Upkeep } from "../upkeep/upkeep.ts";
 import { pathsOf } from "./directories.ts";
 import { bindListeners, checkAddressesAreOwn, localAddress, startTls } from "./listeners.ts";
 import { openMembership } from "./membership.ts";
+import { startServices } from "./services.ts";
 import { Shutdown } from "./shutdown.ts";
 
 const RECOVERY_REPORT_MS = 5000;
@@ -152,35 +143,6 @@ export class Broker {
   stop(): Promise<void> {
     return this.#shutdown.run();
   }
-}
-
-/** Starts what rests on the replicas. */
-function startServices(
-  world: Omit<Services, "producerIds" | "fetchSessions" | "groups" | "transactions" | "observer" | "quotas">,
-  shutdown: Shutdown,
-): Services {
-  const { host, config, metadata, replicas } = world;
-  const upkeep = new Upkeep(host, config, metadata, replicas);
-  shutdown.add(() => upkeep.close());
-  world.tiering.start(replicas);
-  shutdown.add(() => world.tiering.close());
-  const groups = startGroups(world);
-  shutdown.add(() => groups.close());
-  const producerIds = new ProducerIds(metadata);
-  const peers = new RemotePeers(world);
-  shutdown.add(() => peers.close());
-  const transactions = new Transactions({ ...world, producerIds }, peers);
-  shutdown.add(() => transactions.close());
-  const fetchSessions = new FetchSessions(host, config.broker["max.incremental.fetch.session.cache.slots"]);
-  const observer = new Observer({ ...world, groups });
-  shutdown.add(() => observer.close());
-  const quotas = new QuotaThrottler({
-    clock: host.clock,
-    config,
-    quotas: metadata.image.quotas,
-    isFromBroker: (request, exchange) => isFromBroker(world, request, exchange),
-  });
-  return { ...world, observer, quotas, producerIds, fetchSessions, groups, transactions };
 }
 
 /** A lone broker can go on without changing its metadata, but a failed sync takes the directory that has it offline. */

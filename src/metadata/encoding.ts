@@ -20,6 +20,7 @@ import {
 } from "../protocol/schema.ts";
 import { Writer } from "../protocol/writer.ts";
 import { scramCode, scramMechanismOf } from "../security/sasl/mechanisms.ts";
+import { fromBitmap, toBitmap } from "./bitmap.ts";
 import type { BrokerState, MetadataRecord, PartitionRun } from "./records.ts";
 import { fromPlainRuns, plainRuns, readRuns, writeRuns } from "./run-encoding.ts";
 import { isTierRecord, TIER_RECORDS, type TierRecord } from "./tiers/records.ts";
@@ -112,19 +113,6 @@ const writePlacement = stored(
   ({ first, bitmap, ...fields }) => ({ type: "placement", ...fields, partitions: fromBitmap(first, bitmap) }),
 );
 
-/** A bit for each index from the first on. Partitions that are dealt round several directories form no runs. */
-function toBitmap(ascending: readonly number[]): { first: number; bitmap: Uint8Array } {
-  const first = ascending[0]!;
-  const bitmap = new Uint8Array(((ascending.at(-1)! - first) >> 3) + 1);
-  for (const index of ascending) bitmap[(index - first) >> 3]! |= 1 << ((index - first) & 7);
-  return { first, bitmap };
-}
-
-function fromBitmap(first: number, bitmap: Uint8Array): number[] {
-  const indexes = [];
-  for (let bit = 0; bit < bitmap.length * 8; bit++) if ((bitmap[bit >> 3]! >> (bit & 7)) & 1) indexes.push(first + bit);
-  return indexes;
-}
 const writeGroupConfigs = stored(10, { groupId: string, settings }, ({ groupId, settings }) => ({
   type: "configs",
   resource: { kind: "group", groupId },

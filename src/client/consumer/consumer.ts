@@ -4,7 +4,8 @@ import { abortable } from "../waiting.ts";
 import { type Commit, commitAt } from "./commits.ts";
 import { Engine } from "./engine.ts";
 import { notAssigned } from "./errors.ts";
-import { checkPartitions, checkTarget, type ConsumerOptions, consumerSettings, isCount } from "./options.ts";
+import { type ConsumerOptions, consumerSettings } from "./options.ts";
+import { checkPartitions, checkTarget, isCount } from "./places.ts";
 import { type Track, UNKNOWN } from "./track.ts";
 import type {
   ConsumerBatch,

@@ -4,7 +4,8 @@ import { invalidArgument } from "../errors.ts";
 import { bytes, type Deserializer } from "../serializers.ts";
 import { choiceOption, integerOption, refuseUnknownOptions } from "../settings.ts";
 import type { PartitionError } from "./errors.ts";
-import type { ConsumerRecord, SeekTarget, Start, TopicPartition } from "./types.ts";
+import { checkPartitions, checkStart, isName } from "./places.ts";
+import type { ConsumerRecord, Start, TopicPartition } from "./types.ts";
 
 export interface ConsumerOptions<Key = Buffer, Value = Buffer> {
   /** Shares `topics` with the group's other members, and keeps offsets there. With `partitions` it only keeps offsets. */
@@ -146,34 +147,6 @@ function refuseConflicts(options: Options, settings: ConsumerSettings): void {
   }
   const idle = MEMBERS_ONLY.find((name) => options[name] !== undefined);
   if (idle !== undefined) throw invalidArgument(`${idle} is for a member of a group, which needs group and topics.`);
-}
-
-export function checkTarget(target: SeekTarget): SeekTarget {
-  return target === "committed" ? target : checkStart(target);
-}
-
-function checkStart(start: Start): Start {
-  if (start === "beginning" || start === "end") return start;
-  const [[name, value] = [], ...others] = Object.entries(start ?? {});
-  if ((name === "offset" || name === "timestampMs") && others.length === 0 && isCount(value)) return { ...start };
-  throw invalidArgument(
-    'A place in a partition is "beginning", "end", { offset } or { timestampMs }, with a whole number of 0 or more.',
-  );
-}
-
-export function isCount(value: unknown): boolean {
-  return Number.isSafeInteger(value) && (value as number) >= 0;
-}
-
-export function checkPartitions<T extends TopicPartition>(partitions: readonly T[]): readonly T[] {
-  if (Array.isArray(partitions) && partitions.every((each) => isName(each?.topic) && isCount(each.partition))) {
-    return partitions;
-  }
-  throw invalidArgument("Partitions are given as an array of { topic, partition }.");
-}
-
-function isName(value: unknown): boolean {
-  return typeof value === "string" && value !== "";
 }
 
 function nameOption(option: string, value: string | undefined): string | undefined {

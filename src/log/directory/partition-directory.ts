@@ -1,9 +1,10 @@
 import { join, sep } from "node:path";
 import type { Disk } from "../../base/disk.ts";
 import { unlessMissing, writeFile } from "../../base/files.ts";
-import { randomUuid, type Uuid } from "../../base/uuid.ts";
+import type { Uuid } from "../../base/uuid.ts";
 import { INDEX_SUFFIXES, partitionDirectoryName, segmentFileName, type SegmentSuffix } from "../names.ts";
 import type { Storage } from "../storage.ts";
+import { setAside, setStrayAside } from "./aside.ts";
 
 export const OWNER_FILE = "partition.metadata";
 
@@ -11,24 +12,6 @@ export interface LogId {
   readonly topic: string;
   readonly topicId: Uuid;
   readonly partition: number;
-}
-
-/** A path that no partition can have. A file name has at most 255 bytes, and a topic's can have 249. */
-export function uniquePath(storage: Storage, name: string, ending: string): string {
-  return join(storage.path, `${name.slice(0, 220 - ending.length)}.${randomUuid(storage.host)}${ending}`);
-}
-
-/** Renames a directory out of the way, and returns its new path. */
-export function setAside(storage: Storage, name: string, why: "delete" | "stray"): string {
-  const aside = uniquePath(storage, name, `-${why}`);
-  storage.host.disk.rename(join(storage.path, name), aside);
-  return aside;
-}
-
-/** Keeps a directory that holds no partition of ours out of the way. Nothing of it is deleted. */
-export function setStrayAside(storage: Storage, name: string): void {
-  const aside = setAside(storage, name, "stray");
-  storage.host.logger.warn(`${name} is not known to belong to a current topic, and is kept as ${aside}.`);
 }
 
 export function ownerText(topicId: Uuid): string {

@@ -9,7 +9,8 @@ import type { Uuid } from "../../base/uuid.ts";
 import { logKey } from "../checkpoint/checkpoint-file.ts";
 import type { Log } from "../log.ts";
 import { isPartitionDirectoryName, splitPartitionDirectoryName } from "../names.ts";
-import { isHollow, readOwner, setAside, setStrayAside, uniquePath } from "./partition-directory.ts";
+import { setAside, setStrayAside, uniquePath } from "./aside.ts";
+import { isHollow, readOwner } from "./partition-directory.ts";
 import type { Storage } from "../storage.ts";
 
 const NOTE_ENDING = ".release";
