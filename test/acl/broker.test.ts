@@ -1,7 +1,4 @@
 import { execFileSync } from "node:child_process";
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { silentLogger } from "../../src/base/logger.ts";
 import { Broker } from "../../src/broker/broker.ts";
@@ -36,8 +33,8 @@ import {
   subscription,
   syncRequest,
 } from "../groups/requests.ts";
-import { temporaryFolder } from "../sasl/rig.ts";
 import { tlsSettings } from "../support/certificates.ts";
+import { temporaryFolder } from "../support/folder.ts";
 import { append, fetchBody, produceBody, read } from "../support/records.ts";
 import { requestFrame, splitAddress, WireClient } from "../support/wire-client.ts";
 import { setScene } from "./scene.ts";
@@ -219,8 +216,7 @@ test("a refused write is not stored, joins no transaction, and with acks=0 close
 });
 
 test("ACLs are in force from the first request after a restart", async () => {
-  const dataDir = mkdtempSync(join(tmpdir(), "tailrace-acl-"));
-  onTestFinished(() => rmSync(dataDir, { recursive: true }));
+  const dataDir = temporaryFolder();
   const first = await startSite(dataDir);
   for (const name of ["a", "b"]) await first.site.createTopic(name);
   await first.site.grant("allow alice read topic a", "allow alice read topic b");

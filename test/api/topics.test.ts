@@ -1,7 +1,4 @@
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { ZERO_UUID } from "../../src/base/uuid.ts";
 import { Errors } from "../../src/protocol/errors.ts";
 import { CreatePartitions } from "../../src/protocol/messages/create-partitions.ts";
@@ -9,6 +6,7 @@ import { CreateTopics } from "../../src/protocol/messages/create-topics.ts";
 import { DeleteTopics } from "../../src/protocol/messages/delete-topics.ts";
 import { Metadata } from "../../src/protocol/messages/metadata.ts";
 import { newTopic } from "../metadata/fixtures.ts";
+import { temporaryFolder } from "../support/folder.ts";
 import { connectToNewBroker, named, versionsOf } from "./topic-requests.ts";
 
 const withConfig = (topic: string, name: string, value: string | null) =>
@@ -97,8 +95,7 @@ describe("DeleteTopics", () => {
 });
 
 test("a restart keeps the cluster's id and its topics, under new leader epochs", async () => {
-  const dataDir = mkdtempSync(join(tmpdir(), "tailrace-"));
-  onTestFinished(() => rmSync(dataDir, { recursive: true }));
+  const dataDir = temporaryFolder();
   const first = await connectToNewBroker({ dataDir });
   const [kept] = await first.create(newTopic("kept", 2), newTopic("deleted"));
   await first.client.call(DeleteTopics, 6, { topics: named("deleted"), timeoutMs: 1000 });

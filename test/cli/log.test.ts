@@ -1,5 +1,4 @@
-import { mkdtempSync, readFileSync, realpathSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readFileSync, realpathSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { beforeEach, expect, onTestFinished, test } from "vitest";
 import { startBroker } from "../../src/index.ts";
@@ -8,6 +7,7 @@ import { WriteTxnMarkers } from "../../src/protocol/messages/write-txn-markers.t
 import { buildBatch } from "../../src/protocol/records/build.ts";
 import { readBatches } from "../../src/protocol/records/read.ts";
 import { Child } from "../support/child.ts";
+import { temporaryFolder } from "../support/folder.ts";
 import { append, PRODUCE_VERSION, produceBody, read } from "../support/records.ts";
 import { CLI, flipInBatch, storeLog, tailraceLog } from "../support/stored-log.ts";
 import { WireClient } from "../support/wire-client.ts";
@@ -16,8 +16,7 @@ let dataDir: string;
 let segment: string;
 
 beforeEach(async () => {
-  dataDir = realpathSync(mkdtempSync(join(tmpdir(), "tailrace-")));
-  onTestFinished(() => rmSync(dataDir, { recursive: true }));
+  dataDir = realpathSync(temporaryFolder());
   segment = await storeLog(dataDir);
 });
 

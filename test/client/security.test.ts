@@ -1,5 +1,4 @@
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -12,6 +11,7 @@ import { CLIENT_SECRET } from "../support/identity-provider.ts";
 import { OAUTH_LOGIN_HANDLER, OAUTH_MODULE, passwordOf, SCRAM_MODULE } from "../support/sasl.ts";
 import { cells, commandsFor } from "./commands/tailrace.ts";
 import { eventually, isKafka, unique } from "./rig/brokers.ts";
+import { watch } from "./rig/diagnostics.ts";
 import { testSaslExchanges } from "./rig/sasl-exchanges.ts";
 import { SESSION_MS, useSecureSite } from "./rig/secure-site.ts";
 
@@ -29,14 +29,6 @@ function clientAt(bootstrap: string, options: Partial<ClientOptions> = {}) {
   const client = new Client({ ...options, bootstrap });
   onTestFinished(() => client.close());
   return client;
-}
-
-function eventsOn(channel: string) {
-  const events: unknown[] = [];
-  const note = (event: unknown) => events.push(event);
-  subscribe(channel, note);
-  onTestFinished(() => void unsubscribe(channel, note));
-  return events;
 }
 
 const as = (
@@ -105,7 +97,7 @@ describe("logging in", () => {
     );
     const topic = unique("topic");
     await client.admin.createTopics([{ name: topic, partitions: 1 }]);
-    const [opened, producer] = [eventsOn("tailrace:connection:open"), client.producer()];
+    const [opened, producer] = [watch("tailrace:connection:open"), client.producer()];
     const sends = [];
     while (logins < opened.length + 4) {
       sends.push(producer.send({ topic, value: String(sends.length) }));
@@ -117,7 +109,7 @@ describe("logging in", () => {
   test("an idle connection outlives its session", async () => {
     const { admin } = clientAt(site.BRIEF, as("SCRAM-SHA-256", "sam"));
     await admin.listTopics();
-    const closed = eventsOn("tailrace:connection:close");
+    const closed = watch("tailrace:connection:close");
     await sleep(SESSION_MS + 200);
     expect(await admin.listTopics()).toContain("events");
     expect(closed).toEqual([]);
@@ -140,7 +132,7 @@ describe("failures", () => {
     ["no client certificate", "TLS_FAILED", () => [site.SSL, { tls: tlsOptions() }]],
   ])("%s gives %s, and is not retried", async (_, code, setUp) => {
     const client = clientAt(...setUp());
-    const retries = eventsOn("tailrace:retry");
+    const retries = watch("tailrace:retry");
     const failure = { code, retriable: false };
     await expect(client.admin.listTopics()).rejects.toMatchObject(failure);
     await expect(client.producer().send({ topic: "events", value: "x" })).rejects.toMatchObject(failure);

@@ -1,9 +1,8 @@
-import { mkdtempSync, readdirSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { readdirSync } from "node:fs";
+import { expect, test } from "vitest";
 import { startCluster } from "../../src/index.ts";
 import { REPO_ROOT, run } from "../support/child.ts";
+import { temporaryFolder } from "../support/folder.ts";
 import { eventually, Rig } from "./rig.ts";
 
 const PROGRAM = `
@@ -25,8 +24,7 @@ await Promise.all([cluster.stop(), cluster.stop()]);
 `;
 
 test("it is silent, and after any faults its stop lets the process end and leaves no file", async () => {
-  const temporary = mkdtempSync(join(tmpdir(), "tailrace-"));
-  onTestFinished(() => rmSync(temporary, { recursive: true }));
+  const temporary = temporaryFolder();
   const options = { cwd: REPO_ROOT, env: { TMPDIR: temporary }, timeoutMs: 50_000 };
   const ended = await run(process.execPath, ["--input-type=module", "--eval", PROGRAM], options);
   expect(ended).toEqual({ code: 0, stdout: "0\n1\n", stderr: "" });

@@ -1,12 +1,11 @@
-import { mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { startBroker } from "../../src/index.ts";
+import { temporaryFolder } from "../support/folder.ts";
 
 test("of the folders that name no topic, only those without a byte are removed", async () => {
-  const dataDir = mkdtempSync(join(tmpdir(), "tailrace-"));
-  onTestFinished(() => rmSync(dataDir, { recursive: true }));
+  const dataDir = temporaryFolder();
   await (await startBroker({ dataDir })).stop();
   for (const [name, records] of Object.entries({ "hollow-0": "", "filled-0": "records" })) {
     mkdirSync(join(dataDir, name));

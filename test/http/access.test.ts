@@ -16,8 +16,9 @@ import { serveHttp } from "../../src/http/server.ts";
 import { MemoryKeyValues } from "../../src/metadata/shared/memory-key-values.ts";
 import { Errors } from "../../src/protocol/errors.ts";
 import { ActAs } from "../../src/protocol/private/act-as.ts";
-import { clientAs, siteSettings, temporaryFolder } from "../sasl/rig.ts";
+import { clientAs, siteSettings } from "../sasl/rig.ts";
 import { SUBJECTS, tlsOptions, tlsSettings } from "../support/certificates.ts";
+import { temporaryFolder } from "../support/folder.ts";
 import { initialUser, logIn, passwordOf, plainToken, saslSettings } from "../support/sasl.ts";
 import { WireClient } from "../support/wire-client.ts";
 

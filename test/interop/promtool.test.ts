@@ -3,8 +3,8 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { loneSite } from "../observe/site.ts";
-import { temporaryFolder } from "../sasl/rig.ts";
 import { REPO_ROOT } from "../support/child.ts";
+import { temporaryFolder } from "../support/folder.ts";
 
 const RULES = join(REPO_ROOT, "docs/alerts.yml");
 

@@ -1,15 +1,14 @@
-import { mkdtempSync, readdirSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { startBroker } from "../../src/index.ts";
 import { run } from "../support/child.ts";
+import { temporaryFolder } from "../support/folder.ts";
 import { runKafkaTool } from "../support/kafka.ts";
 import { flipInBatch, storeLog, tailraceLog } from "../support/stored-log.ts";
 
 test("Kafka's tools accept a repaired log, and consumers read through its gaps to the end", async () => {
-  const dataDir = mkdtempSync(join(tmpdir(), "tailrace-"));
-  onTestFinished(() => rmSync(dataDir, { recursive: true }));
+  const dataDir = temporaryFolder();
   const segment = await storeLog(dataDir);
   const lost = [0, 4, 9];
   for (const nth of lost) flipInBatch(segment, nth, 65);

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { temporaryFolder } from "../sasl/rig.ts";
+import { temporaryFolder } from "../support/folder.ts";
 import { eventually, loneSite, valuesOf } from "./site.ts";
 
 test("records that are only in the object store are counted, drawn, read and lagged behind", async () => {

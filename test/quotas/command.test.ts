@@ -5,15 +5,15 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { expect, test } from "vitest";
 import { commandsFor } from "../client/commands/tailrace.ts";
+import { temporaryFolder } from "../support/folder.ts";
 import { read } from "../support/records.ts";
-import { folder } from "../tls/rig.ts";
 import { embedded } from "../transport/rig.ts";
 import { setQuotas } from "./rig.ts";
 
 test("a throttled produce ends in order when it is interrupted after reading a file on standard input", async () => {
   const { broker, client } = await embedded();
   await setQuotas(client, { user: null }, { producer_byte_rate: 1 });
-  const path = join(folder(), "lines");
+  const path = join(temporaryFolder(), "lines");
   writeFileSync(path, `${"x".repeat(1000)}\n`.repeat(700));
   const input = openSync(path, "r");
   const argv = commandsFor(broker).argv("produce t --timeout 3s");

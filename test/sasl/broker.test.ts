@@ -10,6 +10,7 @@ import { AlterUserScramCredentials } from "../../src/protocol/messages/alter-use
 import { ApiVersions } from "../../src/protocol/messages/api-versions.ts";
 import { Metadata } from "../../src/protocol/messages/metadata.ts";
 import { SaslHandshake } from "../../src/protocol/messages/sasl-handshake.ts";
+import { temporaryFolder } from "../support/folder.ts";
 import { CLIENT_SECRET } from "../support/identity-provider.ts";
 import {
   initialUser,
@@ -21,7 +22,7 @@ import {
   scramFirst,
   sendToken,
 } from "../support/sasl.ts";
-import { clientAs, siteSettings, startSite, temporaryFolder } from "./rig.ts";
+import { clientAs, siteSettings, startSite } from "./rig.ts";
 
 const REFUSED = { code: "SASL_AUTHENTICATION_FAILED" };
 

@@ -1,20 +1,12 @@
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { Broker } from "../../src/broker/broker.ts";
 import { Client } from "../../src/client.ts";
 import { loadConfig } from "../../src/config/load.ts";
 import { realHost } from "../../src/host/host.ts";
+import { temporaryFolder } from "../support/folder.ts";
 import { startIdentityProvider } from "../support/identity-provider.ts";
 import { passwordOf, saslSettings } from "../support/sasl.ts";
 import { WireClient } from "../support/wire-client.ts";
-
-export function temporaryFolder(): string {
-  const folder = mkdtempSync(join(tmpdir(), "tailrace-sasl-"));
-  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
-  return folder;
-}
 
 export function clientAs(bootstrap: string, mechanism: any, username: string, password = passwordOf(username)) {
   const client = new Client({ bootstrap, sasl: { mechanism, username, password } });

@@ -10,10 +10,11 @@ import { DescribeConfigs } from "../../src/protocol/messages/describe-configs.ts
 import { CLI } from "../client/commands/tailrace.ts";
 import { certificateText, STORE_PASSWORD, tlsSettings } from "../support/certificates.ts";
 import { Child, run } from "../support/child.ts";
+import { temporaryFolder } from "../support/folder.ts";
 import { CLIENT_SECRET } from "../support/identity-provider.ts";
 import { bearerToken, initialUser, logIn, passwordOf, PLAIN_MODULE, plainToken } from "../support/sasl.ts";
 import { WireClient } from "../support/wire-client.ts";
-import { clientAs, siteSettings, temporaryFolder } from "./rig.ts";
+import { clientAs, siteSettings } from "./rig.ts";
 
 const PLANTED = "planted-4f9c";
 const KEY = certificateText("broker.key");

@@ -6,10 +6,11 @@ import { pathToFileURL } from "node:url";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { Client } from "../../src/client.ts";
 import { certificatePath, tlsOptions } from "../support/certificates.ts";
+import { temporaryFolder } from "../support/folder.ts";
 import { base64Json, CLIENT_SECRET, newKey, startIdentityProvider } from "../support/identity-provider.ts";
 import { bearerToken, logIn, OAUTH_MODULE } from "../support/sasl.ts";
 import { ConnectionClosedError } from "../support/wire-client.ts";
-import { startSite, temporaryFolder } from "./rig.ts";
+import { startSite } from "./rig.ts";
 
 const KEYS_URL = "sasl.oauthbearer.jwks.endpoint.url";
 const seconds = (fromNow: number) => Math.floor(Date.now() / 1000) + fromNow;

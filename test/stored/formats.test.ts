@@ -10,6 +10,7 @@ import { Fetch, READ_COMMITTED } from "../../src/protocol/messages/fetch.ts";
 import { OffsetFetch } from "../../src/protocol/messages/offset-fetch.ts";
 import { readBatches } from "../../src/protocol/records/read.ts";
 import { eventually } from "../cluster/rig.ts";
+import { temporaryFolder } from "../support/folder.ts";
 import { tailraceLog } from "../support/stored-log.ts";
 import { WireClient } from "../support/wire-client.ts";
 
@@ -47,8 +48,7 @@ test("format 1 opens whole: its checkpoint, its journal, transactions and commit
 
 // Broker 1 of 2, copied while it led alone. Its log has been cut once, and ends above its high watermark.
 test("a clustered broker's directory opens whole, and a blank broker copies it", async () => {
-  const dataDir = mkdtempSync(join(tmpdir(), "tailrace-stored-"));
-  onTestFinished(() => rmSync(dataDir, { recursive: true }));
+  const dataDir = temporaryFolder();
   const folder = join(dataDir, "broker-1");
   cpSync(new URL("format-1-cluster", import.meta.url), folder, { recursive: true });
   expect(await tailraceLog("verify", folder)).toMatchObject({ code: 0 });

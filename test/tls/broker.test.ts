@@ -11,8 +11,9 @@ import { Errors } from "../../src/protocol/errors.ts";
 import { IncrementalAlterConfigs } from "../../src/protocol/messages/incremental-alter-configs.ts";
 import { Metadata } from "../../src/protocol/messages/metadata.ts";
 import { certificatePath, certificateText as text, tlsOptions } from "../support/certificates.ts";
+import { temporaryFolder } from "../support/folder.ts";
 import { splitAddress } from "../support/wire-client.ts";
-import { connect, folder, isServed, place, SSL, start } from "./rig.ts";
+import { connect, isServed, place, SSL, start } from "./rig.ts";
 
 const SOON = { timeout: 20_000 };
 const serialOf = (name: string) => new X509Certificate(text(`${name}.pem`)).serialNumber;
@@ -73,7 +74,7 @@ test.each([
 ])("%j stops the start", (settings, message) => expect(start({ ...SSL, ...settings })).rejects.toThrow(message));
 
 test("a start warns of what will make clients fail, or let too many in", async () => {
-  const path = join(folder(), "key.pem");
+  const path = join(temporaryFolder(), "key.pem");
   const pem = { listeners: SSL.listeners, "ssl.keystore.location": path, "ssl.client.auth": "required" };
   writeFileSync(path, identity("expired"));
   expect((await start(pem)).logged()).toMatch(/certificate expired[^]*any public authority/);
@@ -83,7 +84,7 @@ test("a start warns of what will make clients fail, or let too many in", async (
 
 describe("a reload", () => {
   test("follows the files, keeps the old keys through bad ones, and leaves connections open", async () => {
-    const path = join(folder(), "broker.p12");
+    const path = join(temporaryFolder(), "broker.p12");
     place("broker.p12", path);
     const { bootstrap, logged } = await start({ ...SSL, "ssl.keystore.location": path });
     const early = await connect(bootstrap);
@@ -98,7 +99,7 @@ describe("a reload", () => {
   }, 60_000);
 
   test("is asked for by altering a listener's settings, which are tried first and then kept", async () => {
-    const dataDir = folder();
+    const dataDir = temporaryFolder();
     const settings = { ...SSL, "ssl.client.auth": "required" };
     const { broker, bootstrap } = await start(settings, dataDir);
     const admin = await connect(bootstrap, tlsOptions("alice"));
@@ -109,7 +110,7 @@ describe("a reload", () => {
       return response!.error === Errors.INVALID_REQUEST ? response!.errorMessage : response!.error;
     };
     const location = "listener.name.ssl.ssl.keystore.location";
-    const path = join(folder(), "key.pem");
+    const path = join(temporaryFolder(), "key.pem");
     const offer = (name: string) => (writeFileSync(path, identity(name)), alter(location, path));
 
     expect(await offer("bob")).toMatch(/from CN=broker to CN=bob, and ssl.allow.dn.changes/);

@@ -1,7 +1,5 @@
-import { copyFileSync, mkdtempSync, renameSync, rmSync } from "node:fs";
+import { copyFileSync, renameSync } from "node:fs";
 import { once } from "node:events";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import tls from "node:tls";
 import { onTestFinished } from "vitest";
 import { Broker } from "../../src/broker/broker.ts";
@@ -9,15 +7,10 @@ import { loadConfig } from "../../src/config/load.ts";
 import { realHost } from "../../src/host/host.ts";
 import { Metadata } from "../../src/protocol/messages/metadata.ts";
 import { certificatePath, tlsOptions, tlsSettings } from "../support/certificates.ts";
+import { temporaryFolder } from "../support/folder.ts";
 import { splitAddress, WireClient } from "../support/wire-client.ts";
 
 export const SSL = { listeners: "SSL://127.0.0.1:0", ...tlsSettings("broker") };
-
-export function folder(): string {
-  const path = mkdtempSync(join(tmpdir(), "tailrace-tls-"));
-  onTestFinished(() => rmSync(path, { recursive: true, force: true }));
-  return path;
-}
 
 /** Puts a fixture there in one step. */
 export function place(file: string, path: string): void {
@@ -26,7 +19,7 @@ export function place(file: string, path: string): void {
 }
 
 /** A broker for the rest of the test, and what it logs. */
-export async function start(overrides: Record<string, string | number | boolean>, dataDir = folder()) {
+export async function start(overrides: Record<string, string | number | boolean>, dataDir = temporaryFolder()) {
   const lines: string[] = [];
   const log = (line: string) => void lines.push(line);
   const host = realHost({ debug() {}, info: log, warn: log, error: log });

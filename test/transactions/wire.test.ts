@@ -1,7 +1,6 @@
-import { mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { Errors } from "../../src/protocol/errors.ts";
 import { DescribeProducers } from "../../src/protocol/messages/describe-producers.ts";
 import { EndTxn } from "../../src/protocol/messages/end-txn.ts";
@@ -13,6 +12,7 @@ import { buildBatch } from "../../src/protocol/records/build.ts";
 import { connectToNewBroker } from "../api/topic-requests.ts";
 import { Random } from "../simulation/world/random.ts";
 import { type Client, createTopic, deleteTopic, type Settings } from "../simulation/workload/requests.ts";
+import { temporaryFolder } from "../support/folder.ts";
 import { fetchCommitted, type Place, Producer, readCommitted } from "./producer.ts";
 
 const A: Place = ["t", 0];
@@ -172,8 +172,7 @@ test("a partition remembers only so many producers, and goes on serving those", 
 });
 
 test("the list of aborts is whole across segments, after a restart, and with its index lost or damaged", async () => {
-  const dataDir = mkdtempSync(join(tmpdir(), "transactions-"));
-  onTestFinished(() => rmSync(dataDir, { recursive: true }));
+  const dataDir = temporaryFolder();
   let broker = await setUp({}, { "internal.segment.bytes": 1500, "index.interval.bytes": 200 }, dataDir);
   const random = new Random(7);
   const producers: Producer[] = [];

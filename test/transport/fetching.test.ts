@@ -1,16 +1,16 @@
 import { once } from "node:events";
-import { closeSync, fsyncSync, mkdtempSync, openSync, rmSync } from "node:fs";
+import { closeSync, fsyncSync, openSync } from "node:fs";
 import { createRequire } from "node:module";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { KIB } from "../../src/base/bytes.ts";
 import { Errors } from "../../src/protocol/errors.ts";
 import { Fetch } from "../../src/protocol/messages/fetch.ts";
 import { Metadata } from "../../src/protocol/messages/metadata.ts";
 import { readBatches } from "../../src/protocol/records/read.ts";
 import { createTopic, deleteTopic } from "../simulation/workload/requests.ts";
+import { temporaryFolder } from "../support/folder.ts";
 import { append, FETCH_VERSION, fetchBody, read } from "../support/records.ts";
 import type { WireClient } from "../support/wire-client.ts";
 import { descriptorCount, embedded, fill, isLinux, small, spawned } from "./rig.ts";
@@ -47,8 +47,7 @@ describe.each([true, false])("with socket.sendfile.enable=%s", (sendfile) => {
   });
 
   test.runIf(isLinux)("a large fetch arrives intact from outside the page cache", async () => {
-    const dataDir = mkdtempSync(join(tmpdir(), "tailrace-"));
-    onTestFinished(() => rmSync(dataDir, { recursive: true }));
+    const dataDir = temporaryFolder();
     const first = await embedded({ dataDir, config });
     const values = await fill(first.client, "t", 40);
     await first.broker.stop();

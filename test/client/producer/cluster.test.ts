@@ -2,7 +2,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { Metadata } from "../../../src/protocol/messages/metadata.ts";
 import { eventually, unique, useCluster } from "../rig/brokers.ts";
-import { clientOf, faultyHost, hideTransactionVersion, range, valuesOf, watch } from "./support.ts";
+import { watch } from "../rig/diagnostics.ts";
+import { clientOf, faultyHost, hideTransactionVersion, range, valuesOf } from "./support.ts";
 
 const site = useCluster();
 const PARTITIONS = 3;

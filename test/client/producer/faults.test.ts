@@ -4,7 +4,8 @@ import { DeleteTopics } from "../../../src/protocol/messages/delete-topics.ts";
 import { Produce } from "../../../src/protocol/messages/produce.ts";
 import { Random } from "../../simulation/world/random.ts";
 import { eventually, useBroker } from "../rig/brokers.ts";
-import { batchesOf, clientOf, type Fault, faultyHost, range, valuesOf, watch } from "./support.ts";
+import { watch } from "../rig/diagnostics.ts";
+import { batchesOf, clientOf, type Fault, faultyHost, range, valuesOf } from "./support.ts";
 
 const site = useBroker();
 

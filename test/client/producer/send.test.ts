@@ -8,7 +8,8 @@ import { realClientHost } from "../../../src/host/client-host.ts";
 import { COMPRESSIONS } from "../../../src/protocol/compression/names.ts";
 import { CreatePartitions } from "../../../src/protocol/messages/create-partitions.ts";
 import { unique, useBroker } from "../rig/brokers.ts";
-import { batchesOf, clientOf, range, recordsOf, valuesOf, watch } from "./support.ts";
+import { watch } from "../rig/diagnostics.ts";
+import { batchesOf, clientOf, range, recordsOf, valuesOf } from "./support.ts";
 
 const site = useBroker();
 

@@ -1,5 +1,4 @@
 // Reads topics back without the client under test, and puts faults between a client and its brokers.
-import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import { onTestFinished } from "vitest";
 import { HostedClient } from "../../../src/client/client.ts";
 import { realClientHost } from "../../../src/host/client-host.ts";
@@ -44,14 +43,6 @@ export async function valuesOf(site: Site, topic: string, partition = 0): Promis
     return !batch.control && !(batch.transactional && isAborting.get(batch.producerId));
   });
   return kept.toReversed().flatMap((batch) => batch.records.map(({ value }) => String(value)));
-}
-
-export function watch(channel: string) {
-  const events = [];
-  const listener = (event) => events.push(event);
-  subscribe(channel, listener);
-  onTestFinished(() => void unsubscribe(channel, listener));
-  return events;
 }
 
 /** `drop` and `lose-reply` cut the connection, before the request goes and as its reply comes. */

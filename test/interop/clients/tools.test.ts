@@ -1,12 +1,12 @@
 // Kafka's own command-line tools, each run as its script in Kafka's bin/ runs it.
-import { mkdtempSync, readdirSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { COMPRESSIONS } from "../../../src/protocol/compression/names.ts";
 import { Produce } from "../../../src/protocol/messages/produce.ts";
 import { buildBatch } from "../../../src/protocol/records/build.ts";
 import { type BrokerProcess, spawnBroker } from "../../support/broker-process.ts";
+import { temporaryFolder } from "../../support/folder.ts";
 import { runKafkaTool } from "../../support/kafka.ts";
 import { WireClient } from "../../support/wire-client.ts";
 import { createTopic, endOffset } from "../../support/stored.ts";
@@ -84,8 +84,7 @@ describe.concurrent("against a running broker", () => {
 });
 
 test("kafka-dump-log verifies the segments and indexes of a stopped broker", async () => {
-  const dataDir = mkdtempSync(join(tmpdir(), "tailrace-dump-"));
-  onTestFinished(() => rmSync(dataDir, { recursive: true }));
+  const dataDir = temporaryFolder();
   const BATCHES = 300;
   const startMs = Date.now() - 60_000;
   for (const half of [0, 1]) {

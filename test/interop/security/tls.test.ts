@@ -6,9 +6,10 @@ import { Client } from "../../../src/client.ts";
 import { startBroker } from "../../../src/index.ts";
 import { certificateText, tlsOptions, tlsSettings } from "../../support/certificates.ts";
 import { run } from "../../support/child.ts";
+import { temporaryFolder } from "../../support/folder.ts";
 import { type IdentityProvider, startIdentityProvider } from "../../support/identity-provider.ts";
 import { runKafkaTool } from "../../support/kafka.ts";
-import { connect, folder } from "../../tls/rig.ts";
+import { connect } from "../../tls/rig.ts";
 import { javaSettings, LIBRARIES, librdkafkaSettings, startClients } from "./clients.ts";
 
 let provider: IdentityProvider;
@@ -79,7 +80,7 @@ test("kcat carries large records with a certificate, and without TLS gets the al
 });
 
 test("kafka-configs replaces a listener's certificate", async () => {
-  const [properties, keyStore] = ["client.properties", "renewed.pem"].map((name) => join(folder(), name)) as [
+  const [properties, keyStore] = ["client.properties", "renewed.pem"].map((name) => join(temporaryFolder(), name)) as [
     string,
     string,
   ];

@@ -1,11 +1,11 @@
 // Java and franz-go speak transaction version 2, and librdkafka version 1.
-import { mkdtempSync, readdirSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { type BrokerProcess, spawnBroker } from "../../support/broker-process.ts";
 import { Child, run } from "../../support/child.ts";
+import { temporaryFolder } from "../../support/folder.ts";
 import { javaArguments, runKafkaTool } from "../../support/kafka.ts";
 import { createTopic, storedBatches } from "../../support/stored.ts";
 import { WireClient } from "../../support/wire-client.ts";
@@ -79,8 +79,7 @@ describe.concurrent("commits, aborts and fences", () => {
 });
 
 test("kafka-transactions finds and aborts a hung transaction, and kafka-dump-log reads what is stored", async () => {
-  const dataDir = mkdtempSync(join(tmpdir(), "transactions-"));
-  onTestFinished(() => rmSync(dataDir, { recursive: true }));
+  const dataDir = temporaryFolder();
   const own = await spawnBroker({
     dataDir,
     config: { "transaction.partition.verification.enable": false, "transaction.state.log.num.partitions": 1 },
