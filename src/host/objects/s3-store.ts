@@ -15,6 +15,7 @@ import {
 import type { S3Location } from "../../base/object-store-url.ts";
 import { AwsSettings } from "./aws-settings.ts";
 import { Bucket, type BucketCall } from "./bucket.ts";
+import type { Landing } from "./landing.ts";
 import { planOf, RenewedCredentials } from "./credentials.ts";
 import { contentMd5 } from "./digest.ts";
 import { abortUpload, Upload } from "./s3-upload.ts";
@@ -67,8 +68,9 @@ class S3Store implements ObjectStore {
     const headers = { range: `bytes=${position}-${position + Math.max(1, into.length) - 1}` };
     const extraMs = into.length / MIN_BYTES_PER_MS;
     try {
-      const call: BucketCall = { action: "GetObject", method: "GET", key, headers, extraMs, signal };
-      return await this.#bucket.call(call, (reply) => receive(reply, position, into));
+      const landing = { into, sizeBytes: 0 };
+      const call: BucketCall = { action: "GetObject", method: "GET", key, headers, landing, extraMs, signal };
+      return await this.#bucket.call(call, (reply) => receive(reply, position, landing));
     } catch (error) {
       if (error instanceof ServiceError && error.status === 416) return 0;
       throw error;
@@ -171,7 +173,7 @@ function required(xml: XmlNode, name: string): string {
 }
 
 /** A server may answer a range that covers the whole object with status 200. */
-async function receive(reply: IncomingMessage, position: number, into: Uint8Array): Promise<number> {
+async function receive(reply: IncomingMessage, position: number, { into, sizeBytes }: Landing): Promise<number> {
   const range = /^bytes (\d+)-(\d+)\/(\d+|\*)$/.exec(reply.headers["content-range"] ?? "")?.map(Number);
   const wholeBytes = reply.statusCode === 200 ? Number(reply.headers["content-length"]) : NaN;
   const [, start = 0, last = wholeBytes - 1, statedBytes] = range ?? [];
@@ -181,7 +183,7 @@ async function receive(reply: IncomingMessage, position: number, into: Uint8Arra
   if (Number.isNaN(totalBytes) || (start !== position && wantedBytes > 0)) {
     throw new ObjectStoreError("refused", "the reply is not the range that was asked for");
   }
-  let doneBytes = 0;
+  let doneBytes = Math.min(sizeBytes, wantedBytes);
   await new Promise((resolve, reject) => {
     reply.on("end", resolve).on("error", reject);
     reply.on("data", (piece: Buffer) => {

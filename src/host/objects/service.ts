@@ -6,6 +6,7 @@ import { MIB } from "../../base/bytes.ts";
 import { messageOf, systemCode } from "../../base/errors.ts";
 import { type ObjectFault, ObjectStoreError } from "../../base/object-store.ts";
 import { TLS_FAULT } from "../tls-fault.ts";
+import type { Landing } from "./landing.ts";
 import type { Patience, Transport } from "./transport.ts";
 import { parseXml, type XmlNode } from "./xml.ts";
 
@@ -29,6 +30,7 @@ export interface Call {
   readonly headers?: Record<string, string>;
   /** The signature covers it through a `content-md5` header, or else through its SHA-256. */
   readonly body?: Buffer;
+  readonly landing?: Landing;
   /** Time that the reply may need beyond the usual. */
   readonly extraMs?: number;
   readonly signer: CredentialSource | undefined;

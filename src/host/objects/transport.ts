@@ -1,4 +1,5 @@
 import type { Agent, IncomingMessage, request } from "node:http";
+import { expectLanding, type Landing, tapSockets } from "./landing.ts";
 
 export interface Patience {
   readonly connectMs: number;
@@ -11,6 +12,7 @@ export interface Exchange {
   readonly url: string;
   readonly headers: Record<string, string>;
   readonly body: Buffer | undefined;
+  readonly landing?: Landing;
   /** For the whole exchange, so that a trickle ends too. */
   readonly deadlineMs: number;
   readonly signal: AbortSignal;
@@ -32,11 +34,12 @@ export class Transport {
 
   /** `take` must read the reply to its end, or the connection is dropped. Once this settles, `body` is free again. */
   async send<T>(exchange: Exchange, take: (reply: IncomingMessage) => Promise<T>): Promise<T> {
-    const { method, url, headers, body, deadlineMs, signal } = exchange;
+    const { method, url, headers, body, landing, deadlineMs, signal } = exchange;
     const { connectMs, stallMs } = this.#patience;
     const { request, agent } = await this.#scheme(url.slice(0, url.indexOf(":")));
     signal.throwIfAborted();
     const outgoing = request(url, { method, headers, agent, timeout: connectMs });
+    if (landing !== undefined) outgoing.on("socket", (socket) => expectLanding(socket, landing));
     let reason: Error | undefined;
     const end = (why: string): void => void outgoing.destroy((reason ??= new Error(why)));
     const abort = (): void => end("aborted");
@@ -70,7 +73,7 @@ export class Transport {
       const options = { keepAlive: true, maxFreeSockets: 64, timeout: IDLE_MS, ca: this.#authorities };
       scheme = (name === "http" ? import("node:http") : import("node:https")).then(({ request, Agent }) => ({
         request,
-        agent: new Agent(options),
+        agent: tapSockets(new Agent(options)),
       }));
       this.#schemes.set(name, scheme);
     }
