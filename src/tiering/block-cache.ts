@@ -30,6 +30,8 @@ export interface Run {
   /** Set by `finish`. */
   isRead: boolean;
   usedAtMs: number;
+  /** The replies that have some of its bytes and are not wholly sent. One that is dropped counts for ever. */
+  loanCount: number;
 }
 
 /**
@@ -86,23 +88,34 @@ export class BlockCache {
     const nowMs = bucket.world.host.clock.elapsedMs();
     const blocks = segment.blocks.slice(first, first + count);
     const sizeBytes = blocks.reduce((sum, block) => sum + block.sizeBytes, 0);
-    const chargeBytes = Math.max(sizeBytes, LEAST_CHARGE_BYTES);
-    if (!this.#makeRoom(chargeBytes, isAhead, nowMs)) return undefined;
+    const chargeBytes = chargeFor(sizeBytes);
+    if (!this.#hasRoom(chargeBytes, isAhead, nowMs)) return undefined;
+    const memory = this.#evictFor(chargeBytes);
     const download = async (): Promise<Buffer> => {
-      const bytes = Buffer.allocUnsafeSlow(sizeBytes);
+      const bytes = Buffer.from(memory ?? Buffer.allocUnsafeSlow(chargeBytes).buffer, 0, sizeBytes);
       await downloadBlocks(bucket.store, segment.key, blocks, bytes, bucket.signal);
       bucket.counts.downloadedBytes += sizeBytes;
       this.#list(run);
       return bytes;
     };
     const load = new Load(bucket, this.#slots.run(download, isAhead ? "in-turn" : "first"), () => this.#drop(run));
-    const run: Run = { segment, first, count, load, chargeBytes, isAhead, isRead: false, usedAtMs: nowMs };
+    const run: Run = {
+      segment,
+      first,
+      count,
+      load,
+      chargeBytes,
+      isAhead,
+      isRead: false,
+      usedAtMs: nowMs,
+      loanCount: 0,
+    };
     for (let block = first; block < first + count; block++) segment.runs.set(block, run);
     this.sizeBytes += chargeBytes;
     return run;
   }
 
-  #makeRoom(neededBytes: number, isAhead: boolean, nowMs: number): boolean {
+  #hasRoom(neededBytes: number, isAhead: boolean, nowMs: number): boolean {
     for (const run of this.#awaited) {
       if (run.usedAtMs >= nowMs - ABANDONED_MS) break;
       this.#awaited.delete(run);
@@ -110,12 +123,18 @@ export class BlockCache {
     }
     // A batch that is larger than the cache has it to itself.
     const limitBytes = isAhead ? this.capacityBytes / 2 : Math.max(this.capacityBytes, neededBytes);
-    if (this.sizeBytes - this.#spareBytes + neededBytes > limitBytes) return false;
+    return this.sizeBytes - this.#spareBytes + neededBytes <= limitBytes;
+  }
+
+  /** Returns memory of that size, if it frees some. New memory for every run would keep the collector busy. */
+  #evictFor(neededBytes: number): ArrayBufferLike | undefined {
+    let memory: ArrayBufferLike | undefined;
     for (const run of this.#spare) {
       if (this.sizeBytes + neededBytes <= this.capacityBytes) break;
       this.#drop(run);
+      if (run.chargeBytes === neededBytes && run.loanCount === 0) memory = run.load.value?.buffer;
     }
-    return true;
+    return memory;
   }
 
   #list(run: Run): void {
@@ -143,7 +162,13 @@ export class BlockCache {
   }
 }
 
-/** The run must be downloaded. */
+/** Rounds up by an eighth at most, so that like runs can use each other's memory. */
+function chargeFor(sizeBytes: number): number {
+  const stepBytes = Math.max(LEAST_CHARGE_BYTES, 2 ** (Math.floor(Math.log2(sizeBytes)) - 3));
+  return Math.ceil(sizeBytes / stepBytes) * stepBytes;
+}
+
+/** The run must be downloaded. Without a loan, the bytes last only until the cache is next asked for a block. */
 export function bytesOf({ segment: { blocks }, first, load }: Run, block: number): Buffer {
   const at = blocks[block]!.position - blocks[first]!.position;
   return load.value!.subarray(at, at + blocks[block]!.sizeBytes);

@@ -1,15 +1,19 @@
 import { type FileSlice, KIB, view } from "../base/bytes.ts";
 import type { Socket } from "../base/network.ts";
+import type { Run } from "./block-cache.ts";
 
 /** A socket copies what the kernel has no room for, so it is given little at a time. */
 const WRITE_BYTES = 256 * KIB;
 
-/** Batches from several blocks, on their way to a socket without being joined. */
+/** Batches from several blocks, on their way to a socket without being joined. They can be read to their end once. */
 export class Pieces implements FileSlice {
   length = 0;
   readonly #pieces: Uint8Array[] = [];
+  readonly #lenders: Run[] = [];
 
-  add(piece: Uint8Array): void {
+  add(piece: Uint8Array, lender: Run): void {
+    lender.loanCount++;
+    this.#lenders.push(lender);
     this.#pieces.push(piece);
     this.length += piece.length;
   }
@@ -20,12 +24,20 @@ export class Pieces implements FileSlice {
       into.set(part, at + done);
       done += part.length;
     }
+    this.#reach(skip + length);
   }
 
   sendTo(socket: Pick<Socket, "write">, skip: number): number {
     const part = this.#from(skip, WRITE_BYTES);
     socket.write(part);
+    this.#reach(skip + part.length);
     return part.length;
+  }
+
+  #reach(position: number): void {
+    if (position < this.length) return;
+    this.#pieces.length = 0;
+    for (const lender of this.#lenders.splice(0)) lender.loanCount--;
   }
 
   /** It ends with the piece that it begins in. */

@@ -94,7 +94,7 @@ export class RemoteReader {
         nextOffset = lastOffsetOf(bytes, to) + 1;
         to += batchSizeOf(bytes, to);
       }
-      if (to > from) records.add(view(bytes, from, to));
+      if (to > from) records.add(view(bytes, from, to), run);
       if (to === bytes.length && block === run.first + run.count - 1) this.blocks.finish(run);
     }
     const aborts = range.readsCommitted ? abortsIn(open.blocks.slice(first, block), range.offset, nextOffset) : [];

@@ -67,9 +67,13 @@ export class TimeSearch {
 
   /** Those that reach both the offset and the time. */
   async #batchesIn(open: OpenSegment, block: number, offset: number, timestampMs: number): Promise<Uint8Array[]> {
-    const run = await this.#whenReady(() => this.#reader.blocks.demand(open, block));
-    const bytes = bytesOf(run, block);
-    if (!run.isAhead) this.#reader.blocks.finish(run);
+    const { blocks } = this.#reader;
+    const bytes = await this.#whenReady<Buffer>(() => {
+      const run = blocks.demand(open, block);
+      if (run instanceof Promise) return run;
+      if (!run.isAhead) blocks.finish(run);
+      return Buffer.from(bytesOf(run, block));
+    });
     const batches = [];
     for (let at = 0; at < bytes.length; at += batchSizeOf(bytes, at)) {
       if (lastOffsetOf(bytes, at) < offset || maxTimestampOf(bytes, at) < timestampMs) continue;

@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { assert, expect, test } from "vitest";
 import { MIB } from "../../src/base/bytes.ts";
 import { Errors } from "../../src/protocol/errors.ts";
 import { Fetch } from "../../src/protocol/messages/fetch.ts";
@@ -234,3 +234,22 @@ test("a broker that stops ends the searches by time that wait for its store", ()
     const [found] = await Promise.all([search, rig.stop(1)]);
     expect(found.topics[0]!.partitions[0]!.error).toBe(Errors.REQUEST_TIMED_OUT);
   }));
+
+test("a reply that is slow to leave keeps its bytes while the cache reuses its memory", () =>
+  inTiers(
+    1,
+    async (rig) => {
+      await rig.createTopic(TOPIC, [1], TIERED);
+      await rig.fill(100);
+      await read(rig.at(1), TOPIC, { partitionMaxBytes: 1 });
+      const range = { offset: 0, endOffset: 1, maxBytes: MIB, atLeastOne: true, readsCommitted: false };
+      const slow = rig.services(1).tiering.read(rig.partition().log, range);
+      assert(slow.kind === "records");
+      const bytes = Buffer.alloc(slow.records.length);
+      slow.records.copyTo(bytes, 0, 0, 10);
+      expect(await rig.readAll(1, 0, 200)).toEqual(valuesBetween(0, 100));
+      slow.records.copyTo(bytes, 10, 10, bytes.length - 10);
+      expect(valuesIn(bytes)).toEqual([valueAt(0)]);
+    },
+    { "remote.log.reader.cache.bytes": MIB },
+  ));
