@@ -26,7 +26,8 @@ export const describeProducers = serve(
       const refusal = checkTopicName(name) ?? check(access, "read topic", name);
       const partitions = indexes.map((partitionIndex): Described => ({ partitionIndex, activeProducers: [] }));
       for (const described of partitions) {
-        const partition = refusal?.error ?? replicas.leader(replicas.topic(name), described.partitionIndex);
+        // Followers answer too: `kafka-transactions find-hanging` asks one broker about all of its replicas.
+        const partition = refusal?.error ?? replicas.replica(replicas.topic(name), described.partitionIndex);
         if (typeof partition === "number") described.error = partition;
         else described.activeProducers = describe(partition.log.producers);
         described.errorMessage = (described.error === UNKNOWN.error ? UNKNOWN : refusal)?.errorMessage;

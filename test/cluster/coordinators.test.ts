@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { Errors } from "../../src/protocol/errors.ts";
+import { DescribeProducers } from "../../src/protocol/messages/describe-producers.ts";
 import { FindCoordinator } from "../../src/protocol/messages/find-coordinator.ts";
 import { OffsetCommit } from "../../src/protocol/messages/offset-commit.ts";
 import { OffsetFetch } from "../../src/protocol/messages/offset-fetch.ts";
@@ -55,4 +56,20 @@ test.each([1, 2] as const)("a version %i transaction ends under another coordina
       expect(await readCommitted(rig.at(nodeId), [`t${nodeId}`, 0])).toEqual(["a"]);
     });
   }
+});
+
+test("a follower describes its replica's open transactions, and a broker with no replica refuses", async () => {
+  const rig = await Rig.start();
+  const leader = await coordinatorOf(rig, TRANSACTION);
+  const [follower, stranger] = othersThan(leader) as [number, number];
+  await rig.createTopic("t", [leader, follower]);
+  const producer = await eventually(() => Producer.start(rig.at(leader), "key", 2));
+  expect(await producer.produce("a", [["t", 0]])).toBe(0);
+  const describedBy = async (nodeId: number) => {
+    const topics = [{ name: "t", partitionIndexes: [0] }];
+    return (await rig.at(nodeId).call(DescribeProducers, 0, { topics })).topics[0]!.partitions[0]!;
+  };
+  expect(await describedBy(follower)).toMatchObject({ error: 0, activeProducers: [{ currentTxnStartOffset: 0 }] });
+  expect(await describedBy(follower)).toEqual(await describedBy(leader));
+  await eventually(async () => expect((await describedBy(stranger)).error).toBe(Errors.NOT_LEADER_OR_FOLLOWER));
 });
