@@ -103,11 +103,7 @@ export const BROKER_TABLE = {
     { dynamic: true },
   ),
   "auto.create.topics.enable": honoured(bool, true, "Whether a client that asks about a missing topic creates it."),
-  "num.partitions": honoured(
-    int(1),
-    1,
-    "The partitions of a topic that is created without a count. In a cluster the default is 3, or every broker where there are fewer.",
-  ),
+  "num.partitions": honoured(int(1), 1, "The partitions of a topic that is created without a count."),
   "default.replication.factor": honoured(
     int(1, 32_767),
     1,
