@@ -34,6 +34,8 @@ export async function runRounds({ targets, firstSeed, lastSeed, untilMs }: Plan)
     } catch (error) {
       failure = error instanceof Error ? error.stack : String(error);
     }
+    // Buffers are swept in the background, and are sure to be gone only once the next collection has begun.
+    globalThis.gc!();
     globalThis.gc!();
     const heldBytes = process.memoryUsage().heapUsed + process.memoryUsage().arrayBuffers;
     await report({ kind: "ended", inputs, failure, heldBytes, peakBytes: process.resourceUsage().maxRSS * KIB });
