@@ -26,6 +26,8 @@ export interface Summary {
 /** The first rounds load libraries and compile code. */
 const WARM_UP_ROUNDS = 30;
 const LEAK_BYTES = 64 * MIB;
+/** A leak stays. What one round made can outlive a collection or two, and may be a frame of any declared size. */
+const LEAK_ROUNDS = 10;
 
 export async function supervise(script: string, plan: Plan, print: (line: string) => void): Promise<Summary> {
   const summary: Summary = { failures: 0, peakBytes: 0, inputs: {} };
@@ -49,6 +51,7 @@ export async function supervise(script: string, plan: Plan, print: (line: string
     const watchdog = setTimeout(() => end(`It hung for ${plan.hangMs} ms.`), plan.hangMs);
     let rounds = 0;
     let warmBytes = 0;
+    const lastHeldBytes: number[] = [];
     child.on("message", (report: Report) => {
       if (verdict !== undefined) return;
       watchdog.refresh();
@@ -56,8 +59,10 @@ export async function supervise(script: string, plan: Plan, print: (line: string
       summary.inputs[round.target] = (summary.inputs[round.target] ?? 0) + report.inputs;
       summary.peakBytes = Math.max(summary.peakBytes, report.peakBytes);
       if (report.failure !== undefined) fail(report.failure);
-      if (++rounds <= WARM_UP_ROUNDS) warmBytes = Math.max(warmBytes, report.heldBytes);
-      const leakedBytes = report.heldBytes - warmBytes;
+      lastHeldBytes[rounds % LEAK_ROUNDS] = report.heldBytes;
+      const keptBytes = Math.min(...lastHeldBytes);
+      if (++rounds <= WARM_UP_ROUNDS) warmBytes = keptBytes;
+      const leakedBytes = keptBytes - warmBytes;
       if (report.peakBytes > plan.memoryBytes) end(`It took ${Math.round(report.peakBytes / MIB)} MiB of memory.`);
       else if (leakedBytes > LEAK_BYTES) end(`The rounds up to this one leaked ${Math.round(leakedBytes / MIB)} MiB.`);
     });
