@@ -52,9 +52,10 @@ async function likeKafkaJs(job: ProduceJob, producer: ReturnType<typeof peer>, o
   return callers(job, send, () => producer.disconnect());
 }
 
+/** Its sends take no notice of an `acks` that the producer was given. */
 function platformatic(job: ProduceJob) {
   const { Producer } = peer(job, "@platformatic/kafka");
-  return new Producer({ clientId: "bench", bootstrapBrokers: [job.bootstrap], acks: -1 });
+  return new Producer({ clientId: "bench", bootstrapBrokers: [job.bootstrap] });
 }
 
 await serve<ProduceJob>({
@@ -85,7 +86,7 @@ await serve<ProduceJob>({
     const message = (): object => ({ topic: job.topic, key: nextKey(), value: VALUE });
     return callers(
       job,
-      (count) => producer.send({ messages: arrayOf(count, message) }),
+      (count) => producer.send({ messages: arrayOf(count, message), acks: -1 }),
       () => producer.close(),
     );
   },
@@ -94,7 +95,7 @@ await serve<ProduceJob>({
   async platformaticStream(job) {
     const producer = platformatic(job);
     async function run(seconds: number): Promise<number> {
-      const stream = producer.asStream({ batchSize: STREAM_BATCH, batchTime: 1, highWaterMark: job.callers });
+      const stream = producer.asStream({ batchSize: STREAM_BATCH, batchTime: 1, highWaterMark: job.callers, acks: -1 });
       let records = 0;
       for (const endMs = performance.now() + seconds * 1000; performance.now() < endMs; await once(stream, "drain")) {
         do records++;
