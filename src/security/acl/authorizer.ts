@@ -11,6 +11,11 @@ import { VerdictCache } from "./verdict-cache.ts";
 
 type Settings = Pick<BrokerSettings, "authorizer.class.name" | "super.users" | "allow.everyone.if.no.acl.found">;
 
+interface Known extends Asker {
+  readonly origin: Asker;
+  readonly access: Access;
+}
+
 /** No ACL has this as its name or prefix. */
 const UNLISTED_NAME = "";
 
@@ -33,7 +38,9 @@ export class Authorizer {
   readonly #whenUncovered: number;
   readonly #verdicts: VerdictCache;
   readonly #denials: DenialLog;
-  readonly #byConnection = new WeakMap<Asker, Asker & { readonly access: Access }>();
+  readonly #byConnection = new WeakMap<Asker, Known>();
+  /** A connection's requests come in runs. */
+  #latest: Known | undefined;
 
   constructor(host: Pick<Host, "clock" | "logger">, settings: Settings, acls: ReadonlyAclSet) {
     this.isEnabled = settings["authorizer.class.name"] !== "";
@@ -67,11 +74,13 @@ export class Authorizer {
   accessOf(origin: Asker): Access {
     if (!this.isEnabled) return UNLIMITED;
     const { principal, remoteHost } = origin;
-    const known = this.#byConnection.get(origin);
-    if (known?.principal === principal && known.remoteHost === remoteHost) return known.access;
-    const access = this.#isUnlimited(origin) ? UNLIMITED : this.#limitedAccess({ principal, remoteHost });
-    this.#byConnection.set(origin, { principal, remoteHost, access });
-    return access;
+    let known = this.#latest?.origin === origin ? this.#latest : this.#byConnection.get(origin);
+    if (known?.principal !== principal || known.remoteHost !== remoteHost) {
+      const access = this.#isUnlimited(origin) ? UNLIMITED : this.#limitedAccess({ principal, remoteHost });
+      this.#byConnection.set(origin, (known = { origin, principal, remoteHost, access }));
+    }
+    this.#latest = known;
+    return known.access;
   }
 
   #isUnlimited({ principal }: Asker): boolean {
@@ -109,6 +118,8 @@ export class Authorizer {
   #limitedAccess(asker: Asker): Access {
     const acls = this.#acls;
     let writer: { version: number; writes: boolean } | undefined;
+    // A producer asks the same again and again.
+    const granted = { right: "", name: "", version: -1 };
     const onTopic = this.#verdicts.remembering(asker, (name) => this.#operations(asker, "topic", name));
     const operationsOn = (type: AclResourceType, name: string): number =>
       type === "topic" ? onTopic(name) : this.#operations(asker, type, name);
@@ -119,7 +130,13 @@ export class Authorizer {
     return {
       holds,
       may: (right, name = CLUSTER_NAME) => {
-        if (holds(right, name)) return true;
+        if (granted.right === right && granted.name === name && granted.version === acls.version) return true;
+        if (holds(right, name)) {
+          granted.right = right;
+          granted.name = name;
+          granted.version = acls.version;
+          return true;
+        }
         const { operation, type } = partsOf(right);
         this.#denials.note(asker, operation, type, name);
         return false;
