@@ -1,7 +1,7 @@
 import { type Acl, creationOf } from "../../src/protocol/acls.ts";
 import { CreateAcls } from "../../src/protocol/messages/create-acls.ts";
 import { ask } from "../runner/servers.ts";
-import { type Setup, TAILRACE } from "../runner/setups.ts";
+import { type Setup, TAILRACE_PAGE_CACHE } from "../runner/setups.ts";
 import type { Load, Suite } from "../runner/suite.ts";
 import { consume } from "./consume.ts";
 import { produce } from "./produce.ts";
@@ -11,8 +11,8 @@ const CLIENT = "User:ANONYMOUS";
 
 /** No ACL is on the cluster, so the benchmark's client may create them. It is no super user. */
 const GUARDED: Setup = {
-  name: "Tailrace with 1,000 ACLs",
-  broker: "tailrace",
+  ...TAILRACE_PAGE_CACHE,
+  name: "Tailrace page-cache with 1,000 ACLs",
   brokerSettings: {
     "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
     "allow.everyone.if.no.acl.found": "true",
@@ -45,8 +45,13 @@ function guarded(suite: Suite, name: string): Load {
   return {
     name,
     title: `${suite.title}: ${load.title}`,
-    setups: [TAILRACE, GUARDED],
-    comparisons: ["perSecond", "perCpuSecond"].map((metric) => ({ metric, of: GUARDED, to: TAILRACE, atLeast: 0.95 })),
+    setups: [TAILRACE_PAGE_CACHE, GUARDED],
+    comparisons: ["perSecond", "perCpuSecond"].map((metric) => ({
+      metric,
+      of: GUARDED,
+      to: TAILRACE_PAGE_CACHE,
+      atLeast: 0.95,
+    })),
     async run(trial) {
       if (trial.setup === GUARDED) {
         const creations = ACLS.map(creationOf);

@@ -3,14 +3,18 @@ import { once } from "node:events";
 import { Agent, get, type IncomingMessage } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Client } from "../../src/client.ts";
-import { type Setup, TAILRACE } from "../runner/setups.ts";
+import { type Setup, TAILRACE_PAGE_CACHE } from "../runner/setups.ts";
 import type { Figures, Load, Suite } from "../runner/suite.ts";
 import type { Topic } from "../runner/topic.ts";
 import type { Trial } from "../runner/trial.ts";
 import { produce, produceTo, type Shape, SHAPES } from "./produce.ts";
 
 /** A broker goes on sampling after it has been looked at, so a setting that changes nothing gives this one its own process. */
-const OBSERVED: Setup = { name: "Tailrace observed", broker: "tailrace", brokerSettings: { "http.host": "127.0.0.1" } };
+const OBSERVED: Setup = {
+  ...TAILRACE_PAGE_CACHE,
+  name: "Tailrace page-cache observed",
+  brokerSettings: { "http.host": "127.0.0.1" },
+};
 
 /** The warm-up polls this much faster, to compile the code as the first minutes of being observed would. */
 const WARMUP_HASTE = 50;
@@ -30,10 +34,10 @@ function load(name: string, title: string, shape: Shape): Load {
   return {
     name,
     title,
-    setups: [TAILRACE, OBSERVED],
+    setups: [TAILRACE_PAGE_CACHE, OBSERVED],
     comparisons: [
-      { metric: "perSecond", of: OBSERVED, to: TAILRACE, atLeast: 0.97 },
-      { metric: "perCpuSecond", of: OBSERVED, to: TAILRACE },
+      { metric: "perSecond", of: OBSERVED, to: TAILRACE_PAGE_CACHE, atLeast: 0.97 },
+      { metric: "perCpuSecond", of: OBSERVED, to: TAILRACE_PAGE_CACHE },
     ],
     run: (trial) => trial.withTopic(shape.partitions, (topic) => run(trial, topic, shape)),
   };
