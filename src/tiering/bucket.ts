@@ -23,9 +23,7 @@ export interface TierWorld {
 /** Since the broker started. */
 export class TierCounts {
   uploadedBytes = 0;
-  uploadedSegments = 0;
   downloadedBytes = 0;
-  deletedObjects = 0;
   uploadErrors = 0;
   downloadErrors = 0;
   deleteErrors = 0;
@@ -79,7 +77,6 @@ export class Bucket {
   async delete(keys: readonly string[], signal: AbortSignal): Promise<void> {
     if (keys.length === 0) return;
     await this.store.delete(keys, signal);
-    this.counts.deletedObjects += keys.length;
   }
 
   /** A store's trouble is the same for all partitions, so each kind gets one line a minute. */

@@ -105,7 +105,6 @@ export class Steward {
     if (!(await term.record(storeId, uploaded))) throw new Error("its remote log has changed meanwhile");
     this.#sweepAtOffset = sweepAtOffset;
     bucket.counts.uploadedBytes += uploaded.segment.sizeBytes;
-    bucket.counts.uploadedSegments++;
     this.#freeDisk();
   }
 
