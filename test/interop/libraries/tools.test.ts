@@ -86,9 +86,7 @@ test("kafka-replica-verification", async () => {
   ];
   const verifier = new Child("java", await javaArguments(`${PACKAGE}.ReplicaVerificationTool`, args));
   onTestFinished(() => verifier.end("SIGKILL").then(() => {}));
-  await expect
-    .poll(() => verifier.output, PATIENCE)
-    .toMatch(/max lag is 0 for partition pairs-0 at offset 7 /);
+  await expect.poll(() => verifier.output, PATIENCE).toMatch(/max lag is 0 for partition pairs-0 at offset 7 /);
   expect(verifier.output).not.toMatch(/match|ERROR/);
 });
 
