@@ -22,9 +22,10 @@ const SETTINGS = {
   "group.initial.rebalance.delay.ms": 0,
 };
 
-/** What a broker says when a client's bytes have reached a fault of its own. */
+/** What a broker says when a client's bytes have reached a fault of its own. A request may turn unclean elections on. */
 const isFault = (level: string, message: string) =>
-  level === "error" || /was broken off|Broken invariant/.test(message);
+  (level === "error" && !message.includes("a replica that was not in sync")) ||
+  /was broken off|Broken invariant/.test(message);
 
 /** The simulation keeps every socket, and must not keep its receiver too. */
 function untilClosed(receiver: Receiver | undefined): Receiver {
