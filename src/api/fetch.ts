@@ -27,16 +27,14 @@ export const fetch: Handler<typeof Fetch, "read topic" | "cluster-action cluster
       claimsToFollow && access.may("cluster-action cluster") ? new FollowerAudience(replicas, request) : undefined;
     const session = fetchSessions.open(request, usesTopicIds, follower?.isPeer === true, exchange.origin.principal);
     if (typeof session === "number") return exchange.respond({ error: session, responses: [] });
-    const { acls } = services.metadata.image;
-    const aclVersion = acls.version;
-    if (!access.isUnlimited) session.judgeUnder(aclVersion);
+    if (!access.isUnlimited) session.judgeUnder(services.metadata.image.acls.version);
 
     const isFollower = follower !== undefined;
     session.isEager = isFollower && readsByRack(replicas.world);
     const resolve = ({ topic: { name, id }, wanted }: FetchedPartition): Partition | ErrorCode => {
       if (!isIsolationLevel(request.isolationLevel)) return Errors.INVALID_REQUEST;
       // The right can be lost while the fetch waits.
-      const mayFollow = isFollower && (acls.version === aclVersion || access.may("cluster-action cluster"));
+      const mayFollow = isFollower && access.may("cluster-action cluster");
       if (claimsToFollow && !mayFollow) return Errors.TOPIC_AUTHORIZATION_FAILED;
       const topic = replicas.topic(name, id);
       if (topic === undefined && usesTopicIds) return Errors.UNKNOWN_TOPIC_ID;
