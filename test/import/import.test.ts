@@ -30,9 +30,9 @@ import {
   named,
   startsAt,
   syncedTo,
-  temporary,
   topic,
 } from "./kafka-directory.ts";
+import { temporaryFolder } from "../support/folder.ts";
 
 async function started(dataDir: string) {
   const broker = await startBroker({ dataDir });
@@ -61,7 +61,7 @@ async function started(dataDir: string) {
 }
 
 async function imported(sources: string[], ...flags: string[]) {
-  const dataDir = join(temporary(), "new");
+  const dataDir = join(temporaryFolder(), "new");
   const before = sources.map(fingerprint);
   const { code, stdout, stderr } = await tailraceImport(sources, dataDir, ...flags);
   expect(sources.map(fingerprint)).toEqual(before);
@@ -341,7 +341,7 @@ describe("what would be lost", () => {
   });
 
   test("to a start without the import's settings is kept by the command that it prints", async () => {
-    const file = join(temporary(), "Kafka's own.properties");
+    const file = join(temporaryFolder(), "Kafka's own.properties");
     writeFileSync(file, "node.id=4\n");
     const flags = ["--config", file, "--override", "log.retention.ms=-1"];
     const { output, dataDir } = await imported(
@@ -423,7 +423,7 @@ describe("the metadata", () => {
 
 test("directories that must not be used are refused, and left as they are", async () => {
   const source = kafkaDirectory({ ...TWO, ".lock": "" });
-  const [taken, fresh, link] = [temporary(), join(temporary(), "new"), join(temporary(), "link")];
+  const [taken, fresh, link] = [temporaryFolder(), join(temporaryFolder(), "new"), join(temporaryFolder(), "link")];
   writeFileSync(join(taken, "notes-1"), "");
   symlinkSync(source, link);
   const refusal = async (sources: string[], dataDir: string) => (await tailraceImport(sources, dataDir)).stderr;
@@ -442,7 +442,7 @@ test("directories that must not be used are refused, and left as they are", asyn
 });
 
 test("too little space is found before anything is written", async () => {
-  const [source, dataDir] = [kafkaDirectory(TWO), join(temporary(), "new")];
+  const [source, dataDir] = [kafkaDirectory(TWO), join(temporaryFolder(), "new")];
   // The file is sparse.
   truncateSync(join(source, "t-0", named(4)), 2 * realDisk.space(source).totalBytes);
   expect((await tailraceImport([source], dataDir)).stderr).toMatch(/^The import needs .* free/);

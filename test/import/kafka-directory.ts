@@ -1,10 +1,9 @@
 // Writes a Kafka log directory in states that a real Kafka is hard to stop in.
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { onTestFinished } from "vitest";
 import { KINDS } from "../../src/import/kafka/metadata-records.ts";
 import { type BatchOptions, buildBatch } from "../../src/protocol/records/build.ts";
+import { temporaryFolder } from "../support/folder.ts";
 
 export const CLUSTER_ID = "S2Fma2FUaGVQZWVyMDAwMQ";
 
@@ -37,12 +36,6 @@ export function metadataBatches(values: Buffer[], firstOffset = 0, leaderEpoch =
   return values.map((value, i) => buildBatch([{ value }], { baseOffset: firstOffset + i, leaderEpoch }));
 }
 
-export function temporary(): string {
-  const path = mkdtempSync(join(tmpdir(), "tailrace-import-"));
-  onTestFinished(() => rmSync(path, { recursive: true, force: true }));
-  return path;
-}
-
 export type Files = Record<string, string | Buffer | Buffer[]>;
 
 export const CLEAN = { ".kafka_cleanshutdown": "" };
@@ -51,7 +44,7 @@ export const syncedTo = (offset: number) => ({ "recovery-point-offset-checkpoint
 
 /** A name that has no slash and begins with digits goes in t-0. */
 export function kafkaDirectory(files: Files, metadata: Buffer[] | null = topic("t"), nodeId = 1): string {
-  const root = temporary();
+  const root = temporaryFolder();
   const all: Files = {
     "meta.properties": `#\ncluster.id=${CLUSTER_ID}\nnode.id=${nodeId}\nversion=1\n`,
     ...(metadata && { [`__cluster_metadata-0/${named(0)}`]: metadataBatches(metadata) }),

@@ -1,9 +1,8 @@
 // A real broker and a store in a folder.
-import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { startBroker } from "../../src/index.ts";
 import { OffsetQuery } from "../../src/protocol/messages/list-offsets.ts";
 import { buildBatch } from "../../src/protocol/records/build.ts";
@@ -16,10 +15,10 @@ import { valuesIn } from "../cluster/requests.ts";
 import { ListOffsets } from "../../src/protocol/messages/list-offsets.ts";
 import { WireClient } from "../support/wire-client.ts";
 import { TIERED, TOPIC, valueAt, valuesBetween } from "./rig.ts";
+import { temporaryFolder } from "../support/folder.ts";
 
 function newSite() {
-  const root = mkdtempSync(join(tmpdir(), "tailrace-tiers-"));
-  onTestFinished(() => rmSync(root, { recursive: true }));
+  const root = temporaryFolder();
   const [dataDir, bucket] = [join(root, "data"), join(root, "bucket")];
   const url = pathToFileURL(bucket).href;
   const config = { "remote.log.storage.url": url, "remote.log.manager.task.interval.ms": 20 };

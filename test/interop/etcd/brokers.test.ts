@@ -8,17 +8,8 @@ import { OffsetFetch } from "../../../src/protocol/messages/offset-fetch.ts";
 import { spawnBroker } from "../../support/broker-process.ts";
 import { Child, REPO_ROOT, run } from "../../support/child.ts";
 import type { WireClient } from "../../support/wire-client.ts";
-import {
-  asOverrides,
-  CLI,
-  clientForTest,
-  createTopic,
-  etcdForTest,
-  folderForTest,
-  leaderOf,
-  valuesOf,
-  write,
-} from "./rig.ts";
+import { asOverrides, CLI, clientForTest, createTopic, etcdForTest, leaderOf, valuesOf, write } from "./rig.ts";
+import { temporaryFolder } from "../../support/folder.ts";
 
 async function brokerForTest(nodeId: number, dataDir: string, config: Record<string, string | number>) {
   const broker = await spawnBroker({ dataDir, config: { "node.id": nodeId, ...config } });
@@ -32,7 +23,7 @@ async function newProducerId(client: WireClient): Promise<number> {
 
 test("a stored lone broker grows into a cluster, with its records and offsets", async () => {
   const etcd = await etcdForTest({ tls: true, auth: true });
-  const dataDir = folderForTest();
+  const dataDir = temporaryFolder();
   cpSync(join(REPO_ROOT, "test/stored/format-1"), dataDir, { recursive: true });
   const config = { ...etcd.config, "offsets.retention.minutes": 2 ** 31 - 1, "logger.level": "debug" };
   const first = await brokerForTest(1, dataDir, config);
@@ -40,7 +31,7 @@ test("a stored lone broker grows into a cluster, with its records and offsets", 
   await vi.waitFor(async () => {
     expect((await first.client.call(OffsetFetch, 7, asked)).topics[0]?.partitions[0]?.committedOffset).toBe(1);
   }, 10_000);
-  const second = await brokerForTest(2, folderForTest(), config);
+  const second = await brokerForTest(2, temporaryFolder(), config);
   expect(await valuesOf(second.client, "orders")).toEqual(["committed", "aborted", "only in the journal"]);
   await second.stop();
   await first.stop();
@@ -58,7 +49,7 @@ test("a broker that waits for etcd says so, and stops when told to", async () =>
       CLI,
       "start",
       "--port=0",
-      `--data-dir=${folderForTest()}`,
+      `--data-dir=${temporaryFolder()}`,
       ...asOverrides(etcd.config),
     ]);
   const [stopped, patient] = [start(), start()];
@@ -71,7 +62,7 @@ test("a broker that waits for etcd says so, and stops when told to", async () =>
 
 test("running brokers stop when their prefix is emptied", async () => {
   const etcd = await etcdForTest();
-  const broker = await brokerForTest(1, folderForTest(), etcd.config);
+  const broker = await brokerForTest(1, temporaryFolder(), etcd.config);
   await etcd.ctl(["del", "--prefix", "/tailrace/"]);
   expect(await broker.exited).toMatchObject({ code: 1 });
   expect(broker.output()).toMatch(/is empty.*tailrace cluster restore/);
@@ -80,11 +71,11 @@ test("running brokers stop when their prefix is emptied", async () => {
 
 test("the way back from a backup keeps later topics, and rewinds nothing that a lost broker handed out", async () => {
   const etcd = await etcdForTest();
-  const folders = [folderForTest(), folderForTest(), folderForTest()];
+  const folders = [temporaryFolder(), temporaryFolder(), temporaryFolder()];
   const startAll = (config: Record<string, string>) =>
     Promise.all(folders.map((folder, index) => brokerForTest(index + 1, folder, config)));
   const [a, b, lost] = await startAll(etcd.config);
-  const backup = join(folderForTest(), "backup.db");
+  const backup = join(temporaryFolder(), "backup.db");
   await etcd.ctl(["snapshot", "save", backup]);
   await createTopic(a!.client, "later");
   await write(a!.client, "later", "one");
@@ -97,7 +88,7 @@ test("the way back from a backup keeps later topics, and rewinds nothing that a 
   const { topics } = await last.client.call(Metadata, 9, { topics: [{ name: "later" }] });
   const { leaderEpoch } = topics[0]!.partitions[0]!;
   await Promise.all([last.kill(), etcd.stop()]);
-  folders[2] = folderForTest();
+  folders[2] = temporaryFolder();
 
   const { config } = await etcdForTest({ snapshot: backup });
   await expect(brokerForTest(1, folders[0]!, config)).rejects.toThrow(/has gone backwards.*tailrace cluster restore/);

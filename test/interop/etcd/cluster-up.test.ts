@@ -4,7 +4,8 @@ import { type AddressInfo, createServer } from "node:net";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { Child } from "../../support/child.ts";
-import { CLI, clientForTest, createTopic, folderForTest, leaderOf, valuesOf, write } from "./rig.ts";
+import { CLI, clientForTest, createTopic, leaderOf, valuesOf, write } from "./rig.ts";
+import { temporaryFolder } from "../../support/folder.ts";
 
 const UP = /The cluster is up at ([^,\s]+)/;
 
@@ -19,7 +20,7 @@ function up(folder: string, args: string[] = [], env = process.env) {
 const pidsOf = ({ stdout }: Child) => Array.from(stdout.matchAll(/pid (\d+)/g), ([, pid]) => Number(pid));
 
 test("it runs a cluster, outlives a broker, stops every part, and keeps the data even without etcd's", async () => {
-  const folder = folderForTest();
+  const folder = temporaryFolder();
   const values: string[] = [];
   for (const round of ["new", "again", "without etcd's data"]) {
     if (round === "without etcd's data") rmSync(join(folder, "etcd"), { recursive: true });
@@ -47,7 +48,7 @@ test("a broker that cannot start stops the rest", async () => {
   const server = createServer().listen(0, "127.0.0.1");
   onTestFinished(() => void server.close());
   await once(server, "listening");
-  const folder = folderForTest();
+  const folder = temporaryFolder();
   const failed = up(folder, ["--brokers=1", `--port=${(server.address() as AddressInfo).port}`]);
   expect(await failed.exited).toMatchObject({ code: 1 });
   expect(failed.stdout).toMatch(/\[1\] .*in use[^]*Broker 1 has ended[^]*Stopped/);
@@ -56,7 +57,7 @@ test("a broker that cannot start stops the rest", async () => {
 });
 
 test("it says how to install etcd", async () => {
-  const cluster = up(folderForTest(), [], { PATH: folderForTest() });
+  const cluster = up(temporaryFolder(), [], { PATH: temporaryFolder() });
   expect(await cluster.exited).toMatchObject({ code: 1 });
   expect(cluster.stderr).toContain("apt-get install etcd-server");
 });

@@ -1,5 +1,3 @@
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, vi } from "vitest";
 import { silentLogger } from "../../../src/base/logger.ts";
@@ -15,17 +13,12 @@ import { REPO_ROOT } from "../../support/child.ts";
 import { type EtcdOptions, startEtcd } from "../../support/etcd.ts";
 import { append, read } from "../../support/records.ts";
 import { WireClient } from "../../support/wire-client.ts";
+import { temporaryFolder } from "../../support/folder.ts";
 
 export async function etcdForTest(options?: EtcdOptions) {
   const etcd = await startEtcd(options);
   onTestFinished(etcd.stop);
   return etcd;
-}
-
-export function folderForTest(): string {
-  const folder = mkdtempSync(join(tmpdir(), "tailrace-"));
-  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
-  return folder;
 }
 
 export function connect(overrides: Record<string, string>) {
@@ -36,7 +29,7 @@ export function connect(overrides: Record<string, string>) {
 export async function openMetadata(overrides: Record<string, string | number>) {
   const warnings: string[] = [];
   const host = realHost({ ...silentLogger, warn: (message) => warnings.push(message) });
-  const config = loadConfig({ overrides, dataDir: folderForTest() });
+  const config = loadConfig({ overrides, dataDir: temporaryFolder() });
   const shutdown = new Shutdown();
   onTestFinished(() => shutdown.run());
   return Object.assign((await openMembership(host, config, shutdown)).metadata, { warnings });

@@ -3,11 +3,11 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { Client, string } from "../../../src/client.ts";
-import { temporary } from "../../import/kafka-directory.ts";
 import { spawnBroker } from "../../support/broker-process.ts";
 import { Child, REPO_ROOT } from "../../support/child.ts";
 import { javaArguments, QUICK_JVM, startKafka } from "../../support/kafka.ts";
 import { storedBatches } from "../../support/stored.ts";
+import { temporaryFolder } from "../../support/folder.ts";
 
 const PATIENCE = { timeout: 240_000, interval: 250 };
 const FEW_PARTITIONS = { "offsets.topic.num.partitions": 1, "transaction.state.log.num.partitions": 1 };
@@ -44,7 +44,7 @@ test(
     await from.admin.setGroupOffsets("billing", [{ topic: "orders", partition: 0, offset: 62 }]);
 
     const settings = /```properties\n(.*?)```/s.exec(readFileSync(join(REPO_ROOT, "docs/migrating.md"), "utf8"))![1]!;
-    const path = join(temporary(), "mm2.properties");
+    const path = join(temporaryFolder(), "mm2.properties");
     writeFileSync(
       path,
       settings.replace("kafka.example:9092", kafka.bootstrap).replace("tailrace.example:9092", broker.bootstrap),

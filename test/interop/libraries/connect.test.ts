@@ -5,7 +5,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { Child } from "../../support/child.ts";
 import { startBrokers } from "../../support/either-broker.ts";
 import { freeAddresses, javaArguments, QUICK_JVM } from "../../support/kafka.ts";
-import { folderForTest } from "../etcd/rig.ts";
+import { temporaryFolder } from "../../support/folder.ts";
 
 const PATIENCE = { timeout: 120_000, interval: 250 };
 const STRINGS = "org.apache.kafka.connect.storage.StringConverter";
@@ -66,7 +66,7 @@ test(
   async () => {
     const brokers = await startBrokers(3);
     onTestFinished(() => brokers.stop());
-    const folder = folderForTest();
+    const folder = temporaryFolder();
     const [source, sink] = [join(folder, "source.txt"), join(folder, "sink.txt")];
     const lines = (from: number) => Array.from({ length: 100 }, (_, i) => `line ${from + i}\n`).join("");
     const copied = () => expect.poll(() => readFileSync(sink, "utf8"), PATIENCE).toBe(readFileSync(source, "utf8"));
