@@ -107,7 +107,7 @@ export class Broker {
       server.serve(routesFor(services));
       shutdown.add(() => member.handOver());
       const isServing = (): boolean =>
-        metadata.image.brokers.get(nodeId)?.state === "serving" && stores.online().length > 0;
+        metadata.image.brokers.get(nodeId)?.state === "serving" && stores.online().length > 0 && !replicas.isIsolated;
       return new Broker(listeners, failure, isServing, { services, attach: server.attach }, shutdown);
     } catch (error) {
       await Promise.allSettled([shutdown.run()]);

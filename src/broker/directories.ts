@@ -59,6 +59,7 @@ export class Directories {
       path,
       foldsCase: foldsCase(this.#host.disk, path),
       offline: false,
+      full: false,
     }));
     return [...found, ...this.#missing];
   }

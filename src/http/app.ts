@@ -17,6 +17,7 @@ export function httpApp(status: Status): HttpApp {
     .get("/healthz", (context) => context.text("ok\n"))
     .get("/readyz", (context) => {
       if (status.isReady()) return context.text("ready\n");
+      if (status.inside()?.services.replicas.isIsolated) return context.text("cut off from the cluster\n", 503);
       const recovery = status.recovery();
       return context.text(recovery === undefined ? "not ready\n" : `recovering: ${recovery}\n`, 503);
     })

@@ -19,7 +19,7 @@ interface Copied {
 export function metadataSnapshot(plan: Plan, { identity, path, lastEpochs, lastProducerId }: Copied): Buffer {
   const { clusterId, nodeId, directoryId } = identity;
   const image = new WritableImage();
-  const directories = [{ id: directoryId, path, foldsCase: false, offline: false }];
+  const directories = [{ id: directoryId, path, foldsCase: false, offline: false, full: false }];
   image.apply([
     { type: "cluster", clusterId },
     { type: "broker", broker: { nodeId, epoch: 1, state: "stopped", directories, rack: null, endpoints: [] } },

@@ -6,7 +6,10 @@ import { type Decision, NO_LEADER } from "./records.ts";
 import type { Tally } from "./tally.ts";
 
 const NOT_NEEDED = new Refusal(Errors.ELECTION_NOT_NEEDED, "The partition needs no such election.");
-const NOT_IN_SYNC = new Refusal(Errors.PREFERRED_LEADER_NOT_AVAILABLE, "The preferred replica is not in sync.");
+const NOT_IN_SYNC = new Refusal(
+  Errors.PREFERRED_LEADER_NOT_AVAILABLE,
+  "The preferred replica is not in sync, or its disk is full.",
+);
 const NONE_UP = new Refusal(Errors.ELIGIBLE_LEADERS_NOT_AVAILABLE, "None of the partition's replicas is online.");
 
 /** The elections that an operator asks for. With null it is every partition, and those that need none are left out. */

@@ -33,7 +33,7 @@ const BROKER_STATES: readonly BrokerState[] = ["serving", "starting", "stopping"
 
 const settings = array({ name: string, value: string.nullable() });
 const endpoints = array({ name: string, host: string.nullable(), port: int32 });
-const directories = array({ id: uuid, path: string, foldsCase: bool, offline: bool.tagged(0) });
+const directories = array({ id: uuid, path: string, foldsCase: bool, offline: bool.tagged(0), full: bool.tagged(1) });
 
 const readers = new Map<number, (reader: Reader, version: number) => MetadataRecord>();
 

@@ -4,7 +4,7 @@ import type { LiveConfig } from "../config/live-config.ts";
 import type { Configs, MetadataImage, TopicImage } from "./image.ts";
 import { type BrokerImage, type BrokerState, NO_NODES, type PartitionImage } from "./records.ts";
 import { DistinctStates, isSameList } from "./runs.ts";
-import { hasOfflineDirectory, isOffline } from "./standing.ts";
+import { isFull, isOffline } from "./standing.ts";
 import { TRANSACTION_TOPIC } from "./topic-names.ts";
 import { type Circumstances, transitions, type Wish } from "./transition.ts";
 
@@ -32,7 +32,7 @@ class Kind {
   }
 }
 
-/** Sorts partitions by their topics' settings and by which of their replicas are offline. */
+/** Sorts partitions by their topics' settings and by which of their replicas are offline or full. */
 export class PartitionKinds {
   readonly #image: MetadataImage;
   readonly #rules: ElectionRules;
@@ -44,7 +44,7 @@ export class PartitionKinds {
     this.#image = image;
     this.#rules = rules;
     this.#brokers = brokers;
-    this.#troubled = brokers.filter(hasOfflineDirectory);
+    this.#troubled = brokers.filter(({ directories }) => directories.some(({ offline, full }) => offline || full));
   }
 
   /** Whether all the partitions of a topic are of one kind. */
@@ -53,18 +53,20 @@ export class PartitionKinds {
   }
 
   of(topic: TopicImage, partition: number): Kind {
-    const offline = this.#troubled.length === 0 ? NO_NODES : this.#offline(topic, partition);
+    const offline = this.#troubledBy(isOffline, topic, partition);
+    const full = this.#troubledBy(isFull, topic, partition);
     // A broker's default must not cost the outcome of a transaction.
     const isGuarded = topic.name === TRANSACTION_TOPIC && !topic.configs.has(UNCLEAN);
-    const key = isGuarded || offline.length > 0 ? `${isGuarded} ${offline.join()}` : "";
-    return this.#kinds.get(topic.configs)?.get(key) ?? this.#add(topic.configs, key, offline, isGuarded);
+    const key = isGuarded || offline.length + full.length > 0 ? `${isGuarded} ${offline.join()} ${full.join()}` : "";
+    return this.#kinds.get(topic.configs)?.get(key) ?? this.#add(topic.configs, key, offline, full, isGuarded);
   }
 
-  #offline({ id }: TopicImage, partition: number): number[] {
-    return this.#troubled.flatMap((broker) => (isOffline(this.#image, broker, id, partition) ? broker.nodeId : []));
+  #troubledBy(isSo: typeof isOffline, { id }: TopicImage, partition: number): readonly number[] {
+    if (this.#troubled.length === 0) return NO_NODES;
+    return this.#troubled.flatMap((broker) => (isSo(this.#image, broker, id, partition) ? broker.nodeId : []));
   }
 
-  #add(configs: Configs, key: string, offline: readonly number[], isGuarded: boolean): Kind {
+  #add(configs: Configs, key: string, offline: readonly number[], full: readonly number[], isGuarded: boolean): Kind {
     const settings = this.#rules.topic(configs);
     const online = this.#brokers.filter(({ nodeId }) => !offline.includes(nodeId));
     const idsIn = (wanted: BrokerState): Set<number> =>
@@ -74,6 +76,7 @@ export class PartitionKinds {
       settings,
       allowsUnclean,
       offline,
+      full,
       electable: idsIn("serving"),
       stopping: idsIn("stopping"),
     });

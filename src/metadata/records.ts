@@ -20,6 +20,8 @@ export interface DirectoryImage {
   readonly foldsCase: boolean;
   /** Missing or failed. Its replicas can neither lead nor be in sync. */
   readonly offline: boolean;
+  /** It has lately refused records. Its replicas lead only where no other in sync has room. */
+  readonly full: boolean;
 }
 
 /**

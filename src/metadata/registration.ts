@@ -32,7 +32,13 @@ export function registerBroker(
   const { clusterId, nodeId, rack, endpoints } = registration;
   const before = image.brokers.get(nodeId);
   const epoch = image.lastBrokerEpoch + 1;
-  const directories = [...registration.directories, ...leftBehind(image, before, registration)];
+  // A restart frees no space, so a full directory stays marked until the broker has seen it take records.
+  const wasFull = ({ id }: DirectoryImage): boolean =>
+    before?.directories.some((it) => it.full && it.id === id) === true;
+  const directories = [
+    ...registration.directories.map((directory) => ({ ...directory, full: wasFull(directory) })),
+    ...leftBehind(image, before, registration),
+  ];
   const changes = new PartitionChanges(image, rules, [
     { nodeId, epoch, state: "starting", directories, rack, endpoints },
     ...lapsed.map((broker): BrokerImage => ({ ...broker, state: "fenced" })),

@@ -15,6 +15,12 @@ export function isOffline(image: MetadataImage, broker: BrokerImage, topicId: Uu
   return broker.directories.some(({ id, offline }) => offline && id === directoryId);
 }
 
+/** Whether the broker's replica is in a directory that has lately refused records. */
+export function isFull(image: MetadataImage, broker: BrokerImage, topicId: Uuid, partition: number): boolean {
+  const directoryId = image.directories.of(topicId, broker.nodeId)[partition];
+  return broker.directories.some(({ id, full }) => full && id === directoryId);
+}
+
 export function hasOfflineDirectory({ directories }: BrokerImage): boolean {
   return directories.some(({ offline }) => offline);
 }

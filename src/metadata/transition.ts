@@ -12,6 +12,8 @@ export interface Circumstances {
   readonly allowsUnclean: boolean;
   /** The brokers whose replica is in a directory that is missing or has failed. */
   readonly offline: readonly number[];
+  /** The brokers whose replica is in a directory that refuses records. */
+  readonly full: readonly number[];
   /** The brokers that serve, but for those whose replica is offline. */
   readonly electable: ReadonlySet<number>;
   /** Likewise, the brokers that are stopping. */
@@ -23,7 +25,7 @@ export interface Wish {
   /** The leader's proposal. It raises the partition epoch even if nothing else changes. */
   readonly isr?: readonly number[];
   readonly assignment?: Assignment;
-  /** Granted if it is in the ISR. */
+  /** Granted if it is in the ISR, and has room. */
   readonly leader?: number;
   /** If nobody eligible can lead, take any replica. */
   readonly unclean?: boolean;
@@ -38,6 +40,7 @@ export function transitions(before: PartitionImage, circumstances: Circumstances
   const { settings, electable, stopping } = circumstances;
   const wanted = wish.assignment ?? before;
   const isWhole = (id: number): boolean => id !== wish.doubted && id !== wish.lost && wanted.replicas.includes(id);
+  const hasRoom = (id: number): boolean => !circumstances.full.includes(id);
   const inSync = (wish.isr ?? before.isr).filter(isWhole);
   const eligible = [...before.elr, ...before.isr].filter(isWhole);
   const last = before.leader === NO_LEADER ? before.lastLeader : before.leader;
@@ -66,15 +69,17 @@ export function transitions(before: PartitionImage, circumstances: Circumstances
   const statesWith = (proposed: readonly number[]): PartitionImage[] => {
     const assignment = completed(wanted, proposed, settings) ?? wanted;
     const isr = proposed.filter((id) => assignment.replicas.includes(id));
-    const sitting = [wish.leader, before.leader].find((id) => id !== undefined && isr.includes(id));
-    return (sitting === undefined ? best(isr, assignment) : [sitting]).map((id) => stateWith(assignment, isr, id));
+    const fit = narrowed(isr, hasRoom);
+    const wished = wish.leader !== undefined && hasRoom(wish.leader) ? wish.leader : undefined;
+    const sitting = [wished, before.leader].find((id) => id !== undefined && fit.includes(id));
+    return (sitting === undefined ? best(fit, assignment) : [sitting]).map((id) => stateWith(assignment, isr, id));
   };
 
   /** Who may lead once the ISR is empty. */
   const successors = (): readonly number[] => {
     const up = wanted.replicas.filter((id) => electable.has(id));
     const clean = up.filter((id) => eligible.includes(id));
-    if (clean.length > 0) return best(clean, wanted);
+    if (clean.length > 0) return best(narrowed(clean, hasRoom), wanted);
     const takesAny = wish.unclean === true || circumstances.allowsUnclean || wanted.replicas.length === 1;
     if (up.includes(lastLeader) && (takesAny || eligible.length === 0)) return [lastLeader];
     if (!takesAny) return NO_NODES;

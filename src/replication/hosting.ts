@@ -20,9 +20,9 @@ const MOVED_LOG_LINGER_MS = 2000;
 export class Hosting {
   readonly moves: Moves;
   readonly mender: Mender;
+  readonly fetchers: Fetchers;
   readonly #world: ReplicationWorld;
   readonly #topics: HostedTopics;
-  readonly #fetchers: Fetchers;
   readonly #listeners: (() => void)[] = [];
   #closed = false;
 
@@ -31,7 +31,7 @@ export class Hosting {
     this.#topics = topics;
     this.moves = new Moves(world, (partition, outcome) => this.#afterMove(partition, outcome));
     this.mender = new Mender(world, placer, (partition) => this.#renew(partition));
-    this.#fetchers = new Fetchers(world, (partition, cut) => this.#whileCut(partition, cut));
+    this.fetchers = new Fetchers(world, (partition, cut) => this.#whileCut(partition, cut));
   }
 
   subscribe(listener: () => void): void {
@@ -48,7 +48,7 @@ export class Hosting {
   close(): Promise<void> {
     this.#closed = true;
     this.mender.close();
-    return this.#fetchers.close();
+    return this.fetchers.close();
   }
 
   /** What was copied before is not trusted, so each begins again. */
@@ -83,7 +83,7 @@ export class Hosting {
   assume(partition: Partition, state = partition.state): void {
     if (state.leader === this.#world.nodeId) this.#catchUpWithTier(partition, state.replicas.length > 1);
     partition.assume(state, this.#world.nodeId, this.#world.host.clock.elapsedMs());
-    this.#fetchers.update(partition);
+    this.fetchers.update(partition);
   }
 
   /** What was uploaded stays, whoever is elected. A leader that lacks some of it goes on after it, with an empty log. */
@@ -96,14 +96,14 @@ export class Hosting {
     this.#world.host.logger.warn(
       `${log.directory.name} lacks records that were uploaded, so it drops its local log and leads from offset ${offset}.`,
     );
-    void this.#fetchers.cut(partition, { kind: "restart", offset });
+    void this.fetchers.cut(partition, { kind: "restart", offset });
   }
 
   #withdraw(partition: Partition): void {
     const { topicId, partition: index } = partition.log.id;
     const topic = this.#topics.byId.get(topicId);
     if (topic?.partitions[index] === partition) topic.partitions[index] = undefined;
-    this.#fetchers.drop(partition);
+    this.fetchers.drop(partition);
   }
 
   /** A replica that is elected meanwhile leads only once the cut is over. A move begins again. */

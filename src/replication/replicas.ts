@@ -41,7 +41,7 @@ export class Replicas {
     this.isrKeeper = new IsrKeeper(world);
     this.leaderThrottle = new ReplicationThrottle(world, "leader");
     this.firstBatches = new FirstBatches(world.host.clock);
-    this.#watchdog = new Watchdog(world, this.#topics, this.isrKeeper, () => this.#hosting.notify());
+    this.#watchdog = new Watchdog(world, this.#topics, this.isrKeeper, this.#hosting);
   }
 
   /**
@@ -70,7 +70,7 @@ export class Replicas {
     this.#hosting.subscribe(listener);
   }
 
-  /** Whether this broker has lost both the store and its followers, so that its metadata is probably stale. */
+  /** Whether this broker has lost both the store and its peers, so that its metadata is probably stale. */
   get isIsolated(): boolean {
     return this.#watchdog.isIsolated;
   }

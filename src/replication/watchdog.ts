@@ -1,31 +1,35 @@
 import type { Timer } from "../base/clock.ts";
 import { Errors } from "../protocol/errors.ts";
 import type { HostedTopics } from "./hosted-topics.ts";
+import type { Hosting } from "./hosting.ts";
 import type { IsrKeeper } from "./leader/isr-keeper.ts";
 import type { Partition } from "./partition.ts";
+import { SpaceReporter } from "./space-reporter.ts";
 import type { ReplicationWorld } from "./world.ts";
 
 const TICK_MS = 500;
 const PRODUCER_CHECK_MS = 600_000;
 
-/** Does what only the passing of time calls for: timeouts, lagging followers, a lapsed lease, idle producers. */
+/** Does what only the passing of time calls for: timeouts, lagging followers, a lapsed lease, full disks, idle producers. */
 export class Watchdog {
-  /** Set while this broker has no lease, and no follower backs it: it has probably been replaced. */
+  /** Set while this broker has no lease, and no follower backs it or, if it only follows, no leader answers it. */
   isIsolated = false;
   readonly #world: ReplicationWorld;
   readonly #topics: HostedTopics;
   readonly #isrKeeper: IsrKeeper;
-  readonly #onRoleChange: () => void;
+  readonly #hosting: Hosting;
+  readonly #spaceReporter: SpaceReporter;
   readonly #tickMs: number;
   #timer: Timer | undefined;
   #producersCheckedAtMs = 0;
   #cutOffCount = 0;
 
-  constructor(world: ReplicationWorld, topics: HostedTopics, isrKeeper: IsrKeeper, onRoleChange: () => void) {
+  constructor(world: ReplicationWorld, topics: HostedTopics, isrKeeper: IsrKeeper, hosting: Hosting) {
     this.#world = world;
     this.#topics = topics;
     this.#isrKeeper = isrKeeper;
-    this.#onRoleChange = onRoleChange;
+    this.#hosting = hosting;
+    this.#spaceReporter = new SpaceReporter(world);
     this.#tickMs = Math.min(TICK_MS, Math.ceil(world.config.broker["replica.lag.time.max.ms"] / 4));
   }
 
@@ -63,25 +67,31 @@ export class Watchdog {
       partition.advance();
     });
     if (this.#cutOffCount > 0 || !this.#world.metadata.leases.isHeld) this.#checkLease();
+    this.#spaceReporter.review(nowMs);
     this.#expireProducers();
   }
 
   #checkLease(): void {
-    const { host, metadata } = this.#world;
+    const { host, metadata, config } = this.#world;
     const { isHeld } = metadata.leases;
-    const nowMs = host.clock.elapsedMs();
+    const silenceMs = config.broker["replica.fetch.wait.max.ms"] + config.broker["broker.session.timeout.ms"];
+    const sinceMs = host.clock.elapsedMs() - silenceMs;
     const changed: Partition[] = [];
-    const led = { cutOffCount: 0, backedCount: 0 };
+    const led = { count: 0, cutOffCount: 0, backedCount: 0 };
     this.#cutOffCount = 0;
     this.#topics.forEachPartition((partition) => {
-      const isCutOff = !isHeld && !(partition.isLeader && this.#isrKeeper.isBacked(partition, nowMs));
+      const isCutOff = !isHeld && !(partition.isLeader && this.#isrKeeper.isBacked(partition, sinceMs));
       if (isCutOff) this.#cutOffCount++;
+      if (partition.isLeader) led.count++;
       if (partition.isLeader && isCutOff) led.cutOffCount++;
       else if (partition.isLeader && partition.state.isr.length > 1) led.backedCount++;
       if (isCutOff !== partition.isCutOff) changed.push(partition);
       partition.isCutOff = isCutOff;
     });
-    this.isIsolated = led.cutOffCount > 0 && led.backedCount === 0;
+    this.isIsolated =
+      led.count > 0
+        ? led.cutOffCount > 0 && led.backedCount === 0
+        : !isHeld && this.#hosting.fetchers.isUnansweredSince(sinceMs);
     const stopped = changed.filter(({ isLeader, isCutOff }) => isLeader && isCutOff);
     if (stopped.length > 0) {
       host.logger.warn(
@@ -90,7 +100,7 @@ export class Watchdog {
     }
     for (const partition of stopped) partition.interrupt(Errors.NOT_LEADER_OR_FOLLOWER);
     for (const partition of changed) partition.wakeAll();
-    if (changed.length > 0) this.#onRoleChange();
+    if (changed.length > 0) this.#hosting.notify();
   }
 
   #expireProducers(): void {

@@ -62,6 +62,11 @@ export class SimulatedRig extends Requests {
     return this.#brokers.get(nodeId)!.inside.services;
   }
 
+  /** What `/readyz` goes by, for each broker. */
+  readiness() {
+    return [...this.#brokers.values()].map(({ ready }) => ready);
+  }
+
   async stop(nodeId: number) {
     await this.#brokers.get(nodeId)!.stop();
     this.machine(nodeId).crash("kill");
@@ -76,14 +81,13 @@ export class SimulatedRig extends Requests {
     return this.world.scheduler.sleep(delayMs);
   }
 
-  /** Cuts the broker's routes to the addresses, both ways. */
+  /** Cuts the broker's routes to the addresses, both ways. Returns the function that mends them. */
   cut(nodeId: number, ...others: { address: string }[]) {
     const { network } = this.world;
     const own = this.machine(nodeId).address;
-    for (const { address } of others) {
-      network.route(own, address).cuts++;
-      network.route(address, own).cuts++;
-    }
+    const routes = others.flatMap(({ address }) => [network.route(own, address), network.route(address, own)]);
+    for (const route of routes) route.cuts++;
+    return () => routes.forEach((route) => route.cuts--);
   }
 
   at(nodeId: number): Client {

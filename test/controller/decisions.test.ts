@@ -203,7 +203,7 @@ describe("reassignments", () => {
 });
 
 describe("membership", () => {
-  const blank = { directories: [{ id: idOf("blank"), path: "/data", foldsCase: false, offline: false }] };
+  const blank = { directories: [{ id: idOf("blank"), path: "/data", foldsCase: false, offline: false, full: false }] };
 
   test("a blank machine takes a node id once its lease has ended, and the old machine cannot take it back", () => {
     const model = withReplicas([1]);

@@ -193,7 +193,7 @@ describe("registration", () => {
   test.each([
     [{ clusterId: "another" }, Errors.INCONSISTENT_CLUSTER_ID],
     [
-      { directories: [{ id: idOf("another"), path: "/data", foldsCase: false, offline: false }] },
+      { directories: [{ id: idOf("another"), path: "/data", foldsCase: false, offline: false, full: false }] },
       Errors.DUPLICATE_BROKER_REGISTRATION,
     ],
     [{ nodeId: 2 }, Errors.INVALID_REGISTRATION],

@@ -39,7 +39,9 @@ export function assignedTopic(name: string, ...replicas: number[][]): NewTopic {
 
 export function registration(nodeId: number, more: Partial<Registration> = {}): Registration {
   const endpoints = [{ name: "PLAINTEXT", host: null, port: 9092 }];
-  const directories = [{ id: idOf(`directory ${nodeId}`), path: "/data", foldsCase: false, offline: false }];
+  const directories = [
+    { id: idOf(`directory ${nodeId}`), path: "/data", foldsCase: false, offline: false, full: false },
+  ];
   return { clusterId: "cluster", nodeId, directories, rack: null, endpoints, ...more };
 }
 

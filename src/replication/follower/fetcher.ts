@@ -29,6 +29,8 @@ const SHARED_FRAME_FROM_BYTES = 4 * KIB;
 export interface FetcherKeeper {
   readonly world: ReplicationWorld;
   readonly throttle: ReplicationThrottle;
+  /** When any leader last answered a fetch. */
+  answeredAtMs: number;
   /** Resolves once the log is cut, or has failed to be. */
   cut(partition: Partition, cut: Cut): Promise<void>;
   /** Logs why a partition is not being copied, unless that was done a moment ago. */
@@ -133,6 +135,7 @@ export class Fetcher {
     this.#hurry = undefined;
     if (response.error !== Errors.NONE) throw new Error(`it answers ${errorName(response.error)}.`);
     this.#failureCount = 0;
+    this.#keeper.answeredAtMs = world.host.clock.elapsedMs();
     session.confirm(response.sessionId);
     if (response.responses.length === 0) {
       this.#frame = NO_BYTES;

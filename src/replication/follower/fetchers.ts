@@ -15,6 +15,7 @@ export type CutGuard = (partition: Partition, cut: () => Promise<void>) => Promi
 export class Fetchers implements FetcherKeeper {
   readonly world: ReplicationWorld;
   readonly throttle: ReplicationThrottle;
+  answeredAtMs = -Infinity;
   readonly #guard: CutGuard;
   readonly #fetchers = new Map<string, Fetcher>();
   readonly #keys = new Map<Partition, string>();
@@ -47,6 +48,11 @@ export class Fetchers implements FetcherKeeper {
     if (!fetcher.isEmpty) return;
     this.#fetchers.delete(key);
     fetcher.close();
+  }
+
+  /** Whether this broker follows some partition, and no leader has answered it since then. */
+  isUnansweredSince(sinceMs: number): boolean {
+    return this.#fetchers.size > 0 && this.answeredAtMs < sinceMs;
   }
 
   cut(partition: Partition, { kind, offset, producers }: Cut): Promise<void> {

@@ -1,5 +1,6 @@
 import { messageOf } from "../../base/errors.ts";
 import { changeIsrs, type IsrChange, mayJoinIsr } from "../../metadata/isr-changes.ts";
+import { isFull } from "../../metadata/standing.ts";
 import type { Tally } from "../../metadata/tally.ts";
 import type { Partition } from "../partition.ts";
 import type { ReplicationWorld } from "../world.ts";
@@ -14,6 +15,8 @@ interface Proposal {
 }
 
 const RETRY_MS = 1000;
+/** A follower that says that its disk is full will not catch up, so writes do not wait long for it. */
+const FULL_LAG_MS = 1000;
 
 /** Shrinks and grows the ISRs of the partitions that this broker leads. Changes that wait together share one append. */
 export class IsrKeeper {
@@ -39,14 +42,12 @@ export class IsrKeeper {
   }
 
   /**
-   * Whether every replica that could be elected still fetches from here. They would stop on hearing of another leader,
+   * Whether every replica that could be elected has fetched from here since then. They would stop on hearing of another leader,
    * so this stands in for a lease that cannot be renewed.
    */
-  isBacked({ state }: Partition, nowMs: number): boolean {
-    const { nodeId: self, config } = this.#world;
-    const sinceMs = nowMs - config.broker["replica.fetch.wait.max.ms"] - config.broker["broker.session.timeout.ms"];
+  isBacked({ state }: Partition, sinceMs: number): boolean {
     const isHeard = (nodeId: number): boolean =>
-      nodeId === self || (this.#heardAtMs.get(nodeId) ?? -Infinity) >= sinceMs;
+      nodeId === this.#world.nodeId || (this.#heardAtMs.get(nodeId) ?? -Infinity) >= sinceMs;
     return state.isr.every(isHeard) && state.elr.every(isHeard);
   }
 
@@ -57,8 +58,13 @@ export class IsrKeeper {
     const { nodeId, config, metadata } = this.#world;
     const sinceMs = nowMs - config.broker["replica.lag.time.max.ms"];
     const isListed = (follower: Follower): boolean => state.isr.includes(follower.nodeId);
+    const isStuck = ({ nodeId, caughtUpAtMs }: Follower): boolean => {
+      const broker = caughtUpAtMs < nowMs - FULL_LAG_MS ? metadata.image.brokers.get(nodeId) : undefined;
+      return broker !== undefined && isFull(metadata.image, broker, log.id.topicId, log.id.partition);
+    };
     const belongs = (follower: Follower): boolean =>
       followers.isInSync(follower, log.highWatermark.offset, sinceMs) &&
+      !isStuck(follower) &&
       (isListed(follower) || mayJoinIsr(metadata.image, follower, log.id));
     const isElrStale = state.elr.length > 0 && partition.hasMinInSync;
     if (!isElrStale && followers.all.every((follower) => belongs(follower) === isListed(follower))) return;
@@ -108,7 +114,7 @@ export class IsrKeeper {
 
   #report(stored: readonly Proposal[], tally: Tally): void {
     const { logger } = this.#world.host;
-    const dropped = summaryOf(stored, "dropped", "lagged for over replica.lag.time.max.ms, and left");
+    const dropped = summaryOf(stored, "dropped", "lagged for over replica.lag.time.max.ms or on a full disk, and left");
     if (dropped !== "") logger.warn(dropped);
     tally.report(logger, summaryOf(stored, "added", "caught up, and joined"));
   }
