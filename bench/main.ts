@@ -12,6 +12,7 @@ import { consume } from "./suites/consume.ts";
 import { failover } from "./suites/failover.ts";
 import { firstGroup } from "./suites/first-group.ts";
 import { groups } from "./suites/groups.ts";
+import { holds } from "./suites/holds.ts";
 import { latency } from "./suites/latency.ts";
 import { observed } from "./suites/observed.ts";
 import { produce } from "./suites/produce.ts";
@@ -49,6 +50,7 @@ const { options, suites } = parseOptions([
   saturation,
   clientConsume,
   acls,
+  holds,
 ]);
 
 mkdirSync(options.dataDir, { recursive: true });

@@ -13,11 +13,13 @@ export function reportSuite(suite: Suite, runs: readonly Run[]): string {
       .filter((run) => run.load === load.name && run.setup === setup.name)
       .flatMap((run) => run.figures[metric] ?? []);
 
+  const bounded = metrics.filter(([, { atMost }]) => atMost !== undefined);
   const medians = suite.loads.flatMap((load) =>
     load.setups.map((setup) => [
       load.title,
       setup.name,
       ...metrics.map(([name, metric]) => withRange(samples(load, setup, name), metric)),
+      ...bounded.map(([name, { atMost, per = 1 }]) => met(Math.max(...samples(load, setup, name)) / per <= atMost!)),
     ]),
   );
   const ratios = suite.loads.flatMap((load) =>
@@ -32,7 +34,15 @@ export function reportSuite(suite: Suite, runs: readonly Run[]): string {
   );
   return [
     `### ${suite.title}`,
-    table(["Load", "Set-up", ...metrics.map(([, { title }]) => title)], medians),
+    table(
+      [
+        "Load",
+        "Set-up",
+        ...metrics.map(([, { title }]) => title),
+        ...bounded.map(([, { atMost }]) => `At most ${atMost}`),
+      ],
+      medians,
+    ),
     ...(ratios.length > 0 ? [table(["Load", "Compared", "Measure", "Ratio", "Target", "Met"], ratios)] : []),
   ].join("\n\n");
 }
@@ -46,9 +56,13 @@ export function describeFigures(suite: Suite, figures: Figures): string {
 }
 
 function verdict({ atLeast, atMost }: Comparison, ratio: number): [target: string, met: string] {
-  if (atLeast !== undefined) return [`at least ${showRatio(atLeast)}`, ratio >= atLeast ? "yes" : "**no**"];
-  if (atMost !== undefined) return [`at most ${showRatio(atMost)}`, ratio <= atMost ? "yes" : "**no**"];
+  if (atLeast !== undefined) return [`at least ${showRatio(atLeast)}`, met(ratio >= atLeast)];
+  if (atMost !== undefined) return [`at most ${showRatio(atMost)}`, met(ratio <= atMost)];
   return ["", ""];
+}
+
+function met(isMet: boolean): string {
+  return isMet ? "yes" : "**no**";
 }
 
 function showRatio(ratio: number): string {

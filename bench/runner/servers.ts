@@ -71,14 +71,14 @@ export class Servers {
 
   /** The process that serves this set-up, started on first use. */
   async shared(setup: Setup): Promise<LoneServer> {
-    const key = JSON.stringify([setup.broker, setup.brokerSettings, setup.hasTls]);
+    const key = JSON.stringify([setup.broker, setup.brokerSettings, setup.nodeOptions, setup.hasTls]);
     if (!this.#shared.has(key)) this.#shared.set(key, await this.start(setup));
     return this.#shared.get(key)!;
   }
 
   /** A new process on an empty folder or on an earlier one's, for the caller to stop. */
   async start(
-    { broker, brokerSettings, hasTls }: Setup,
+    { broker, brokerSettings, nodeOptions = [], hasTls }: Setup,
     dataDir = mkdtempSync(join(this.directory, `${broker}-`)),
   ): Promise<LoneServer> {
     const [bootstrap, controller, secure] = (await freeAddresses(3)) as [string, string, string];
@@ -97,7 +97,11 @@ export class Servers {
     }
     const config = { ...this.options.override, ...settings };
     const spawnedAtMs = performance.now();
-    const tailrace = await spawnBroker({ dataDir, config, nodeOptions: this.options.nodeOption });
+    const tailrace = await spawnBroker({
+      dataDir,
+      config,
+      nodeOptions: [...nodeOptions, ...(this.options.nodeOption ?? [])],
+    });
     const { brokers } = await ask(tailrace, Metadata, { topics: [] });
     if (brokers.length === 0) throw new Error("Tailrace listens but lists no broker.");
     void tailrace.exited.then(

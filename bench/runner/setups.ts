@@ -8,6 +8,8 @@ export interface Setup {
   /** Set-ups that differ only in these share a process. */
   readonly topicSettings?: Settings;
   readonly brokerSettings?: Settings;
+  /** Flags for Tailrace's Node. */
+  readonly nodeOptions?: readonly string[];
   /** The load goes to a second listener, which speaks TLS. */
   readonly hasTls?: boolean;
   /** Three brokers in place of one. */

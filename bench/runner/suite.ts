@@ -11,6 +11,8 @@ export interface Metric {
   readonly per?: number;
   /** The lowest and highest run follow the median. */
   readonly showsRange?: boolean;
+  /** A target for every run, in the title's unit. */
+  readonly atMost?: number;
 }
 
 /** The ratio of two set-ups' medians, with the bound that it should keep, if any. */
