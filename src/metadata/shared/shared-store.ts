@@ -38,6 +38,8 @@ export class SharedMetadataStore implements MetadataStore {
   #view: View | undefined;
   #ticks: Timer | undefined;
   #isSnapshotting = false;
+  /** Why no more is stored, once that is so. */
+  #endMessage = STOPPING;
 
   /** Takes over the connection and the copy, which is in the directory of that identity. */
   constructor(
@@ -97,7 +99,7 @@ export class SharedMetadataStore implements MetadataStore {
       else this.#log.discard(stamp).catch(() => {});
       return hasLanded;
     } catch (cause) {
-      throw new UncertainStoreError(STOPPING, { cause });
+      throw new UncertainStoreError(this.#endMessage, { cause });
     }
   }
 
@@ -181,6 +183,7 @@ export class SharedMetadataStore implements MetadataStore {
   }
 
   #fail(error: Error): void {
+    this.#endMessage = error.message;
     this.#reportFailure(error);
     this.#stop(error);
   }

@@ -6,7 +6,6 @@ import { Errors } from "../../../src/protocol/errors.ts";
 import { READ_COMMITTED } from "../../../src/protocol/messages/fetch.ts";
 import { findings } from "../workload/inspector.ts";
 import { EARLIEST, fetch, LATEST, listOffset, type Target } from "../workload/requests.ts";
-import { DATA_DIR } from "../workload/site.ts";
 import { auditBucket, remoteDigests } from "./bucket-audit.ts";
 import { digestsOf } from "./digests.ts";
 import type { Copy } from "./checker/history.ts";
@@ -49,7 +48,7 @@ export async function audit(fleet: Fleet): Promise<void> {
   await Promise.all(nodes.map((node) => node.stop()));
   for (const [{ name }, endOffset] of ends) {
     const { replicaNodes } = last.find((it) => it.name === name)!;
-    for (const nodeId of replicaNodes) history.copies.push(copyOn(nodes[nodeId - 1]!, name, endOffset));
+    for (const nodeId of replicaNodes) history.copies.push(copyOn(nodes[nodeId - 1]!, plan.dataDirs, name, endOffset));
   }
   for (const [name, digests] of plan.isTiered ? remoteDigests(fleet) : []) {
     const remote = new Map(digests);
@@ -113,9 +112,11 @@ async function readToEnd(router: Router, partition: Partition, endOffset: number
   router.note(`${reader} finds in ${name}: ${listed(shown[1]!.records)}`);
 }
 
-function copyOn({ nodeId, machine }: Node, partition: string, endOffset: number): Copy {
+function copyOn({ nodeId, machine }: Node, dataDirs: readonly string[], partition: string, endOffset: number): Copy {
   const { files } = machine.drive;
-  const segments = files.files(`${DATA_DIR}/${partition}`).filter((path) => path.endsWith(".log"));
+  const segments = dataDirs
+    .flatMap((path) => files.files(`${path}/${partition}`))
+    .filter((path) => path.endsWith(".log"));
   const digests = segments.flatMap((path) => digestsOf(files.read(path), endOffset));
   const startOffset = segments[0] ? Number.parseInt(basename(segments[0]), 10) : 0;
   return { partition, nodeId, startOffset, digests };

@@ -6,6 +6,8 @@ const FAILED_START = /^A running broker with other data directories has node\.id
 /** No fault here damages a file, and only a lossy topic may lose what was committed. */
 const ALARMING_WARNING = /loses its committed records|has lost records|lacks records|takes back|damage/;
 
+export const isAboutBadDisk = (message: string) => /\b(EIO|ENOSPC)\b| (is|are) offline|has no room/.test(message);
+
 export const explainsFailedStart = (message: string) => FAILED_START.test(message);
 
 export function explainsLogLine(level: string, message: string): boolean {

@@ -1,11 +1,12 @@
-// `npm run simulate -- FIRST [LAST] [--bug NAME | --tiered]`: one seed prints its trace, and a range lists the seeds that fail.
+// `npm run simulate -- FIRST [LAST] [--bug NAME | --tiered | --bad-disks]`: one seed prints its trace, and a range lists the seeds that fail.
 import { parseArgs } from "node:util";
+import { badDisks } from "./bad-disks-plan.ts";
 import { BUGS } from "./bugs.ts";
 import { runSeed } from "./story.ts";
 import { tiered } from "./tiered-plan.ts";
 
 const { values, positionals } = parseArgs({
-  options: { bug: { type: "string" }, tiered: { type: "boolean" } },
+  options: { bug: { type: "string" }, tiered: { type: "boolean" }, "bad-disks": { type: "boolean" } },
   allowPositionals: true,
 });
 const [first = 1, last] = positionals.map(Number);
@@ -17,7 +18,7 @@ if (!Number.isInteger(first) || !Number.isInteger(last ?? 0))
 
 let failedCount = 0;
 for (let seed = first; seed <= (last ?? first); seed++) {
-  const outcome = await runSeed(seed, values.tiered ? tiered : bug?.focus);
+  const outcome = await runSeed(seed, values.tiered ? tiered : values["bad-disks"] ? badDisks : bug?.focus);
   const { failure } = outcome;
   if (last === undefined) console.log(outcome.trace().join("\n"));
   if (!failure) continue;

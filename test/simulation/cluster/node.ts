@@ -3,11 +3,10 @@ import { StartError } from "../../../src/base/errors.ts";
 import { Broker } from "../../../src/broker/broker.ts";
 import { loadConfig } from "../../../src/config/load.ts";
 import type { StaticConfig } from "../../../src/config/static-config.ts";
-import { DATA_DIR } from "../workload/site.ts";
 import type { SimulatedDisk } from "../world/disk.ts";
 import type { Machine } from "../world/machine.ts";
 import { PORT } from "./clients/link.ts";
-import { explainsFailedStart } from "./explained.ts";
+import { explainsFailedStart, explainsLogLine, isAboutBadDisk } from "./explained.ts";
 import type { Stage } from "./stage.ts";
 
 /** A broker's machine, with a supervisor that starts the broker again whenever it ends. */
@@ -18,6 +17,9 @@ export class Node {
   broker: Broker | undefined;
   /** How long the supervisor waits after the next end. */
   downMs = 0;
+  /** Whether its disk fails or is full now, and whether it has since the last start. */
+  hasBadDisk = false;
+  hasMetBadDisk = false;
   readonly #stage: Stage;
   readonly #config: StaticConfig;
   #disk!: SimulatedDisk;
@@ -27,14 +29,19 @@ export class Node {
     this.#stage = stage;
     this.machine = stage.world.addMachine();
     this.machine.fallsSilent = true;
+    this.machine.onLog = (level, message) => {
+      if (explainsLogLine(level, message) || (level === "error" && this.#blamesDisk(message))) return;
+      stage.world.scheduler.fail(`Broker ${nodeId} logged: ${message}`);
+    };
     Object.assign(this.machine.drive, stage.plan.drive);
     const overrides = {
       ...stage.plan.config,
+      "log.dirs": stage.plan.dataDirs.join(),
       "node.id": nodeId,
       listeners: `PLAINTEXT://${this.machine.address}:${PORT}`,
       "etcd.endpoints": `http://${stage.world.etcd.address}:2379`,
     };
-    this.#config = loadConfig({ dataDir: DATA_DIR, overrides });
+    this.#config = loadConfig({ overrides });
   }
 
   async supervise(): Promise<void> {
@@ -55,7 +62,11 @@ export class Node {
     const { machine, broker } = this;
     const process = machine.process!;
     this.broker = undefined;
-    await Promise.race([machine.crashed, broker!.stop()]);
+    const stopped = broker!.stop().catch((error: Error) => {
+      if (!this.#blamesDisk(error.message)) throw error;
+      this.#note(`does not stop cleanly: ${error.message}`);
+    });
+    await Promise.race([machine.crashed, stopped]);
     if (!process.alive) return;
     assert.equal(
       machine.drive.openDescriptors,
@@ -70,6 +81,7 @@ export class Node {
     const host = machine.boot();
     const process = machine.process!;
     this.#disk = host.disk as SimulatedDisk;
+    this.hasMetBadDisk = this.hasBadDisk;
     this.#note("starts");
     try {
       const broker = await Broker.start(host, this.#config, this.#stage.plan.tuning);
@@ -77,13 +89,22 @@ export class Node {
       this.broker = broker;
       this.#note("serves");
       const failure = await broker.failure;
-      assert(!process.alive, `Broker ${this.nodeId} has failed: ${failure.message}`);
+      assert(
+        !process.alive || this.#blamesDisk(failure.message),
+        `Broker ${this.nodeId} has failed: ${failure.message}`,
+      );
+      if (process.alive && this.broker) await this.stop();
     } catch (error) {
       if (!process.alive) return;
-      if (!(error instanceof StartError && explainsFailedStart(error.message))) throw error;
+      if (!(error instanceof StartError && (explainsFailedStart(error.message) || this.#blamesDisk(error.message))))
+        throw error;
       this.#note(`cannot start: ${error.message}`);
       machine.crash("kill");
     }
+  }
+
+  #blamesDisk(message: string): boolean {
+    return this.hasMetBadDisk && isAboutBadDisk(message);
   }
 
   #note(text: string): void {

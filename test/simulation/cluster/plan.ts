@@ -1,6 +1,7 @@
 import { KIB } from "../../../src/base/bytes.ts";
 import { smallTuning } from "../workload/plan.ts";
 import type { Settings } from "../workload/requests.ts";
+import { DATA_DIR } from "../workload/site.ts";
 import type { Random } from "../world/random.ts";
 import { FAULT_NAMES, type FaultName } from "./faults/faults.ts";
 
@@ -63,6 +64,8 @@ export function randomPlan(random: Random) {
     durability,
     readsByRack,
     isTiered: false,
+    /** The first has the metadata. */
+    dataDirs: [DATA_DIR] as string[],
     tuning: { ...smallTuning(random), leastReserveBytes: KIB, recoveryCheckpointDelayMs: random.pick([1, 3000]) },
     drive: { slowestCallMs: random.pick([0.1, 2, 20]), stallChance: random.pick([0, 0, 0.02]) },
     config: {

@@ -13,7 +13,6 @@ import { runCommitter } from "./clients/groups.ts";
 import { runIdempotentProducer, runPlainProducer } from "./clients/producers.ts";
 import { GROUP, type Router, TRANSACTION } from "./clients/router.ts";
 import { Transactor } from "./clients/transactor.ts";
-import { explainsLogLine } from "./explained.ts";
 import { Fleet } from "./fleet.ts";
 import { Nemesis } from "./faults/nemesis.ts";
 import { patch } from "./patch.ts";
@@ -59,12 +58,7 @@ export async function runSeed(seed: number, amend = (plan: Plan, _random: Random
 async function tell(stage: Stage): Promise<void> {
   const { plan, world } = stage;
   const fleet = new Fleet(stage);
-  for (const node of fleet.nodes) {
-    node.machine.onLog = (level, message) => {
-      if (!explainsLogLine(level, message)) world.scheduler.fail(`Broker ${node.nodeId} logged: ${message}`);
-    };
-    void stage.spawn(node.supervise());
-  }
+  for (const node of fleet.nodes) void stage.spawn(node.supervise());
   await fleet.partitionsOnceWhole();
   await within(stage, "The setup", setUp(fleet));
 

@@ -2,6 +2,8 @@ import { GIB } from "../../../src/base/bytes.ts";
 import { Directory } from "./directory.ts";
 import { FileSystem } from "./file-system.ts";
 
+export const CAPACITY_BYTES = 1024 * GIB;
+
 export interface DiskCall {
   readonly kind:
     | "create"
@@ -21,7 +23,7 @@ export interface DiskCall {
 /** What outlives a process: a machine's files, and how its device behaves. Tests set the fields as they go. */
 export class Drive {
   files = new FileSystem();
-  capacityBytes = 1024 * GIB;
+  capacityBytes = CAPACITY_BYTES;
   /** The capacities of directories that are file systems of their own. */
   readonly mounts = new Map<string, number>();
   /** An asynchronous call takes up to this long. */
@@ -45,7 +47,7 @@ export class Drive {
   mostOpenDescriptors = 0;
 
   /** Durably makes a directory under the root, as a file system of its own. */
-  mount(path: string, capacityBytes = 1024 * GIB): void {
+  mount(path: string, capacityBytes = CAPACITY_BYTES): void {
     this.mounts.set(path, capacityBytes);
     if (!this.files.find(path)) this.files.swap(path, new Directory());
   }

@@ -7,6 +7,7 @@ import { Metadata } from "../../../../src/protocol/messages/metadata.ts";
 import { ConnectionClosedError } from "../../../support/wire-client.ts";
 import type { Client, Target } from "../../workload/requests.ts";
 import type { Random } from "../../world/random.ts";
+import { DISK_FAULTS } from "../faults/disks.ts";
 import type { Stage } from "../stage.ts";
 import { Link } from "./link.ts";
 
@@ -134,7 +135,8 @@ export class Router {
     if (error === Errors.NONE) return void (this.#failuresInARow = 0);
     this.note(`${what}: ${errorName(error)}`);
     // A wiped broker's replicas are offline until they have a leader to be copied from.
-    const isOffline = error === Errors.KAFKA_STORAGE_ERROR && this.stage.plan.faults.includes("wipe");
+    const hasCause = (fault: string) => fault === "wipe" || fault in DISK_FAULTS;
+    const isOffline = error === Errors.KAFKA_STORAGE_ERROR && this.stage.plan.faults.some(hasCause);
     assert(
       PASSING.includes(error) || isOffline || alsoExpected.includes(error),
       `${this.name}: ${what} gave ${errorName(error)}`,

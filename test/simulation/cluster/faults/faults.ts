@@ -1,6 +1,7 @@
 import type { Node } from "../node.ts";
 import { chaseLeaders, lastOneStanding } from "./ambushes.ts";
 import { BUCKET_FAULTS } from "./buckets.ts";
+import { DISK_FAULTS } from "./disks.ts";
 import { crashSoon, crashTogether, end } from "./endings.ts";
 import type { Nemesis } from "./nemesis.ts";
 import { cutRoutes, DIRECTIONS, type Party, partyOf, slowRoutes, storeParty } from "./routes.ts";
@@ -96,7 +97,7 @@ const COMMON_FAULTS = {
   },
 } satisfies Record<string, (it: Nemesis) => Promise<void>>;
 
-export const FAULTS = { ...COMMON_FAULTS, ...BUCKET_FAULTS };
+export const FAULTS = { ...COMMON_FAULTS, ...BUCKET_FAULTS, ...DISK_FAULTS };
 
 export type FaultName = keyof typeof FAULTS;
 
