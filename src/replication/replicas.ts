@@ -8,6 +8,7 @@ import { Hosting } from "./hosting.ts";
 import { IsrKeeper } from "./leader/isr-keeper.ts";
 import type { MissingDirectories } from "./mender.ts";
 import type { Moves } from "./moves.ts";
+import { outrunLogs } from "./older-metadata.ts";
 import type { Partition } from "./partition.ts";
 import { Placer } from "./placer.ts";
 import { Reconciler } from "./reconciler.ts";
@@ -59,6 +60,7 @@ export class Replicas {
     metadata.subscribe(({ topicIds, brokerConfigs }) => this.#reconciler.follow(topicIds, brokerConfigs));
     // Other brokers have gone on meanwhile.
     this.#reconciler.follow(this.#topics.byId.keys(), true);
+    if (!metadata.isShared) await outrunLogs(this.world, this.#topics);
     await this.#hosting.mender.start(missing);
     metadata.completeWith((records) => this.placer.place(records));
     for (const { store, otherNames } of recovered) this.#hosting.resumeMoves(store, otherNames);

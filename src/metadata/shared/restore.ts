@@ -1,18 +1,12 @@
 import { StartError } from "../../base/errors.ts";
 import { decodeRecords, encodeRecords } from "../encoding.ts";
 import { type MetadataImage, WritableImage } from "../image.ts";
+import { MARGIN, PRODUCER_ID_MARGIN } from "../margins.ts";
 import type { MetadataRecord } from "../records.ts";
 import type { StoredImage } from "../stored-image.ts";
 import type { Connection } from "./connection.ts";
 import type { Stamp } from "./layout.ts";
 import type { View } from "./shared-log.ts";
-
-/**
- * How many changes may have been lost after the newest copy. A change raises an epoch by a few at most, and takes
- * one block of producer ids. A leader epoch has room for two thousand restores.
- */
-const MARGIN = 1_000_000;
-const PRODUCER_ID_MARGIN = 1_000_000_000;
 
 export interface RestoreOptions {
   /** Uses the newest of the copies even if the store has something newer, or another cluster. */

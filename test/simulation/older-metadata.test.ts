@@ -1,0 +1,60 @@
+// A lone broker whose `metadata` folder is put back from a backup, beside logs that have gone on.
+import { expect, test } from "vitest";
+import { buildBatch } from "../../src/protocol/records/build.ts";
+import { valuesIn } from "../cluster/requests.ts";
+import { append, read } from "../support/records.ts";
+import { damageFound } from "./workload/inspector.ts";
+import { initProducerId } from "./workload/requests.ts";
+import { DATA_DIR, Site } from "./workload/site.ts";
+import { simulate } from "./world/world.ts";
+
+const OLDER = expect.stringContaining("older copy");
+
+function onSite(story: (site: Site, putBack: () => void) => Promise<void>) {
+  return simulate(1, async (world) => {
+    const site = new Site(world);
+    await site.start();
+    await site.catalog.create(site.client, "t", 1);
+    const { drive } = site.machine;
+    const backup = drive.files.clone().directory(`${DATA_DIR}/metadata`);
+    await story(site, () => void drive.files.swap(`${DATA_DIR}/metadata`, backup));
+  });
+}
+
+async function writeAsNewProducer({ client }: Site, value: string) {
+  const { producerId } = await initProducerId(client);
+  const batch = buildBatch([{ value: Buffer.from(value) }], { producerId, producerEpoch: 0, baseSequence: 0 });
+  await append(client, "t", batch);
+}
+
+const write = ({ client }: Site, value: string) => append(client, "t", buildBatch([{ value: Buffer.from(value) }]));
+const valuesOn = async ({ client }: Site) => valuesIn((await read(client, "t")).records!);
+
+test.each(["stop", "kill"] as const)("batches of later leader epochs stay readable, after a %s", (how) =>
+  onSite(async (site, putBack) => {
+    for (const value of ["a", "b", "c"]) {
+      await site.restart("stop");
+      await write(site, value);
+    }
+    expect(site.logged("warn")).toEqual([]);
+    await site.end(how);
+    putBack();
+    await site.start();
+    await write(site, "d");
+    expect(await valuesOn(site)).toEqual(["a", "b", "c", "d"]);
+    await site.restart(how);
+    expect(await valuesOn(site)).toEqual(["a", "b", "c", "d"]);
+    expect([await damageFound(site), site.logged("error"), site.logged("warn")]).toEqual([[], [], [OLDER]]);
+  }),
+);
+
+test("a new producer's batch is not taken for a repeat of one from after the backup", () =>
+  onSite(async (site, putBack) => {
+    await writeAsNewProducer(site, "a");
+    await site.end("stop");
+    putBack();
+    await site.start();
+    await writeAsNewProducer(site, "b");
+    expect(await valuesOn(site)).toEqual(["a", "b"]);
+    expect(site.logged("warn")).toEqual([OLDER]);
+  }));
