@@ -1,6 +1,6 @@
 // Nothing leaves here unchecked. Both throw `DamageError` or `ObjectStoreError`.
 import { crc32cOfRange } from "../base/crc32c.ts";
-import type { ObjectStore } from "../base/object-store.ts";
+import { type ObjectStore, ObjectStoreError } from "../base/object-store.ts";
 import { DamageError } from "../log/segment/segment-file.ts";
 import type { SegmentName } from "../metadata/tiers/remote-log.ts";
 import { objectKey } from "./layout.ts";
@@ -34,4 +34,9 @@ export async function downloadBlocks(
       throw new DamageError(`The object ${key} is damaged between bytes ${position} and ${position + sizeBytes}.`);
     }
   }
+}
+
+/** Whether the object itself is damaged or gone, so that waiting for the store will not help. */
+export function isObjectAtFault(error: unknown): error is DamageError | ObjectStoreError {
+  return error instanceof DamageError || (error instanceof ObjectStoreError && error.fault === "missing");
 }

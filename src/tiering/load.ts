@@ -1,6 +1,5 @@
-import { ObjectStoreError } from "../base/object-store.ts";
-import { DamageError } from "../log/segment/segment-file.ts";
 import type { Bucket } from "./bucket.ts";
+import { isObjectAtFault } from "./download.ts";
 
 /** How long a failure stands for, before the next reader tries again. */
 const RETRY_MS = 1000;
@@ -17,7 +16,7 @@ export class Load<T> {
       (value) => void (this.value = value),
       (error: Error) => {
         // Readers wait out a store that is away. Only what is wrong with the object itself is theirs to hear of.
-        if (error instanceof DamageError || (error instanceof ObjectStoreError && error.fault === "missing")) {
+        if (isObjectAtFault(error)) {
           this.#failure = error;
           bucket.counts.downloadErrors++;
         } else bucket.failed("downloadErrors", `Remote records cannot be read for now: ${error.message}.`);

@@ -1,14 +1,13 @@
 import { forEachLimited } from "../base/concurrency.ts";
-import { type ObjectStore, ObjectStoreError } from "../base/object-store.ts";
+import type { ObjectStore } from "../base/object-store.ts";
 import { type Finding, InspectionError } from "../log/inspection/finding.ts";
 import type { VerifyProgress } from "../log/inspection/verify.ts";
 import { partitionDirectoryName } from "../log/names.ts";
-import { DamageError } from "../log/segment/segment-file.ts";
 import type { MetadataImage } from "../metadata/image.ts";
 import type { RemoteSegment } from "../metadata/tiers/remote-log.ts";
 import { batchSizeOf } from "../protocol/records/batch.ts";
 import { has, wrongStore } from "./bucket.ts";
-import { downloadBlocks, downloadIndex } from "./download.ts";
+import { downloadBlocks, downloadIndex, isObjectAtFault } from "./download.ts";
 import { markerKey, objectKey, partitionFolder } from "./layout.ts";
 
 const SEGMENTS_AT_ONCE = 8;
@@ -46,8 +45,7 @@ export async function verifyRemote(target: RemoteTarget, progress: VerifyProgres
     try {
       await check(store, stored, progress, signal);
     } catch (error) {
-      if (!(error instanceof DamageError || (error instanceof ObjectStoreError && error.fault === "missing")))
-        throw error;
+      if (!isObjectAtFault(error)) throw error;
       const reason = `remote offsets ${segment.baseOffset} to ${segment.endOffset - 1}: ${error.message.replace(/\.$/, "")}`;
       findings.set(keyOf(stored), { severity: "damage", path: name, reason });
     }
