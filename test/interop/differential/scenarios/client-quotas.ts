@@ -1,7 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { AlterClientQuotas } from "../../../../src/protocol/messages/alter-client-quotas.ts";
 import { DescribeClientQuotas } from "../../../../src/protocol/messages/describe-client-quotas.ts";
+import { Produce } from "../../../../src/protocol/messages/produce.ts";
 import { entityKey, MatchType } from "../../../../src/protocol/quotas.ts";
+import { batchOfSize, createTopic, produceRequest } from "../requests.ts";
 import { scenario } from "../scenario.ts";
 
 const entityOf = (parts) => Object.entries(parts).map(([entityType, entityName]) => ({ entityType, entityName }));
@@ -94,5 +96,29 @@ export default [
       await setAll(null);
     },
     { alone: true },
+  ),
+
+  scenario(
+    AlterClientQuotas,
+    "a producer in debt that connects again",
+    async (peer, v) => {
+      const [topic, clientId] = [await createTopic(peer), peer.newName()];
+      const setRate = async (label, producer_byte_rate) => {
+        const entries = [change({ "client-id": clientId }, { producer_byte_rate })];
+        await peer.ask(label, AlterClientQuotas, v, { entries, validateOnly: false }, inOrder);
+        await peer.settle();
+      };
+      await setRate("a rate", 100);
+      let lastThrottleMs = 0;
+      for (const attempt of [1, 2, 3]) {
+        const client = Object.assign(await peer.connect(), { clientId });
+        const { responses, throttleMs } = await client.call(Produce, 13, produceRequest(topic, batchOfSize(20_000)));
+        const { error, baseOffset } = responses[0]!.partitionResponses[0]!;
+        peer.note(`connection ${attempt}`, { error, baseOffset, hasDebtGrown: throttleMs > lastThrottleMs + 100_000 });
+        lastThrottleMs = throttleMs;
+      }
+      await setRate("no rate", null);
+    },
+    { from: 1, alone: true },
   ),
 ];
