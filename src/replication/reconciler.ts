@@ -58,7 +58,7 @@ export class Reconciler {
     const { metadata, config, nodeId } = this.#world;
     const known = this.#topics.byId.get(image.id);
     const hasNewConfigs = known?.image.configs !== image.configs;
-    if (hasNewConfigs) this.#reportUnenforced(image);
+    if (hasNewConfigs) this.reportUnenforced([image]);
     const topic = known ?? this.#topics.add(image);
     const settings = config.topic(image.configs);
     const directoryIds = metadata.image.directories.of(image.id, nodeId);
@@ -117,11 +117,12 @@ export class Reconciler {
     return topic.partitions[index];
   }
 
-  #reportUnenforced({ name, configs }: TopicImage): void {
-    const names = unenforcedTopicSettings(configs);
-    if (names.length === 0) return;
-    this.#world.host.logger.warn(
-      `Topic ${name} has settings that are stored but not acted on yet: ${names.join(", ")}.`,
-    );
+  /** One line for all of the topics. */
+  reportUnenforced(topics: readonly TopicImage[]): void {
+    const concerned = topics.filter(({ configs }) => unenforcedTopicSettings(configs).length > 0);
+    if (concerned.length === 0) return;
+    const names = new Set(concerned.flatMap(({ configs }) => unenforcedTopicSettings(configs)));
+    const who = `Topic ${concerned[0]!.name} ${concerned.length > 1 ? `and ${concerned.length - 1} more have` : "has"}`;
+    this.#world.host.logger.warn(`${who} settings that are stored but not acted on yet: ${[...names].join(", ")}.`);
   }
 }

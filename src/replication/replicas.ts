@@ -53,6 +53,7 @@ export class Replicas {
     const { metadata, nodeId } = this.world;
     const { image } = metadata;
     for (const topic of image.topicsById.values()) this.#topics.add(topic, image.directories.of(topic.id, nodeId));
+    this.#reconciler.reportUnenforced([...image.topicsById.values()]);
     const recovered = await recoverStores(this.world, this.#topics, progress, isRejoining);
     for (const { store, logs } of recovered) this.#hosting.open(store, logs);
     // The other directories may have traces of the missing ones' partitions, from before a move.

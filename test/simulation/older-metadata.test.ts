@@ -4,7 +4,7 @@ import { buildBatch } from "../../src/protocol/records/build.ts";
 import { valuesIn } from "../cluster/requests.ts";
 import { append, read } from "../support/records.ts";
 import { damageFound } from "./workload/inspector.ts";
-import { initProducerId } from "./workload/requests.ts";
+import { deleteTopic, initProducerId } from "./workload/requests.ts";
 import { DATA_DIR, Site } from "./workload/site.ts";
 import { simulate } from "./world/world.ts";
 
@@ -57,4 +57,20 @@ test("a new producer's batch is not taken for a repeat of one from after the bac
     await writeAsNewProducer(site, "b");
     expect(await valuesOn(site)).toEqual(["a", "b"]);
     expect(site.logged("warn")).toEqual([OLDER]);
+  }));
+
+test("a topic from after the backup keeps its files, and one that was deleted is back empty", () =>
+  onSite(async (site, putBack) => {
+    await write(site, "a");
+    const later = await site.catalog.create(site.client, "later", 1);
+    const [batch] = await site.append(later.partitions);
+    await deleteTopic(site.client, "t");
+    await site.end("stop");
+    site.catalog.topics.delete("later");
+    putBack();
+    await site.start();
+    expect(await valuesOn(site)).toEqual([]);
+    const { files } = site.machine.drive;
+    const kept = files.files(DATA_DIR).filter((path) => /later-0\..*-stray\/0+\.log$/.test(path));
+    expect(kept.map((path) => files.read(path).length)).toEqual([batch!.bytes.length]);
   }));

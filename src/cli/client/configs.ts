@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import type { ConfigEdits, ConfigEntry, ConfigResource } from "../../client/admin/configs.ts";
+import { TOPIC_SETTINGS } from "../../config/topic-settings.ts";
 import { nodeId, type Pair, pair, repeated } from "./arguments.ts";
 import { command, group } from "./command.ts";
 import { table } from "./format.ts";
@@ -59,12 +60,19 @@ function refuseUnknown(entries: readonly ConfigEntry[], names: readonly string[]
   throw new CommandError(`There is no setting ${unknown} here; \`tailrace configs describe --all\` lists them.`);
 }
 
+/** A broker's reply has no room for a warning. The names are a topic's, or those of the brokers' defaults for them. */
+export function noteIdleSettings(session: Session, names: readonly string[]): void {
+  const idle = [...TOPIC_SETTINGS].flatMap(([name, { effect, broker }]) => (effect === "none" ? [name, broker] : []));
+  for (const name of names) if (idle.includes(name)) session.note(`Tailrace stores ${name}, but does not act on it.`);
+}
+
 /** A broker takes the unsetting of any name for done, a misspelt one too. The cluster lists only what is set. */
 export async function applyEdits(session: Session, resource: ConfigResource, edits: ConfigEdits): Promise<void> {
   if (edits.unset?.length && resource.type !== "cluster") {
     refuseUnknown((await session.admin.describeConfigs([resource], session))[0]!, edits.unset);
   }
   await session.admin.alterConfigs([{ ...resource, ...edits }], session);
+  noteIdleSettings(session, Object.keys(edits.set ?? {}));
 }
 
 async function describe(session: Session, names: string[], flags: ResourceFlags & { all?: boolean }): Promise<void> {

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { integer, type Pair, pair, repeated } from "./arguments.ts";
 import { command, group } from "./command.ts";
-import { addEditFlags, applyEdits, type EditFlags, editsOf } from "./configs.ts";
+import { addEditFlags, applyEdits, type EditFlags, editsOf, noteIdleSettings } from "./configs.ts";
 import { plural, sumOf, table } from "./format.ts";
 import type { Session } from "./session.ts";
 import { misuse } from "./status.ts";
@@ -49,6 +49,10 @@ interface CreateFlags {
 
 function create(session: Session, names: string[], flags: CreateFlags): Promise<number> {
   const { partitions, replicationFactor, config = [], ifNotExists } = flags;
+  noteIdleSettings(
+    session,
+    config.map(([name]) => name),
+  );
   return session.each(names, async (name) => {
     const topic = { name, partitions, replicationFactor, configs: Object.fromEntries(config) };
     const [made] = await session.admin.createTopics([topic], { ifNotExists, signal: session.signal });

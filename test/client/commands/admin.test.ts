@@ -35,6 +35,14 @@ describe("topics and configs", () => {
     expect(await json(`topics delete ${topic} --if-exists`)).toEqual([{ name: topic, deleted: false }]);
   });
 
+  it("says which settings are stored and not acted on", async () => {
+    const topic = unique("t");
+    const created = await attempt(`topics create ${topic} --config preallocate=true --config segment.ms=7200000`);
+    expect(created).toMatchObject({ code: 0, stderr: "Tailrace stores preallocate, but does not act on it.\n" });
+    const altered = await attempt(`configs alter --topic ${topic} --set compression.lz4.level=3`);
+    expect(altered).toMatchObject({ code: 0, stderr: expect.stringContaining("stores compression.lz4.level") });
+  });
+
   it("goes on after a name that fails, and says so in its exit status", async () => {
     const [taken, fresh] = [await site.createTopic(), unique("t")];
     const { code, stdout, stderr } = await attempt(`topics create ${taken} ${fresh}`);
