@@ -1,6 +1,7 @@
 // Broker processes on a real etcd.
 import { cpSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { InitProducerId } from "../../../src/protocol/messages/init-producer-id.ts";
 import { Metadata } from "../../../src/protocol/messages/metadata.ts";
@@ -109,4 +110,24 @@ test("the way back from a backup keeps later topics, and rewinds nothing that a 
   expect((await leaderOf(client, "later")).leaderEpoch).toBeGreaterThan(leaderEpoch);
   expect(await newProducerId(client)).toBeGreaterThan(producerId);
   await vi.waitFor(async () => expect((await leaderOf(client, "later")).isrNodes).toHaveLength(3), 30_000);
+});
+
+test("/readyz outlasts etcd, and fails once the broker's peer is gone too", async () => {
+  const etcd = await etcdForTest();
+  const config = { ...etcd.config, "broker.session.timeout.ms": 2000 };
+  const brokers = [
+    await brokerForTest(1, temporaryFolder(), config),
+    await brokerForTest(2, temporaryFolder(), config),
+  ];
+  const readyzOf = async ({ httpUrl }: (typeof brokers)[number]) => {
+    const response = await fetch(`${await httpUrl()}/readyz`);
+    return `${response.status} ${await response.text()}`;
+  };
+  await createTopic(brokers[1]!.client, "t");
+  await write(brokers[1]!.client, "t", "a");
+  await etcd.members[0]!.kill();
+  await sleep(4000);
+  expect(await Promise.all(brokers.map(readyzOf))).toEqual(["200 ready\n", "200 ready\n"]);
+  await brokers[1]!.kill();
+  await vi.waitFor(async () => expect(await readyzOf(brokers[0]!)).toBe("503 cut off from the cluster\n"), 10_000);
 });
