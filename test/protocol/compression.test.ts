@@ -1,10 +1,11 @@
 import { createHash } from "node:crypto";
 import fc from "fast-check";
-import { compressFrameSync } from "lz4-napi";
+import { compressFrameSync, compressSync, uncompressSync } from "lz4-napi";
 import { compressSync as rawSnappy } from "snappy";
 import { describe, expect, test } from "vitest";
 import { asBuffer, KIB, MIB } from "../../src/base/bytes.ts";
 import { compressors } from "../../src/protocol/compression/compressors.ts";
+import { decodeLz4Block } from "../../src/protocol/compression/lz4-block.ts";
 import { xxhash32 } from "../../src/protocol/compression/xxhash32.ts";
 import { WasmZstd } from "../../src/protocol/compression/zstd-wasm.ts";
 import { mutate, mutations } from "./support/mutations.ts";
@@ -34,6 +35,16 @@ describe.each(Object.entries({ gzip, snappy, lz4, zstd }))("%s", (_name, codec) 
       expect(codec.decompress(packed, bytes.length - 1)).toBe("too-large");
     });
     fc.assert(property, { seed, numRuns: 60 });
+  });
+
+  test("a result outlasts later calls, and a brief one is right until the next", () => {
+    const property = fc.property(plain(40 * KIB), plain(40 * KIB), (first, second) => {
+      const packed = [codec.compress(first), codec.compress(second)];
+      const kept = codec.decompress(packed[0], MIB);
+      expect(text(codec.decompress(packed[1], MIB, "brief")) === text(second)).toBe(true);
+      expect(text(kept) === text(first)).toBe(true);
+    });
+    fc.assert(property, { seed, numRuns: 40 });
   });
 
   test("round-trips nothing", () => {
@@ -104,6 +115,19 @@ describe("lz4", () => {
       expect(lz4.decompress(packed, MIB)).toBe("corrupt");
     });
     fc.assert(property, { seed, numRuns: 100 });
+  });
+
+  test("a changed block that is accepted gives what the library makes of it", () => {
+    let acceptedCount = 0;
+    const property = fc.property(plain(120), mutations, (bytes, changes) => {
+      const block = mutate(compressSync(bytes).subarray(4), changes);
+      const decoded = decodeLz4Block(block, 64 * KIB);
+      if (decoded === undefined) return;
+      acceptedCount++;
+      expect(text(decoded)).toBe(text(uncompressSync(join(hex("00000100"), block))));
+    });
+    fc.assert(property, { seed, numRuns: 5000 });
+    expect(acceptedCount).toBeGreaterThan(100);
   });
 
   test.each([

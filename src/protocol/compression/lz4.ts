@@ -1,9 +1,18 @@
 // One LZ4 frame of independent blocks, which is all that Java reads. The library's own frame reader has no cap and
-// accepts a frame that is cut short, so the frame is taken apart here and only its blocks go to the library.
+// accepts a frame that is cut short, so the library only compresses.
 import type * as Lz4 from "lz4-napi";
 import { asBuffer, KIB, view } from "../../base/bytes.ts";
-import { type Compressor, decompressPieces, type Failure, maxPieces, onFirstUse } from "./compressor.ts";
-import { lz4BlockSize } from "./lz4-block.ts";
+import {
+  type Compressor,
+  type Decompressed,
+  decompressPieces,
+  type Failure,
+  lasting,
+  maxPieces,
+  onFirstUse,
+  type Use,
+} from "./compressor.ts";
+import { decodeLz4Block, LARGEST_BLOCK_BYTES } from "./lz4-block.ts";
 import { xxhash32 } from "./xxhash32.ts";
 
 const library = onFirstUse<typeof Lz4>("lz4-napi");
@@ -19,30 +28,29 @@ const MAX_BLOCK_BYTES = new Map([
   [0x40, 64 * KIB],
   [0x50, 256 * KIB],
   [0x60, 1024 * KIB],
-  [0x70, 4096 * KIB],
+  [0x70, LARGEST_BLOCK_BYTES],
 ]);
 
 interface Block {
   readonly bytes: Uint8Array;
   readonly stored: boolean;
-  readonly plainBytes: number;
+  readonly maxBytes: number;
 }
 
 export const lz4: Compressor = {
   /** The library has one level. */
   compress: (plain) => library().compressFrameSync(asBuffer(plain)),
 
-  decompress(packed, maxBytes) {
+  decompress(packed, maxBytes, use) {
     const frame = asBuffer(packed);
     const blocks = blocksOf(frame, maxBytes);
     if (typeof blocks === "string") return blocks;
-    const plain = decompressPieces(blocks, maxBytes, decompressBlock);
-    if (typeof plain === "string" || !(frame[4]! & CONTENT_CHECKSUM)) return plain;
-    return xxhash32(plain) === frame.readInt32LE(frame.length - 4) ? plain : "corrupt";
+    const plain = decompressPieces(blocks, maxBytes, decompressBlock, use);
+    return typeof plain === "string" || isAsDeclared(plain, frame) ? plain : "corrupt";
   },
 };
 
-/** Checks all of the frame but the checksum of its content. */
+/** Checks all of the frame that does not depend on its content. */
 function blocksOf(frame: Buffer, maxBytes: number): Block[] | Failure {
   if (frame.length < MIN_FRAME_BYTES || frame.readUInt32LE(0) !== MAGIC) return "corrupt";
   const flags = frame[4]!;
@@ -54,7 +62,6 @@ function blocksOf(frame: Buffer, maxBytes: number): Block[] | Failure {
   if (((xxhash32(view(frame, 4, at)) >> 8) & 0xff) !== frame[at++]) return "corrupt";
 
   const blocks: Block[] = [];
-  let totalBytes = 0;
   while (at < endMarkAt) {
     const word = frame.readInt32LE(at);
     const stored = word < 0;
@@ -64,28 +71,25 @@ function blocksOf(frame: Buffer, maxBytes: number): Block[] | Failure {
     if (at > endMarkAt || end - start > maxBlockBytes) return "corrupt";
     const bytes = view(frame, start, end);
     if (flags & BLOCK_CHECKSUMS && xxhash32(bytes) !== frame.readInt32LE(end)) return "corrupt";
-    const plainBytes = stored ? bytes.length : lz4BlockSize(bytes, maxBlockBytes);
-    // Java fails on an empty compressed block, and takes an empty stored one for the end mark.
-    if (plainBytes <= 0 && !(stored && at === endMarkAt)) return "corrupt";
-    totalBytes += plainBytes;
-    if (totalBytes > maxBytes || blocks.push({ bytes, stored, plainBytes }) > maxPieces(maxBytes)) return "too-large";
+    // Java takes an empty stored block for the end mark.
+    if (bytes.length === 0 && at !== endMarkAt) return "corrupt";
+    if (blocks.push({ bytes, stored, maxBytes: maxBlockBytes }) > maxPieces(maxBytes)) return "too-large";
   }
-  // The reference decoder reads a size of zero as unknown.
-  const declaredBytes = flags & CONTENT_SIZE ? Number(frame.readBigUInt64LE(6)) : 0;
-  return declaredBytes === 0 || declaredBytes === totalBytes ? blocks : "corrupt";
+  return blocks;
 }
 
-/** The library wants the plain size before the block. Blocks of the usual size are staged here. */
-let staging: Buffer | undefined;
-const STAGING_BYTES = 4 + 64 * KIB;
+function decompressBlock({ bytes, stored, maxBytes }: Block, roomBytes: number, use: Use): Decompressed {
+  const plain = stored ? bytes : decodeLz4Block(bytes, maxBytes);
+  // Java fails on a compressed block that makes nothing.
+  if (plain === undefined || (!stored && plain.length === 0)) return "corrupt";
+  if (plain.length > roomBytes) return "too-large";
+  return stored ? plain : lasting(plain, use);
+}
 
-/** Cannot fail, since `lz4BlockSize` has followed every step that the library will take. */
-function decompressBlock({ bytes, stored, plainBytes }: Block): Uint8Array {
-  if (stored) return bytes;
-  const sizeBytes = 4 + bytes.length;
-  const input =
-    sizeBytes > STAGING_BYTES ? Buffer.allocUnsafe(sizeBytes) : (staging ??= Buffer.allocUnsafe(STAGING_BYTES));
-  input.writeUInt32LE(plainBytes, 0);
-  input.set(bytes, 4);
-  return library().uncompressSync(view(input, 0, sizeBytes));
+function isAsDeclared(plain: Uint8Array, frame: Buffer): boolean {
+  const flags = frame[4]!;
+  // The reference decoder reads a size of zero as unknown.
+  const declaredBytes = flags & CONTENT_SIZE ? Number(frame.readBigUInt64LE(6)) : 0;
+  if (declaredBytes !== 0 && declaredBytes !== plain.length) return false;
+  return !(flags & CONTENT_CHECKSUM) || xxhash32(plain) === frame.readInt32LE(frame.length - 4);
 }

@@ -4,7 +4,7 @@
 import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
-import type { Decompressed } from "./compressor.ts";
+import { type Decompressed, lasting, type Use } from "./compressor.ts";
 
 declare const WebAssembly: {
   Module: new (code: Uint8Array) => object;
@@ -38,6 +38,7 @@ const DESTINATION_TOO_SMALL = -70;
 export class WasmZstd {
   readonly #wasm = load();
   readonly #context = this.#wasm._ZSTD_createDCtx();
+  #lastAddress = 0;
 
   compress(plain: Uint8Array, level: number): Uint8Array {
     const roomBytes = this.#wasm._ZSTD_compressBound(plain.length);
@@ -45,32 +46,26 @@ export class WasmZstd {
       this.#wasm._ZSTD_compress(to, roomBytes, from, plain.length, level),
     );
     if (typeof result === "number") throw new Error(`zstd could not compress (error ${-result}).`);
-    return result;
+    return Buffer.from(result);
   }
 
-  decompress(frame: Uint8Array, roomBytes: number): Decompressed {
+  decompress(frame: Uint8Array, roomBytes: number, use: Use): Decompressed {
     const result = this.#call(frame, roomBytes, (to, from) =>
       this.#wasm._ZSTD_decompress_usingDict(this.#context, to, roomBytes, from, frame.length, 0, 0),
     );
-    if (typeof result !== "number") return result;
+    if (typeof result !== "number") return lasting(result, use);
     return result === DESTINATION_TOO_SMALL ? "too-large" : "corrupt";
   }
 
-  /** Room that the call does not write to is never touched, and so costs no memory. */
+  /** The result is valid until the next call. Room that a call does not write to is never touched, and so costs no memory. */
   #call(input: Uint8Array, roomBytes: number, call: (to: number, from: number) => number): Uint8Array | number {
-    const from = this.#wasm._malloc(input.length + roomBytes);
+    this.#wasm._free(this.#lastAddress);
+    const from = (this.#lastAddress = this.#wasm._malloc(input.length + roomBytes));
     if (from === 0) throw new RangeError("zstd is out of memory.");
-    try {
-      this.#wasm.HEAPU8.set(input, from);
-      const to = from + input.length;
-      const result = call(to, from);
-      if (result < 0) return result;
-      const output = Buffer.allocUnsafe(result);
-      output.set(this.#wasm.HEAPU8.subarray(to, to + result));
-      return output;
-    } finally {
-      this.#wasm._free(from);
-    }
+    this.#wasm.HEAPU8.set(input, from);
+    const to = from + input.length;
+    const result = call(to, from);
+    return result < 0 ? result : this.#wasm.HEAPU8.subarray(to, to + result);
   }
 }
 

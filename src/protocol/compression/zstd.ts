@@ -1,5 +1,5 @@
 import { KIB } from "../../base/bytes.ts";
-import { type Compressor, type Decompressed, decompressPieces } from "./compressor.ts";
+import { type Compressor, type Decompressed, decompressPieces, type Use } from "./compressor.ts";
 import { decompressWith, zlib } from "./zlib.ts";
 import { type ZstdFrame, zstdFrames } from "./zstd-frames.ts";
 import { WasmZstd } from "./zstd-wasm.ts";
@@ -19,18 +19,18 @@ export const zstd: Compressor = {
     return (wasm ??= new WasmZstd()).compress(plain, level);
   },
 
-  decompress(packed, maxBytes) {
+  decompress(packed, maxBytes, use) {
     const frames = zstdFrames(packed, maxBytes);
-    return typeof frames === "string" ? frames : decompressPieces(frames, maxBytes, decompressFrame);
+    return typeof frames === "string" ? frames : decompressPieces(frames, maxBytes, decompressFrame, use);
   },
 };
 
-function decompressFrame({ bytes, leastBytes, mostBytes }: ZstdFrame, roomBytes: number): Decompressed {
+function decompressFrame({ bytes, leastBytes, mostBytes }: ZstdFrame, roomBytes: number, use: Use): Decompressed {
   const capBytes = Math.min(mostBytes, roomBytes);
   const native = zlib().zstdDecompressSync;
   const plain =
     native === undefined
-      ? (wasm ??= new WasmZstd()).decompress(bytes, capBytes)
+      ? (wasm ??= new WasmZstd()).decompress(bytes, capBytes, use)
       : decompressWith(native, bytes, Math.max(leastBytes, bytes.length * 4, USUAL_PLAIN_BYTES), capBytes);
   // A frame that outgrows what its own headers allow is at fault, not the cap.
   return plain === "too-large" && mostBytes <= roomBytes ? "corrupt" : plain;

@@ -91,7 +91,7 @@ function admit(
   let records = batch;
   let start = BATCH_HEADER_BYTES;
   if (sent !== "none") {
-    const plain = unpackRecords(batch, maxBytes ?? inlineBytes);
+    const plain = unpackRecords(batch, maxBytes ?? inlineBytes, stored === sent ? "brief" : undefined);
     if (plain === "too-large") return undefined;
     if (plain === "corrupt") return invalid(`The batch's records are not valid ${sent} data.`);
     records = plain;

@@ -1,6 +1,6 @@
 // Between a batch and the plain bytes of its records.
 import { KIB, MIB, setInt32, view } from "../../base/bytes.ts";
-import type { Decompressed } from "../compression/compressor.ts";
+import type { Decompressed, Use } from "../compression/compressor.ts";
 import type { Job, Jobs } from "../../base/jobs.ts";
 import { compressors } from "../compression/compressors.ts";
 import { type Compression, COMPRESSIONS } from "../compression/names.ts";
@@ -32,10 +32,10 @@ export const INLINE_BYTES: Readonly<Record<Compression, number>> = {
 };
 
 /** The records of exactly one batch. They may be a view of it. */
-export function unpackRecords(batch: Uint8Array, maxBytes: number): Decompressed {
+export function unpackRecords(batch: Uint8Array, maxBytes: number, use?: Use): Decompressed {
   const compression = compressionOf(batch);
   if (compression === undefined) return "corrupt";
-  return compressors[compression].decompress(view(batch, BATCH_HEADER_BYTES, batch.length), maxBytes);
+  return compressors[compression].decompress(view(batch, BATCH_HEADER_BYTES, batch.length), maxBytes, use);
 }
 
 /** The records of a batch that ought to be sound. Throws `MalformedError`. */
