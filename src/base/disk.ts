@@ -34,6 +34,8 @@ export interface Disk {
   isCached(fd: Fd, position: number, length: number): boolean;
   /** Drops the file's clean pages from the page cache, where the system can, so that reads show what the device has. */
   evict(fd: Fd): void;
+  /** Sets blocks aside for a range, where that makes writing it cheaper. The file's size stays as it is. It never fails. */
+  allocate(fd: Fd, path: string, position: number, length: number): void;
   truncate(fd: Fd, sizeBytes: number): void;
   /** Makes durable all that was written to the file, through any descriptor, before the call. One made `gently` gives way to the others. */
   sync(fd: Fd, pace?: "gently"): Promise<void>;

@@ -15,8 +15,9 @@ const read = promisify(fs.read);
 const fdatasync = promisify(fs.fdatasync);
 const fsync = promisify(fs.fsync);
 
-/** ext4, XFS, Btrfs, F2FS, tmpfs and overlayfs. Others, FUSE among them, may answer `syncfs` without doing it. */
-const SYNCABLE_FILE_SYSTEMS = new Set([0xef53, 0x58465342, 0x9123683e, 0xf2f52010, 0x01021994, 0x794c7630]);
+const EXT4 = 0xef53;
+/** With XFS, Btrfs, F2FS, tmpfs and overlayfs. Others, FUSE among them, may answer `syncfs` without doing it. */
+const SYNCABLE_FILE_SYSTEMS = new Set([EXT4, 0x58465342, 0x9123683e, 0xf2f52010, 0x01021994, 0x794c7630]);
 
 /** Before Linux 5.8, `syncfs` succeeded though writes had failed. */
 function syncfsReportsErrors(): boolean {
@@ -81,6 +82,15 @@ async function shrink(path: string): Promise<void> {
   }
 }
 
+/** ext4 otherwise accounts for each 4 KiB as it is written. XFS allocates ahead unasked, and Btrfs would stop compressing. */
+function allocate(fd: Fd, path: string, position: number, length: number): void {
+  try {
+    if (hasSystemCalls && fs.statfsSync(path).type === EXT4) systemCalls()!.allocate(fd, position, length);
+  } catch {
+    // Whatever is wrong with the file, a write that matters will meet it.
+  }
+}
+
 function openPrivate(path: string): Fd {
   const fd = fs.openSync(path, O_RDWR | O_CREAT, OWNER_ONLY);
   try {
@@ -113,6 +123,7 @@ export const realDisk: Disk = {
   readAsync,
   isCached: (fd, position, length) => systemCalls()?.isCached(fd, position, length) ?? false,
   evict: (fd) => systemCalls()?.advise(fd, "dontNeed"),
+  allocate,
   truncate: fs.ftruncateSync,
   sync,
   sliceBytes: () => background.sliceBytes,

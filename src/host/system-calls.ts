@@ -7,6 +7,7 @@ import type { Fd } from "../base/disk.ts";
 const PROT_READ = 1;
 const MAP_SHARED = 1;
 const ADVICE = { normal: 0, random: 1, dontNeed: 4 };
+const FALLOC_FL_KEEP_SIZE = 1;
 const SOL_SOCKET = 1;
 const SOCKET_OPTIONS = { sendBuffer: 7, receiveBuffer: 8 };
 
@@ -17,6 +18,7 @@ export interface SystemCalls {
   cachedBytes(file: Fd, position: number, length: number): number | undefined;
   isCached(file: Fd, position: number, length: number): boolean;
   advise(file: Fd, advice: keyof typeof ADVICE): void;
+  allocate(file: Fd, position: number, length: number): void;
   syncFileSystem(file: Fd): Promise<void>;
   setSocketOption(socket: Fd, option: keyof typeof SOCKET_OPTIONS, value: number): void;
 }
@@ -42,6 +44,7 @@ function load(): SystemCalls {
   const munmap: Call = libc.func("int munmap(intptr_t, size_t)");
   const setsockopt: Call = libc.func("int setsockopt(int, int, int, void *, unsigned int)");
   const fadvise: Call = libc.func("int posix_fadvise(int, long, long, int)");
+  const fallocate: Call = libc.func("int fallocate(int, int, long, long)");
   const pageBytes = (libc.func("int getpagesize()") as Call)();
   // Both processors are little-endian, and a position in a segment fits in the low half.
   const offset = new Uint32Array(2);
@@ -71,6 +74,9 @@ function load(): SystemCalls {
     isCached: (file, position, length) => cachedBytes(file, position, length) === length,
     advise(file, advice) {
       fadvise(file, 0, 0, ADVICE[advice]);
+    },
+    allocate(file, position, length) {
+      fallocate(file, FALLOC_FL_KEEP_SIZE, position, length);
     },
     async syncFileSystem(file) {
       const syncfs = promisify(libc.func("int syncfs(int)").async) as (file: Fd) => Promise<number>;

@@ -266,6 +266,7 @@ export class Log {
     if (this.hasRolled) for (const { file } of this.segments.slice(this.firstUnwritten)) file.writeOut();
     else this.active.file.writeOut();
     this.#unwrittenFrom = this.active.baseOffset;
+    this.active.file.allocateAhead(this.settings["segment.bytes"]);
   }
 
   /**

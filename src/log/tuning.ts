@@ -13,6 +13,8 @@ export const TUNING = {
   fewLogs: 8,
   /** Held bytes are worth a write from this size. */
   gatherBytes: 128 * KIB,
+  /** A segment gets blocks ahead of its writes: this share of its size, if that is within these bounds. */
+  aheadBytes: { least: 128 * KIB, share: 1 / 16, most: 8 * MIB },
   /** A segment with this much that only the journal makes durable is synced in the background. */
   writeBehindBytes: 2 * MIB,
   /** Held bytes are written, oldest first, to keep the arena near this. Each log gets enough to be worth a write. */

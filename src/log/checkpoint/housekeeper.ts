@@ -1,16 +1,14 @@
-import { GIB } from "../../base/bytes.ts";
 import { GroupedTask } from "../../base/concurrency.ts";
 import { messageOf } from "../../base/errors.ts";
 import { randomUuid } from "../../base/uuid.ts";
 import type { Checkpointer } from "./checkpointer.ts";
 import { keepHighWatermarkInside } from "../commit/marks.ts";
+import { AMPLE_ROOM_BYTES } from "../directory/health.ts";
 import type { Log } from "../log.ts";
 import { INDEX_SUFFIXES } from "../names.ts";
 import type { Segment } from "../segment/segment.ts";
 import type { Storage } from "../storage.ts";
 
-/** Room is short below this, or below a twentieth of a small disk. */
-const AMPLE_ROOM_BYTES = GIB;
 const QUIET_MS = 60_000;
 
 /** A segment that has left its log, and that replies under way may still read. */

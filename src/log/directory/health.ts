@@ -1,4 +1,4 @@
-import { MIB } from "../../base/bytes.ts";
+import { GIB, MIB } from "../../base/bytes.ts";
 import type { DiskSpace } from "../../base/disk.ts";
 import { Durations } from "../../base/durations.ts";
 import { messageOf, systemCode } from "../../base/errors.ts";
@@ -7,6 +7,8 @@ import { Errors, Refusal } from "../../protocol/errors.ts";
 
 const SPACE_CHECK_MS = 1000;
 const AUTOMATIC_FLOOR_BYTES = 256 * MIB;
+/** With this much room, none need be saved. */
+export const AMPLE_ROOM_BYTES = GIB;
 /** The warning comes at the first share of the disk in use, and can come again once that is back under the second. */
 export const WARNING_SHARES = { from: 0.8, until: 0.75 };
 

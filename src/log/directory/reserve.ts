@@ -102,6 +102,7 @@ export function drawingOn(reserves: readonly Reserve[], disk: Disk): Disk {
     readAsync: disk.readAsync.bind(disk),
     isCached: disk.isCached.bind(disk),
     evict: disk.evict.bind(disk),
+    allocate: disk.allocate.bind(disk),
     truncate: disk.truncate.bind(disk),
     sync: disk.sync.bind(disk),
     syncDirectory: disk.syncDirectory.bind(disk),

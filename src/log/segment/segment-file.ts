@@ -2,6 +2,7 @@ import { KIB, MIB, view } from "../../base/bytes.ts";
 import type { Fd } from "../../base/disk.ts";
 import { NO_PIECE } from "../commit/pieces.ts";
 import { CachedFile, FileGoneError } from "../directory/descriptors.ts";
+import { AMPLE_ROOM_BYTES } from "../directory/health.ts";
 import type { PartitionDirectory } from "../directory/partition-directory.ts";
 import type { Storage } from "../storage.ts";
 
@@ -36,6 +37,7 @@ export class SegmentFile {
   readonly #file: CachedFile;
   #lastHeld = NO_PIECE;
   #nameNoted = false;
+  #allocatedBytes = 0;
   /** How often it has been cut, and how many of those cuts a sync has followed. */
   #cutCount = 0;
   #syncedCutCount = 0;
@@ -120,6 +122,21 @@ export class SegmentFile {
     }
     this.writtenBytes = this.sizeBytes;
     this.#dropUnwritten();
+  }
+
+  /** Has the disk set blocks aside for the next writes, short of `maxBytes`, while space is ample. */
+  allocateAhead(maxBytes: number): void {
+    const { writtenBytes } = this;
+    const { health, host, tuning } = this.#storage;
+    const { least, share, most } = tuning.aheadBytes;
+    const aheadBytes = Math.min(Math.floor(writtenBytes * share), most);
+    if (aheadBytes < least || this.#allocatedBytes > writtenBytes + aheadBytes / 4) return;
+    const from = Math.max(this.#allocatedBytes, writtenBytes);
+    const to = Math.min(writtenBytes + aheadBytes, maxBytes);
+    if (to <= from || health.roomBytes < AMPLE_ROOM_BYTES) return;
+    host.disk.allocate(this.#file.fd(), this.path, from, to - from);
+    health.spend(to - from);
+    this.#allocatedBytes = to;
   }
 
   /** Makes the written bytes durable, but not the file's name. */

@@ -91,6 +91,10 @@ export class SimulatedDisk implements Disk {
     this.#descriptor(fd).file.evict();
   }
 
+  allocate(fd: Fd): void {
+    this.#descriptor(fd);
+  }
+
   truncate(fd: Fd, sizeBytes: number): void {
     const { file, path } = this.#descriptor(fd);
     this.#attempt({ kind: "truncate", path });
