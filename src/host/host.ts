@@ -5,7 +5,6 @@ import { realClock } from "./clock.ts";
 import { realDisk } from "./disk.ts";
 import { workerJobs } from "./jobs.ts";
 import { realNetwork } from "./network.ts";
-import { readUrl } from "./web.ts";
 
 export function realHost(logger: Logger): Host {
   return {
@@ -16,7 +15,7 @@ export function realHost(logger: Logger): Host {
     logger,
     randomBytes,
     openTls: async () => (await import("./tls/tls-host.ts")).tlsHost,
-    readUrl,
+    readUrl: async (url, request) => (await import("./web.ts")).readUrl(url, request),
     openKeyValues: async (access) => (await import("./etcd/etcd.ts")).openEtcd(access),
     openObjectStore: async (location) => (await import("./objects/open.ts")).openObjectStore(location),
   };

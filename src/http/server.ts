@@ -3,8 +3,8 @@ import { type AddressInfo, createServer, type Socket } from "node:net";
 import { type Address, formatAddress } from "../base/address.ts";
 import { messageOf, StartError, systemCode } from "../base/errors.ts";
 import type { Logger } from "../base/logger.ts";
-import type { HttpApp } from "./app.ts";
-import { leastDeserving, oneAtATime } from "./fairness.ts";
+import { leastDeserving } from "./fairness.ts";
+import type { Protocol } from "./protocol.ts";
 import type { Status } from "./status.ts";
 
 export interface HttpServer {
@@ -15,7 +15,6 @@ export interface HttpServer {
 
 /** HTTP must not use up the descriptors that Kafka clients and log files need. */
 const MAX_CONNECTIONS = 256;
-const IDLE_TIMEOUT_MS = 30_000;
 
 /**
  * Binds the port at once, and loads the HTTP stack when the first client connects: a broker that is never asked
@@ -29,7 +28,7 @@ export async function serveHttp({ host, port }: Address, status: Status, logger:
     // To refuse the newcomer would let idle connections fail the health checks.
     if (sockets.size > MAX_CONNECTIONS) sockets.delete(leastDeserving(sockets).destroy());
     socket.on("error", () => socket.destroy()).on("close", () => sockets.delete(socket));
-    (protocol ??= loadProtocol(status)).then(
+    (protocol ??= import("./protocol.ts").then(({ openProtocol }) => openProtocol(status))).then(
       ({ accept }) => socket.destroyed || accept(socket),
       (error: unknown) => {
         logger.error(`HTTP cannot be served: ${messageOf(error)}`);
@@ -57,22 +56,4 @@ export async function serveHttp({ host, port }: Address, status: Status, logger:
       await protocol?.then(({ app }) => app.close()).catch(() => {});
     },
   };
-}
-
-interface Protocol {
-  readonly accept: (socket: Socket) => void;
-  readonly app: HttpApp;
-}
-
-async function loadProtocol(status: Status): Promise<Protocol> {
-  const [http, { httpApp }, { acceptor }] = await Promise.all([
-    import("node:http"),
-    import("./app.ts"),
-    import("./https.ts"),
-  ]);
-  const app = httpApp(status);
-  const server = http.createServer(oneAtATime(app.listener)).setTimeout(IDLE_TIMEOUT_MS);
-  // This server is handed its sockets and never listens. Node enforces its request deadlines only after this event.
-  server.emit("listening");
-  return { accept: acceptor(server, status), app };
 }

@@ -135,6 +135,6 @@ test.each<[string, () => string[] | Promise<string[]>, RegExp]>([
 });
 
 test("the server's bundle is ASCII, or Node would keep all of its text at two bytes a character", () => {
-  const lines = readFileSync(join(REPO_ROOT, "dist/broker.cjs"), "utf8").split("\n");
+  const lines = readFileSync(join(REPO_ROOT, "dist/parts/broker/start.source.cjs"), "utf8").split("\n");
   expect(lines.filter((line) => /\P{ASCII}/u.test(line))).toEqual([]);
 });
