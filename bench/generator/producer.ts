@@ -2,6 +2,7 @@ import { KIB, view } from "../../src/base/bytes.ts";
 import { sum } from "../runner/statistics.ts";
 import type { Topic } from "../runner/topic.ts";
 import { Connection } from "./connection.ts";
+import { newStamper, type Stamp } from "./idempotence.ts";
 import { produceFrame, randomBatch, readProduceReply } from "./messages.ts";
 
 export interface ProduceShape {
@@ -12,6 +13,8 @@ export interface ProduceShape {
   readonly connections: number;
   /** Requests in flight on each connection. */
   readonly inFlight: number;
+  /** It needs one batch to a request. */
+  readonly isIdempotent?: boolean;
 }
 
 export interface Limits {
@@ -31,12 +34,14 @@ export class Producer {
     shape: ProduceShape,
     batch = randomBatch(shape.recordsPerBatch, shape.recordBytes),
   ): Promise<Producer> {
+    const stamper = shape.isIdempotent ? await newStamper(topic, batch) : undefined;
     const streams = chunks(topic.partitions, topic.partitions.length / shape.connections).map(async (share) => {
       const frames = chunks(share, shape.batchesPerRequest).map((some, id) => produceFrame(topic, some, batch, id));
       return new Stream(
         await Connection.open(topic.server.bootstrap, 256 * KIB, topic.server.tlsBootstrap),
         frames,
         shape.inFlight,
+        stamper && frames.map(stamper),
       );
     });
     return new Producer(await Promise.all(streams), shape.recordsPerBatch);
@@ -69,8 +74,10 @@ class Stream {
   readonly #inFlight: number;
   /** The frames, repeated so that a full window from any of them is one range, and so one write. */
   readonly #ring: Buffer;
+  readonly #stamps: readonly Stamp[] | undefined;
 
-  constructor(connection: Connection, frames: readonly Buffer[], inFlight: number) {
+  constructor(connection: Connection, frames: readonly Buffer[], inFlight: number, stamps?: readonly Stamp[]) {
+    this.#stamps = stamps;
     this.connection = connection;
     this.#frameCount = frames.length;
     this.#frameBytes = frames[0]!.length;
@@ -86,8 +93,7 @@ class Stream {
     const refill = (): boolean => {
       const count = Math.min(answered + this.#inFlight, rounds * this.#frameCount) - sent;
       if (count > 0 && budget.sizeBytes > 0 && performance.now() < deadlineMs) {
-        const start = (sent % this.#frameCount) * this.#frameBytes;
-        this.connection.write(view(this.#ring, start, start + count * this.#frameBytes));
+        this.connection.write(this.#frames(sent % this.#frameCount, count));
         sent += count;
         budget.sizeBytes -= count * this.#frameBytes;
       }
@@ -99,6 +105,15 @@ class Stream {
       afterReplies: refill,
     });
     return batches;
+  }
+
+  #frames(first: number, count: number): Uint8Array {
+    const frames = view(this.#ring, first * this.#frameBytes, (first + count) * this.#frameBytes);
+    if (this.#stamps === undefined) return frames;
+    // The socket may still hold earlier frames of the ring.
+    const copy = Buffer.from(frames);
+    for (let i = 0; i < count; i++) this.#stamps[(first + i) % this.#frameCount]!(copy, i * this.#frameBytes);
+    return copy;
   }
 }
 

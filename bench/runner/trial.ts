@@ -2,7 +2,7 @@ import type { Cluster } from "./clusters.ts";
 import { countCpuSeconds, residentBytes } from "./proc.ts";
 import type { Servers } from "./servers.ts";
 import { syncDisk, touchPageCache, untilQuiet } from "./settle.ts";
-import type { Setup } from "./setups.ts";
+import type { Settings, Setup } from "./setups.ts";
 import { sum } from "./statistics.ts";
 import { createTopic, deleteTopic, type Topic } from "./topic.ts";
 
@@ -37,9 +37,10 @@ export class Trial {
     this.isWarmup = isWarmup;
   }
 
-  /** Lends a new topic with the set-up's settings. */
-  async withTopic<T>(partitionCount: number, use: (topic: Topic) => Promise<T>): Promise<T> {
-    const topic = await createTopic(await this.servers.shared(this.setup), partitionCount, this.setup.topicSettings);
+  /** Lends a new topic with the set-up's settings, and any others. */
+  async withTopic<T>(partitionCount: number, use: (topic: Topic) => Promise<T>, settings?: Settings): Promise<T> {
+    const server = await this.servers.shared(this.setup);
+    const topic = await createTopic(server, partitionCount, { ...this.setup.topicSettings, ...settings });
     const result = await use(topic);
     await deleteTopic(topic);
     return result;

@@ -7,7 +7,7 @@ import { requestFrame } from "../../test/support/wire-client.ts";
 import { Connection } from "../generator/connection.ts";
 import { eventBatch } from "../generator/events.ts";
 import { fetchFrame, produceFrame, readFetchReply, readProduceReply } from "../generator/messages.ts";
-import { KAFKA, TAILRACE, TAILRACE_PAGE_CACHE } from "../runner/setups.ts";
+import { KAFKA, type Settings, type Setup, TAILRACE, TAILRACE_PAGE_CACHE } from "../runner/setups.ts";
 import type { Figures, Load, Suite } from "../runner/suite.ts";
 import type { Topic } from "../runner/topic.ts";
 import type { Trial } from "../runner/trial.ts";
@@ -29,6 +29,10 @@ export const shapes: Suite = {
   },
   loads: [
     ...COMPRESSIONS.map((codec) => producing(codec, `JSON records, compression ${codec}`, EVENTS_PER_BATCH, codec)),
+    producing("idempotent", "JSON records, idempotent", EVENTS_PER_BATCH, "none", { isIdempotent: true }),
+    producing("compacted", "JSON records, to a compacted topic", EVENTS_PER_BATCH, "none", {
+      topicSettings: { "cleanup.policy": "compact" },
+    }),
     producing("connections", "Keyed batches of 3, from 500 connections", 3, "none", {
       partitions: 500,
       connections: 500,
@@ -40,16 +44,23 @@ export const shapes: Suite = {
     load("fan-out", "Deliveries of 16 KB batches to 20 consumers", 1, (trial, topic) =>
       fanOut(trial, topic, 20, EVENTS_PER_BATCH),
     ),
-    load("metadata", "Partitions described by Metadata, 10,000 a reply", MANY_PARTITIONS, describe, [TAILRACE, KAFKA]),
+    load("metadata", "Partitions described by Metadata, 10,000 a reply", MANY_PARTITIONS, describe, {
+      setups: [TAILRACE, KAFKA],
+    }),
   ],
 };
+
+interface Options {
+  readonly setups?: readonly Setup[];
+  readonly topicSettings?: Settings;
+}
 
 function load(
   name: string,
   title: string,
   partitions: number,
   run: (trial: Trial, topic: Topic) => Promise<Figures>,
-  setups = [TAILRACE_PAGE_CACHE, KAFKA, TAILRACE],
+  { setups = [TAILRACE_PAGE_CACHE, KAFKA, TAILRACE], topicSettings }: Options = {},
 ): Load {
   const [first, , ...others] = setups;
   return {
@@ -62,16 +73,32 @@ function load(
     ],
     // Kafka takes half a minute to make many partitions, which would be all of the warm-up.
     run: (trial) =>
-      trial.withTopic(Math.min(partitions, trial.isWarmup ? 500 : Infinity), (topic) => run(trial, topic)),
+      trial.withTopic(
+        Math.min(partitions, trial.isWarmup ? 500 : Infinity),
+        (topic) => run(trial, topic),
+        topicSettings,
+      ),
   };
 }
 
-function producing(name: string, title: string, count: number, codec: Compression, changes: Partial<Shape> = {}): Load {
+function producing(
+  name: string,
+  title: string,
+  count: number,
+  codec: Compression,
+  changes: Partial<Shape> & Options = {},
+): Load {
   const shape = { ...SHAPES["100b"], recordsPerBatch: count, ...changes };
-  return load(name, title, shape.partitions, async (trial, topic) => {
-    const batch = eventBatch(count, codec);
-    return { ...(await produceTo(trial, topic, { ...shape, batch })), storedBytes: batch.length / count };
-  });
+  return load(
+    name,
+    title,
+    shape.partitions,
+    async (trial, topic) => {
+      const batch = eventBatch(count, codec);
+      return { ...(await produceTo(trial, topic, { ...shape, batch })), storedBytes: batch.length / count };
+    },
+    changes,
+  );
 }
 
 /** Repeats a round, which returns how many things it did. */
