@@ -5,7 +5,7 @@ import { eventually, loneSite } from "./site.ts";
 const textsOf = ({ records }) => records.map(({ value }) => value.text);
 
 async function readAll(read, query) {
-  const texts = [];
+  const texts: string[] = [];
   for (let page, { from } = query; !page?.isAtEnd; from = { cursor: page.cursor }) {
     page = await read("t", { ...query, from });
     texts.push(...textsOf(page));
@@ -14,7 +14,7 @@ async function readAll(read, query) {
 }
 
 async function readAllBackward(read, query) {
-  const texts = [];
+  const texts: string[] = [];
   for (let from: unknown = "newest"; from;) {
     const page = await read("t", { ...query, from });
     texts.unshift(...textsOf(page));
@@ -148,4 +148,43 @@ test("a huge value is searched across its slices, and masses of headers are only
   const texts = await readAll(read, { from: { offset: 1 }, limit: 1000 });
   expect(texts).toEqual(Array.from({ length: 300 }, (_, i) => String(i)));
   expect((await readAllBackward(read, { limit: 50 })).slice(1)).toEqual(texts);
+});
+
+test("a search finds what lower case makes equal, and nothing in the bytes between a record's fields", async () => {
+  const { read, client } = await loneSite();
+  const values = ["5 \u212A", "\u0130ZM\u0130R", "ÜBER", "ΟΔΟΣ", "plain TEXT", "x".repeat(32), "x".repeat(41)];
+  const producer = client.producer();
+  for (const value of values) {
+    await producer.send(["before", value, "after"].map((it) => ({ topic: "t", value: it })));
+  }
+  // A length of 41 is stored as the letter R.
+  for (const filter of ["5 k", "zmi", "über", "οδος", "N t", "X".repeat(33), "rx"]) {
+    const expected = values.filter((value) => value.toLowerCase().includes(filter.toLowerCase()));
+    expect(expected).toHaveLength(filter === "rx" ? 0 : 1);
+    expect(await readAll(read, { from: "oldest", filter })).toEqual(expected);
+  }
+});
+
+test("only two characters outside ASCII have ASCII in their lower case, as the sieve assumes", () => {
+  const disguised = [];
+  for (let point = 0x80; point <= 0x10_ffff; point++) {
+    if (/\p{ASCII}/u.test(String.fromCodePoint(point).toLowerCase())) disguised.push(point);
+  }
+  expect(disguised).toEqual([0x130, 0x212a]);
+});
+
+test("a search gets through partitions whose records differ in size by far, from either end", async () => {
+  const { read, admin, client } = await loneSite();
+  await admin.createTopics([{ name: "t", partitions: 250 }]);
+  const producer = client.producer();
+  const fill = (partition: number, count: number, value: string) =>
+    producer.send(
+      [`needle ${partition}`, ...Array(count).fill(value)].map((it) => ({ topic: "t", partition, value: it })),
+    );
+  for (const partition of [0, 150]) await fill(partition, 50, "x".repeat(500_000));
+  for (const partition of [1, 120, 249]) await fill(partition, 5000, "x");
+  await producer.send(Array.from({ length: 250 }, (_, partition) => ({ topic: "t", partition, value: "x" })));
+  const needles = [0, 1, 120, 150, 249].map((partition) => `needle ${partition}`);
+  expect((await readAllBackward(read, { filter: "needle" })).toSorted()).toEqual(needles);
+  expect((await readAll(read, { from: "oldest", filter: "needle" })).toSorted()).toEqual(needles);
 });

@@ -79,7 +79,8 @@ export function* recordsIn(batch: Uint8Array, plain: Buffer, limits?: HeaderLimi
   while (cursor.at < plain.length) yield readRecord(cursor, batch, limits);
 }
 
-function readRecord(cursor: Cursor, batch: Uint8Array, limits?: HeaderLimits): DecodedRecord {
+/** The record at the cursor, which moves past it. Throws `MalformedError`. */
+export function readRecord(cursor: Cursor, batch: Uint8Array, limits?: HeaderLimits): DecodedRecord {
   const end = cursor.enterRecord();
   const timestampMs = layout.recordTimestampOf(batch, cursor.signed());
   const offset = layout.baseOffsetOf(batch) + cursor.signed();

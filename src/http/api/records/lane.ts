@@ -23,6 +23,8 @@ export class Lane {
   /** Of the matches that it keeps. */
   heldHeaders = 0;
   wasRead = false;
+  /** How many fetches in a row have had no room for its next batch. */
+  emptyFetches = 0;
   hasFailed = false;
   readonly #startOffset: number;
   #windowOffsets = FIRST_WINDOW_OFFSETS;
@@ -64,6 +66,13 @@ export class Lane {
     return this.#hasDropped ? this.matches.at(-1)!.offset : this.untilOffset;
   }
 
+  /** Going backward, makes the next window at least that long. One that has been begun stays as it is. */
+  widen(offsets: number): void {
+    if (this.isBackward && this.fetchOffset === this.#windowStart && offsets > this.#windowOffsets) {
+      this.#openWindow(offsets);
+    }
+  }
+
   /** A batch comes whole, so a window that begins inside one takes in the rest of it. */
   enterBatch(baseOffset: number): void {
     this.wasRead = true;
@@ -71,12 +80,14 @@ export class Lane {
     this.fetchOffset = this.#windowStart = Math.max(this.#startOffset, baseOffset);
   }
 
+  look(offset: number, timestampMs: number): void {
+    this.fetchOffset = offset + 1;
+    if (this.isBackward) this.#windowFirstMs ??= timestampMs;
+    else this.horizonMs = timestampMs;
+  }
+
   /** `keptCount` is as many matches as can be of use. */
-  look(record: DecodedRecord, isMatch: boolean, keptCount: number): void {
-    this.fetchOffset = record.offset + 1;
-    if (this.isBackward) this.#windowFirstMs ??= record.timestampMs;
-    else this.horizonMs = record.timestampMs;
-    if (!isMatch) return;
+  keep(record: DecodedRecord, keptCount: number): void {
     (this.isBackward ? this.#window : this.matches).push(record);
     this.heldHeaders += record.headers.length;
     if (this.#window.length <= keptCount) return;
@@ -97,9 +108,13 @@ export class Lane {
     this.#hasDropped = this.#isWindowFull;
     this.horizonMs = this.#windowFirstMs ?? this.horizonMs;
     this.#windowFirstMs = undefined;
-    this.#windowOffsets *= WINDOW_GROWTH;
     this.untilOffset = this.#windowStart;
-    this.fetchOffset = this.#windowStart = Math.max(this.#startOffset, this.untilOffset - this.#windowOffsets);
+    this.#openWindow(this.#windowOffsets * WINDOW_GROWTH);
+  }
+
+  #openWindow(offsets: number): void {
+    this.#windowOffsets = offsets;
+    this.fetchOffset = this.#windowStart = Math.max(this.#startOffset, this.untilOffset - offsets);
   }
 }
 

@@ -3,6 +3,7 @@ import type { Location } from "../../../api/observer/locate.ts";
 import { MIB } from "../../../base/bytes.ts";
 import { pacer } from "../../../base/clock.ts";
 import { Slots } from "../../../base/concurrency.ts";
+import { sumOf } from "../../../base/figures.ts";
 import { sleep } from "../../../client/waiting.ts";
 import type { TopicImage } from "../../../metadata/image.ts";
 import { boundsOf, offsetsAt } from "../locating.ts";
@@ -98,7 +99,9 @@ async function readBackward(reading: Reading, bounds: ReadonlyMap<number, Locati
     if (newestAtMs >= 0) lane.horizonMs = newestAtMs;
     return lane;
   });
-  const page = await pageFrom(reading, lanes);
+  const scan = new Scan(reading.visit, reading.query, reading.signal);
+  if (lanes.length > 0) await scans.run(() => scan.run(lanes));
+  const page = await pageFrom(reading, scan, lanes);
   for (const lane of lanes) offsets[lane.partition] = lane.previousEnd;
   return { ...page, records: page.records.reverse(), isAtEnd };
 }
@@ -110,10 +113,21 @@ async function readForward(reading: Reading, bounds: ReadonlyMap<number, Locatio
   const endOf = (partition: number): number => bounds.get(partition)!.lastStableOffset;
   const rankOf = (partition: number): number => partition + (partition < turn ? offsets.length : 0);
   const pending = [...bounds.keys()].filter((it) => nextIn(it) < endOf(it)).sort((a, b) => rankOf(a) - rankOf(b));
-  const lanes = pending
-    .slice(0, LANES_PER_ROUND)
-    .map((it) => new Lane(reading.topic, it, nextIn(it), endOf(it), false));
-  const page = await pageFrom(reading, lanes);
+  const lanes: Lane[] = [];
+  const scan = new Scan(reading.visit, reading.query, reading.signal);
+  const takeTurns = async (): Promise<void> => {
+    for (let found = 0; lanes.length < pending.length && found < reading.query.limit && !scan.wasCutShort;) {
+      const next = pending
+        .slice(lanes.length, lanes.length + LANES_PER_ROUND)
+        .map((it) => new Lane(reading.topic, it, nextIn(it), endOf(it), false));
+      await scan.run(next);
+      // A turn that the budget had no room for comes first on the next page.
+      if (lanes.length === 0 || !scan.wasCutShort || next.some((lane) => lane.wasRead)) lanes.push(...next);
+      found += sumOf(next, (lane) => lane.matches.length);
+    }
+  };
+  if (pending.length > 0) await scans.run(takeTurns);
+  const page = await pageFrom(reading, scan, lanes);
   for (const lane of lanes) offsets[lane.partition] = lane.nextOffset;
   const working = lanes.filter((lane) => !lane.hasFailed);
   cursor.turn = pending[lanes.length] ?? working.find((lane) => !lane.wasRead)?.partition ?? turn;
@@ -122,9 +136,7 @@ async function readForward(reading: Reading, bounds: ReadonlyMap<number, Locatio
 }
 
 /** In the order of the scan. */
-async function pageFrom({ visit, query, signal }: Reading, lanes: readonly Lane[]): Promise<Omit<Page, "isAtEnd">> {
-  const scan = new Scan(visit, lanes, query, signal);
-  if (lanes.length > 0) await scans.run(() => scan.run());
+async function pageFrom({ visit, query }: Reading, scan: Scan, lanes: readonly Lane[]): Promise<Omit<Page, "isAtEnd">> {
   const pace = pacer(visit.services.host.clock);
   const found = merged(lanes, query.limit);
   const records: ShownRecord[] = [];
