@@ -18,6 +18,8 @@ import { Topics } from "./topics.ts";
 
 /** How often deadlines are checked while there is work. */
 const TICK_MS = 50;
+/** Each lane puts the next check off by this much, so that checking takes a small share of the time. */
+const SWEEP_MS_PER_LANE = 0.02;
 /** Compression gives the event loop back after about this long. */
 const SLICE_MS = 2;
 /** A leader that is silent for this long may have been replaced. */
@@ -109,13 +111,16 @@ export class Sender {
     const nowMs = this.#now();
     this.#isPumping = true;
     this.#wakeAtMs = nowMs + TICK_MS;
-    if (nowMs >= this.#sweepAtMs) this.#sweep(nowMs);
+    const isSweep = nowMs >= this.#sweepAtMs;
+    if (isSweep) this.#sweep(nowMs);
     this.accumulator.admit(nowMs);
     this.accumulator.hasFullBatch = false;
     this.accumulator.freshBytes = 0;
     const isUrgent = this.flushes.waiting > 0 || !this.accumulator.hasRoom;
     const lingerMs = isForFullBatches ? Infinity : isUrgent ? 0 : this.#settings.lingerMs;
-    while (this.#sendRound(nowMs, lingerMs));
+    // A round visits every lane. While none can send, only a sweep has one, for the lanes that need something else.
+    let isDue = isSweep || !this.#isSaturated();
+    while (isDue) isDue = this.#sendRound(nowMs, lingerMs) && !this.#isSaturated();
     this.#isPumping = false;
     if (this.accumulator.isEmpty) return this.#rest();
     if (this.#wakeAtMs >= this.#timerAtMs) return;
@@ -125,6 +130,17 @@ export class Sender {
       this.#timerAtMs = Infinity;
       this.wake();
     });
+  }
+
+  /** Whether no broker can take more, given the requests that are being made. An answer then wakes the sender. */
+  #isSaturated(requests?: ReadonlyMap<Connection, Request>): boolean {
+    const { brokers } = this.#cluster.metadata;
+    for (const nodeId of brokers.keys()) {
+      const connection = this.#connections.ready(nodeId);
+      if (connection === undefined) return false;
+      if (connection.pendingCalls < MAX_IN_FLIGHT && !requests?.get(connection)?.isFull) return false;
+    }
+    return brokers.size > 0;
   }
 
   #rest(): void {
@@ -154,6 +170,7 @@ export class Sender {
       request.add(lane, batch, nowMs);
       served.push(lane);
       if ((isOverdue = this.#settings.compression !== "none" && this.#now() - nowMs > SLICE_MS)) break;
+      if (request.isFull && this.#isSaturated(requests)) break;
     }
     // Those that were passed over come first next time.
     if (served.length < lanes.size) for (const lane of served) if (lanes.delete(lane)) lanes.add(lane);
@@ -234,7 +251,7 @@ export class Sender {
   /** Ends batches that are out of time, and looks into topics that are old or silent. */
   #sweep(nowMs: number): void {
     const { deliveryTimeoutMs, lingerMs } = this.#settings;
-    this.#sweepAtMs = nowMs + TICK_MS / 2;
+    this.#sweepAtMs = nowMs + TICK_MS / 2 + this.accumulator.lanes.size * SWEEP_MS_PER_LANE;
     for (const lane of this.accumulator.lanes) {
       const { batches, topic } = lane;
       while (batches.length > 0 && nowMs - batches[0]!.createdAtMs >= deliveryTimeoutMs) {
