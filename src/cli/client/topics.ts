@@ -114,9 +114,14 @@ async function alter(session: Session, name: string, flags: EditFlags & { partit
   await session.print({ name, partitions, ...edits }, () => [`Altered topic ${name}.`]);
 }
 
-function remove(session: Session, names: string[], { ifExists }: { ifExists?: boolean }): Promise<number> {
+async function remove(session: Session, given: string[], { ifExists }: { ifExists?: boolean }): Promise<number> {
+  const names = [...new Set(given)];
+  const refusals = new Map<string, Error>();
+  const onRefused = (name: string, error: Error): void => void refusals.set(name, error);
+  const gone = new Set(await session.admin.deleteTopics(names, { ifExists, onRefused, signal: session.signal }));
   return session.each(names, async (name) => {
-    const deleted = (await session.admin.deleteTopics([name], { ifExists, signal: session.signal })).length > 0;
+    if (refusals.has(name)) throw refusals.get(name);
+    const deleted = gone.has(name);
     return [{ name, deleted }, deleted ? `Deleted topic ${name}.` : `There is no topic ${name}.`];
   });
 }

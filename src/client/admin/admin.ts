@@ -30,6 +30,7 @@ import {
   type ChangeOptions,
   type CreatedTopic,
   createTopics,
+  type DeleteOptions,
   deleteTopics,
   describeTopics,
   growTopics,
@@ -82,10 +83,7 @@ export class Admin {
   }
 
   /** Returns those that it deleted. */
-  deleteTopics(
-    names: readonly string[],
-    options: CallOptions & { readonly ifExists?: boolean } = {},
-  ): Promise<string[]> {
+  deleteTopics(names: readonly string[], options: DeleteOptions = {}): Promise<string[]> {
     return deleteTopics(this.#cluster, names, options);
   }
 

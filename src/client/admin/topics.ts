@@ -5,7 +5,7 @@ import { CreateTopics } from "../../protocol/messages/create-topics.ts";
 import { DeleteTopics } from "../../protocol/messages/delete-topics.ts";
 import { Metadata } from "../../protocol/messages/metadata.ts";
 import type { Cluster } from "../cluster.ts";
-import { abortError } from "../errors.ts";
+import { abortError, TailraceError } from "../errors.ts";
 import type { MetadataResponse } from "../metadata.ts";
 import { integerOption, refuseUnknownOptions } from "../settings.ts";
 import { backoffMs, sleep } from "../waiting.ts";
@@ -47,6 +47,12 @@ export interface TopicDescription {
 export interface ChangeOptions extends CallOptions {
   /** Checks the change, and does not make it. */
   readonly validateOnly?: boolean;
+}
+
+export interface DeleteOptions extends CallOptions {
+  readonly ifExists?: boolean;
+  /** Gets each topic that the broker refuses for good, which then does not fail the call. */
+  readonly onRefused?: (name: string, error: TailraceError) => void;
 }
 
 type TopicMetadata = MetadataResponse["topics"][number];
@@ -145,10 +151,10 @@ export async function growTopics(
 export async function deleteTopics(
   cluster: Cluster,
   names: readonly string[],
-  options: CallOptions & { readonly ifExists?: boolean },
+  options: DeleteOptions,
 ): Promise<string[]> {
   // A `validateOnly`, which other changes take, must not be passed over here.
-  refuseUnknownOptions("deleteTopics", options, { ifExists: 0, signal: 0 });
+  refuseUnknownOptions("deleteTopics", options, { ifExists: 0, onRefused: 0, signal: 0 });
   const outcomes = await askEach(cluster, names, options, {
     keyOf: (name) => name,
     async ask(target, topicNames) {
@@ -158,8 +164,14 @@ export async function deleteTopics(
     },
     read(answer, name) {
       if (options.ifExists && answer.error === Errors.UNKNOWN_TOPIC_OR_PARTITION) return [];
-      demand(answer, `Topic ${name} was not deleted`);
-      return [name];
+      try {
+        demand(answer, `Topic ${name} was not deleted`);
+        return [name];
+      } catch (error) {
+        if (!(options.onRefused && error instanceof TailraceError) || error.retriable) throw error;
+        options.onRefused(name, error);
+        return [];
+      }
     },
   });
   const deleted = outcomes.flat();

@@ -12,5 +12,12 @@ export type { LogDir, LogDirsOptions, StoredReplica } from "./log-dirs.ts";
 export type { ListOffsetsOptions, OffsetTarget, PartitionOffset } from "./offsets.ts";
 export type { Quota, QuotaChange, QuotaEntity } from "./quotas.ts";
 export type { Reassignment, ReassignOptions, ReplicaTarget } from "./reassignments.ts";
-export type { ChangeOptions, CreatedTopic, NewTopic, PartitionDescription, TopicDescription } from "./topics.ts";
+export type {
+  ChangeOptions,
+  CreatedTopic,
+  DeleteOptions,
+  NewTopic,
+  PartitionDescription,
+  TopicDescription,
+} from "./topics.ts";
 export type { PasswordOptions, UserDescription, UserOptions } from "./users.ts";

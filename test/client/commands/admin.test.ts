@@ -43,6 +43,14 @@ describe("topics and configs", () => {
     expect(altered).toMatchObject({ code: 0, stderr: expect.stringContaining("stores compression.lz4.level") });
   });
 
+  it("deletes the topics that exist among several, and names the one that does not", async () => {
+    const [first, missing, last] = [await site.createTopic(), unique("t"), await site.createTopic()];
+    const { code, stdout, stderr } = await attempt(`topics delete ${first} ${missing} ${last} ${first}`);
+    expect([code, stdout]).toEqual([1, `Deleted topic ${first}.\nDeleted topic ${last}.\n`]);
+    expect(stderr).toContain(`Topic ${missing} was not deleted: it does not exist`);
+    expect((await json("topics list")).filter(({ name }) => name === first || name === last)).toEqual([]);
+  });
+
   it("goes on after a name that fails, and says so in its exit status", async () => {
     const [taken, fresh] = [await site.createTopic(), unique("t")];
     const { code, stdout, stderr } = await attempt(`topics create ${taken} ${fresh}`);
