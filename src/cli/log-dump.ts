@@ -7,7 +7,8 @@ import { markerIn } from "../protocol/records/marker.ts";
 import { type DecodedRecord, readBatch } from "../protocol/records/read.ts";
 import { MalformedError } from "../protocol/reader.ts";
 import { describeRange, readingDisk, runCommand } from "./log-output.ts";
-import { payloadOf, printable } from "./text.ts";
+import { Printer } from "./printer.ts";
+import { printable } from "./text.ts";
 
 export interface DumpFlags {
   readonly records?: boolean;
@@ -15,30 +16,31 @@ export interface DumpFlags {
   readonly json?: boolean;
 }
 
-/** One line of output. Fields that are undefined are left out. */
+/** One line of output, other than a record's. Fields that are undefined are left out. */
 interface Line {
-  readonly type: "file" | "batch" | "record" | "entry" | "damage";
+  readonly type: "file" | "batch" | "entry" | "damage";
   readonly [field: string]: unknown;
 }
 
-const WRITE_CHARACTERS = 64 * KIB;
+const WRITE_BYTES = 64 * KIB;
 
 export function dumpLogs(paths: readonly string[], flags: DumpFlags): Promise<number> {
   const options = { fromOffset: flags.from ?? 0, withRecords: flags.records === true };
-  const write = promisify<string, void>(process.stdout.write.bind(process.stdout));
+  const write = promisify<Buffer, void>(process.stdout.write.bind(process.stdout));
   let status = 0;
+  const printer = new Printer();
+  const printRecord = flags.json ? recordAsJson : recordAsText;
   const print = async (items: readonly DumpItem[]): Promise<void> => {
-    let text = "";
     for (const item of items) {
       for (const line of linesOf(item, flags)) {
-        if (line.type === "damage") status = 1;
-        text += `${printable(flags.json ? JSON.stringify(line) : asText(line, item))}\n`;
-        if (text.length < WRITE_CHARACTERS) continue;
-        await write(text);
-        text = "";
+        if ("type" in line) {
+          if (line.type === "damage") status = 1;
+          printer.text(printable(flags.json ? JSON.stringify(line) : asText(line, item)));
+        } else printRecord(printer, line);
+        if (printer.ascii("\n").sizeBytes >= WRITE_BYTES) await write(printer.take());
       }
     }
-    await write(text);
+    await write(printer.take());
   };
   return runCommand(async () => {
     try {
@@ -50,7 +52,7 @@ export function dumpLogs(paths: readonly string[], flags: DumpFlags): Promise<nu
   });
 }
 
-function* linesOf(item: DumpItem, flags: DumpFlags): Generator<Line> {
+function* linesOf(item: DumpItem, flags: DumpFlags): Generator<Line | DecodedRecord> {
   switch (item.kind) {
     case "file":
       return yield { type: "file", path: item.path, sizeBytes: item.sizeBytes };
@@ -63,7 +65,7 @@ function* linesOf(item: DumpItem, flags: DumpFlags): Generator<Line> {
         const { bytes, position } = item;
         yield batchLine(bytes, position);
         for (const record of flags.records && !header.isControl(bytes) ? readBatch(bytes).records : []) {
-          if (record.offset >= (flags.from ?? 0)) yield recordLine(record);
+          if (record.offset >= (flags.from ?? 0)) yield record;
         }
       } catch (error) {
         if (!(error instanceof MalformedError)) throw error;
@@ -98,15 +100,22 @@ function batchLine(batch: Uint8Array, position: number): Line {
   };
 }
 
-function recordLine({ offset, timestampMs, key, value, headers }: DecodedRecord): Line {
-  const shown = headers.map((it) => ({ key: it.key, value: payloadOf(it.value) }));
-  return { type: "record", offset, timestampMs, key: payloadOf(key), value: payloadOf(value), headers: shown };
+function recordAsJson(printer: Printer, { offset, timestampMs, key, value, headers }: DecodedRecord): void {
+  printer.ascii('{"type":"record","offset":').ascii(String(offset)).ascii(',"timestampMs":').ascii(String(timestampMs));
+  printer.ascii(',"key":').payload(key).ascii(',"value":').payload(value);
+  printer.ascii(',"headers":').headers(headers).ascii("}");
+}
+
+function recordAsText(printer: Printer, { offset, timestampMs, key, value, headers }: DecodedRecord): void {
+  printer.ascii("  record offset=").ascii(String(offset)).ascii(" timestampMs=").ascii(String(timestampMs));
+  printer.ascii(" key=").payload(key).ascii(" value=").payload(value);
+  if (headers.length > 0) printer.ascii(" headers=").headers(headers);
 }
 
 function asText({ type, ...fields }: Line, item: DumpItem): string {
   if (item.kind === "damage") return `DAMAGE ${item.path}: ${describeRange(item.range)}: ${item.range.reason}.`;
   const pairs = Object.entries(fields)
-    .filter(([, value]) => value !== undefined && !(Array.isArray(value) && value.length === 0))
+    .filter(([, value]) => value !== undefined)
     .map(([name, value]) => `${name}=${JSON.stringify(value)}`);
-  return `${type === "record" ? "  " : ""}${type} ${pairs.join(" ")}`;
+  return `${type} ${pairs.join(" ")}`;
 }

@@ -3,6 +3,8 @@ import { expect, it } from "vitest";
 import { bytesPerSecond, durationMs, timestampMs } from "../../src/cli/client/arguments.ts";
 import { Histogram } from "../../src/cli/client/histogram.ts";
 import { LineSplitter } from "../../src/cli/client/lines.ts";
+import { Printer } from "../../src/cli/printer.ts";
+import { payloadOf, printable } from "../../src/cli/text.ts";
 
 function split(chunks: Uint8Array[], delimiter?: string) {
   const lines: string[] = [];
@@ -52,4 +54,22 @@ it("reads rates and times, and refuses those that are ambiguous", () => {
   expect(timestampMs("2027-01-31 10:00+01:00")).toBe(Date.UTC(2027, 0, 31, 9));
   expect(() => timestampMs("2027-01-31T09:00")).toThrow("zone");
   expect(() => durationMs("30")).toThrow("unit");
+});
+
+it("prints any payloads as their printable JSON, however the output grows", () => {
+  const ascii = fc.string({ unit: "binary-ascii", maxLength: 6 });
+  const texts = fc.oneof(ascii, fc.string({ unit: "binary" }), fc.constant('"\n'.repeat(40_000)));
+  const payloads = fc.oneof(
+    texts.map((it) => Buffer.from(it)),
+    fc.uint8Array().map((it) => Buffer.from(it)),
+  );
+  fc.assert(
+    fc.property(fc.array(fc.option(payloads)), (all) => {
+      const printer = new Printer();
+      for (const payload of all) printer.payload(payload).ascii(",");
+      const expected = all.map((payload) => `${printable(JSON.stringify(payloadOf(payload)))},`);
+      expect(String(printer.take())).toBe(expected.join(""));
+    }),
+    { seed: 1, numRuns: 200 },
+  );
 });

@@ -12,14 +12,23 @@ export interface FormatFlags {
   readonly partition?: number;
 }
 
+type RecordHeader = { key: string; value: Buffer | string | null };
+
 /** Returns a string that says what is wrong with the line, or undefined for one that stands for no record. */
 export type LineParser = (bytes: Buffer, start: number, end: number) => ProducerRecord | string | undefined;
 
 export function lineParser(topic: string, flags: FormatFlags): LineParser {
   const { keySeparator, nullMarker, partition } = flags;
   const headers = flags.header?.map(([key, value]) => ({ key, value }));
-  if (flags.jsonInput)
-    return (bytes, start, end) => fromJson(bytes.subarray(start, end), { topic, partition }, headers);
+  if (flags.jsonInput) {
+    const place = { topic, partition, headers };
+    return (bytes, start, end) => {
+      const text = bytes.toString(undefined, start, end);
+      // Decoding puts this character in place of bad bytes.
+      if (text.includes("\uFFFD") && !isUtf8(bytes.subarray(start, end))) return "is not UTF-8, as JSON must be";
+      return fromJson(text, place);
+    };
+  }
 
   const view = viewer();
   const marker = nullMarker === undefined ? undefined : Buffer.from(nullMarker);
@@ -44,12 +53,9 @@ const FIELDS = new Set(["key", "value", "headers", "timestampMs", "topic", "part
 const PAYLOAD = 'a string, null or { "base64": "..." }';
 
 function fromJson(
-  line: Buffer,
-  place: Pick<ProducerRecord, "topic" | "partition">,
-  added: readonly { key: string; value: string }[] = [],
+  text: string,
+  { topic, partition, headers: added }: { topic: string; partition?: number; headers?: readonly RecordHeader[] },
 ): ReturnType<LineParser> {
-  if (!isUtf8(line)) return "is not UTF-8, as JSON must be";
-  const text = line.toString();
   if (text.trim() === "") return undefined;
   let parsed: Record<string, unknown>;
   try {
@@ -57,25 +63,25 @@ function fromJson(
   } catch {
     return "is not JSON: give one object a line";
   }
-  const stray = Object.keys(parsed).find((name) => !FIELDS.has(name));
-  if (stray !== undefined)
-    return `has the field "${stray}": to send the line itself as a value, leave out --json-input`;
+  for (const name in parsed) {
+    if (!FIELDS.has(name)) return `has the field "${name}": to send the line itself as a value, leave out --json-input`;
+  }
   const { headers: listed = [], timestampMs = -1 } = parsed;
-  const [key, value] = [payloadFrom(parsed.key ?? null), payloadFrom(parsed.value)];
+  const key = payloadFrom(parsed.key ?? null);
+  const value = payloadFrom(parsed.value);
   if (value === undefined) return `needs a value that is ${PAYLOAD}`;
   if (key === undefined) return `needs a key that is ${PAYLOAD}`;
   if (typeof timestampMs !== "number" || !Number.isSafeInteger(timestampMs))
     return "needs a timestampMs that is a whole number";
-  const headers = [listed].flat().map((it) => ({ key: Object(it).key, value: payloadFrom(Object(it).value)! }));
-  if (headers.some((it) => typeof it.key !== "string" || it.value === undefined))
-    return "needs headers that are a list of { key, value }";
-  return {
-    ...place,
-    key,
-    value,
-    headers: [...headers, ...added],
-    timestampMs: timestampMs < 0 ? undefined : timestampMs,
-  };
+  const headers: RecordHeader[] = [];
+  for (const given of Array.isArray(listed) ? listed : [listed]) {
+    const header = { key: Object(given).key, value: payloadFrom(Object(given).value)! };
+    if (typeof header.key !== "string" || header.value === undefined)
+      return "needs headers that are a list of { key, value }";
+    headers.push(header);
+  }
+  if (added !== undefined) headers.push(...added);
+  return { topic, partition, key, value, headers, timestampMs: timestampMs < 0 ? undefined : timestampMs };
 }
 
 function payloadFrom(given: unknown): Buffer | string | null | undefined {

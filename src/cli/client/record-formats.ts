@@ -1,7 +1,7 @@
 // How records become output.
-import { asBuffer } from "../../base/bytes.ts";
 import type { ConsumerRecord } from "../../client.ts";
-import { payloadOf, printable } from "../text.ts";
+import { Printer } from "../printer.ts";
+import { printable } from "../text.ts";
 
 export interface OutputFlags {
   readonly json?: boolean;
@@ -12,11 +12,12 @@ export interface OutputFlags {
 
 type RawRecord = ConsumerRecord<Uint8Array, Uint8Array>;
 
+/** Its result holds until its next call. */
 export type Formatter = (records: readonly RawRecord[]) => Uint8Array | string;
 
 export function formatter(flags: OutputFlags, isTerminal: boolean): Formatter {
   const { keySeparator, delimiter = Buffer.from("\n") } = flags;
-  if (flags.json) return (records) => records.map((record) => printable(asJson(record)) + String(delimiter)).join("");
+  if (flags.json) return jsonFormatter(delimiter);
 
   const absent = Buffer.from(flags.nullMarker ?? "");
   const asBytes = (records: readonly RawRecord[]): Buffer => {
@@ -44,15 +45,17 @@ export function formatter(flags: OutputFlags, isTerminal: boolean): Formatter {
   return isTerminal ? (records) => String(asBytes(records)).replace(/[^\P{Cc}\t\n]/gu, printable) : asBytes;
 }
 
-function asJson({ topic, partition, offset, timestampMs, key, value, headers }: RawRecord): string {
-  const listed = headers.map((header) => ({ key: header.key, value: payloadOf(header.value) }));
-  return JSON.stringify({
-    topic,
-    partition,
-    offset,
-    timestampMs,
-    key: payloadOf(key && asBuffer(key)),
-    value: payloadOf(value && asBuffer(value)),
-    headers: listed,
-  });
+/** The records of a call are of one partition. */
+function jsonFormatter(delimiter: Buffer): Formatter {
+  const printer = new Printer();
+  return (records) => {
+    let opening: Buffer | undefined;
+    for (const { topic, partition, offset, timestampMs, key, value, headers } of records) {
+      opening ??= Buffer.from(`{"topic":${printable(JSON.stringify(topic))},"partition":${partition},"offset":`);
+      printer.bytes(opening).ascii(String(offset)).ascii(',"timestampMs":').ascii(String(timestampMs));
+      printer.ascii(',"key":').payload(key).ascii(',"value":').payload(value);
+      printer.ascii(',"headers":').headers(headers).ascii("}").bytes(delimiter);
+    }
+    return printer.take();
+  };
 }

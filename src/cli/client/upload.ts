@@ -1,6 +1,6 @@
 import { KIB, MIB } from "../../base/bytes.ts";
 import { Queue } from "../../base/queue.ts";
-import type { Producer, ProducerOptions, ProducerRecord } from "../../client.ts";
+import type { Producer, ProducerOptions, ProducerRecord, Receipt } from "../../client.ts";
 import { hasCode } from "../../client/errors.ts";
 import { abortable, onAbort } from "../../client/waiting.ts";
 import { size } from "./format.ts";
@@ -18,7 +18,9 @@ interface Run {
 
 const MIN_WINDOW_BYTES = MIB;
 /** Records beyond what the requests in flight can hold would only wait, and be copied by each garbage collection. */
-const MAX_WINDOW_BYTES = 4 * MIB;
+const USUAL_WINDOW_BYTES = 4 * MIB;
+/** Keys spread the window over every partition, and a broker's work goes by the number of batches. */
+const WIDE_WINDOW = { bytesPerPartition: 16 * KIB, mostBytes: 64 * MIB };
 /** A partition has five batches in flight, so their size sets its pace. This is half of what a broker takes by default. */
 const BATCH_BYTES = 512 * KIB;
 /** What a record under way takes in memory beside its bytes, so that short lines fill the window too. */
@@ -39,6 +41,7 @@ export class Upload {
   readonly #startMs = performance.now();
   #open: Run | undefined;
   #weightBytes = 0;
+  #maxWindowBytes = USUAL_WINDOW_BYTES;
   /** A longer record goes alone: if it is too large, its line is then known, and nothing after it is sent. */
   #longestBytes = 4 * KIB;
 
@@ -72,7 +75,7 @@ export class Upload {
       this.#weightBytes += weightBytes;
       // About a second's worth is under way, so that on a slow link no record times out in the queue.
       const bytesPerSecond = (1000 * this.storedBytes) / (performance.now() - this.#startMs);
-      const windowBytes = Math.min(MAX_WINDOW_BYTES, Math.max(MIN_WINDOW_BYTES, bytesPerSecond));
+      const windowBytes = Math.min(this.#maxWindowBytes, Math.max(MIN_WINDOW_BYTES, bytesPerSecond));
       await this.#drainTo(run.lineNumber === undefined ? windowBytes : 0);
     }
     this.failed.throwIfAborted();
@@ -93,10 +96,18 @@ export class Upload {
     }
   }
 
+  #widenFor(receipts: readonly Receipt[]): void {
+    const partitions = 1 + receipts.reduce((highest, { partition }) => Math.max(highest, partition), 0);
+    const wantedBytes = Math.min(WIDE_WINDOW.mostBytes, partitions * WIDE_WINDOW.bytesPerPartition);
+    this.#maxWindowBytes = Math.max(this.#maxWindowBytes, wantedBytes);
+  }
+
   #call({ records, sizeBytes, lineNumber }: Run): Promise<void> {
     const count = records.length;
+    const isKeyed = records[0]!.partition === undefined && Boolean(records[0]!.key);
     return this.#producer.send(records).then(
-      () => {
+      (receipts) => {
+        if (isKeyed) this.#widenFor(receipts);
         this.storedRecords += count;
         this.storedBytes += sizeBytes;
       },
