@@ -8,7 +8,12 @@ import { Servers } from "./runner/servers.ts";
 import { acls } from "./suites/acls.ts";
 import { clientConsume } from "./suites/client-consume.ts";
 import { clientProduce } from "./suites/client-produce.ts";
+import { clientShapes } from "./suites/client-shapes.ts";
+import { commandLine } from "./suites/command-line.ts";
+import { commandLineAdmin } from "./suites/command-line-admin.ts";
+import { consoleApi } from "./suites/console.ts";
 import { consume } from "./suites/consume.ts";
+import { embedding } from "./suites/embedding.ts";
 import { failover } from "./suites/failover.ts";
 import { firstGroup } from "./suites/first-group.ts";
 import { groups } from "./suites/groups.ts";
@@ -51,6 +56,11 @@ const { options, suites } = parseOptions([
   clientConsume,
   acls,
   holds,
+  commandLine,
+  commandLineAdmin,
+  consoleApi,
+  embedding,
+  clientShapes,
 ]);
 
 mkdirSync(options.dataDir, { recursive: true });

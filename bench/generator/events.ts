@@ -6,10 +6,15 @@ import { packRecords } from "../../src/protocol/records/pack.ts";
 
 const ACTIONS = ["view", "search", "add-to-basket", "purchase"];
 
+export interface KeyedEvent {
+  readonly key: string;
+  readonly value: string;
+}
+
 /** Keyed JSON records of about 180 bytes, which compress as an application's events do. */
-export function eventBatch(count: number, compression: Compression): Buffer {
+export function events(count: number): KeyedEvent[] {
   const timestampMs = Date.now();
-  const records = Array.from({ length: count }, (_, index) => {
+  return Array.from({ length: count }, (_, index) => {
     const event = {
       id: randomUUID(),
       at: new Date(timestampMs + index).toISOString(),
@@ -20,6 +25,17 @@ export function eventBatch(count: number, compression: Compression): Buffer {
     };
     return { key: `customer-${randomInt(1_000_000)}`, value: JSON.stringify(event) };
   });
-  const plain = buildBatch(records, { timestampMs });
+}
+
+/** Each value is several events, cut to that length. */
+export function longEvents(count: number, valueBytes: number): KeyedEvent[] {
+  return events(count).map(({ key, value }) => {
+    const parts = events(Math.ceil((1.1 * valueBytes) / value.length)).map((part) => part.value);
+    return { key, value: parts.join().slice(0, valueBytes) };
+  });
+}
+
+export function eventBatch(count: number, compression: Compression): Buffer {
+  const plain = buildBatch(events(count), { timestampMs: Date.now() });
   return packRecords(plain, plain.subarray(BATCH_HEADER_BYTES), compression);
 }

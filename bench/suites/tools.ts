@@ -2,16 +2,13 @@
 import { randomBytes } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { runKafkaTool } from "../../test/support/kafka.ts";
 import { Producer, type ProduceShape } from "../generator/producer.ts";
-import { STOCK_JVM } from "../runner/servers.ts";
+import { flags, runConsumerPerformance, runProducerPerformance, runTool } from "../runner/kafka-tools.ts";
 import { KAFKA, TAILRACE, TAILRACE_PAGE_CACHE } from "../runner/setups.ts";
 import type { Figures, Load, Suite } from "../runner/suite.ts";
-import { checkRecordCount, type Topic } from "../runner/topic.ts";
+import { checkRecordCount } from "../runner/topic.ts";
 import type { Trial } from "../runner/trial.ts";
 
-/** The tools print numbers in the JVM's locale. */
-const TOOL_JVM = ["-Xmx512M", "-Duser.language=en", "-Duser.country=US", ...STOCK_JVM];
 const PRODUCER_PARTITIONS = 8;
 const FILL: ProduceShape = {
   recordBytes: 100,
@@ -62,26 +59,10 @@ function producerPerformance(trial: Trial, recordBytes: number, records: number)
     // Given only a size, the tool spends most of its time drawing random letters for each record.
     const payloadFile = join(trial.servers.directory, "payload");
     writeFileSync(payloadFile, randomBytes(recordBytes / 2).toString("hex"));
-    const args = flags(topic, {
-      "num-records": records,
-      "warmup-records": Math.floor(records / 3),
-      "payload-file": payloadFile,
-      throughput: -1,
-    });
     await trial.settle(records * recordBytes * 1.2);
-    const [{ stdout }, usage] = await trial.measure(topic, () =>
-      runKafkaTool("org.apache.kafka.tools.ProducerPerformance", args, { jvmOptions: TOOL_JVM }),
-    );
+    const [figures, usage] = await trial.measure(topic, () => runProducerPerformance(topic, records, payloadFile));
     await checkRecordCount(topic, records);
-    const summary = /steady state records sent, (\S+) records\/sec.* (\S+) ms avg.* (\d+) ms 99th/.exec(stdout);
-    if (!summary) throw new Error(`ProducerPerformance printed no summary:\n${stdout}`);
-    return {
-      ...usage,
-      perSecond: Number(summary[1]),
-      perCpuSecond: records / usage.brokerCpuSeconds,
-      meanMs: Number(summary[2]),
-      p99Ms: Number(summary[3]),
-    };
+    return { ...usage, ...figures, perCpuSecond: records / usage.brokerCpuSeconds };
   });
 }
 
@@ -92,15 +73,9 @@ function consumerPerformance(trial: Trial, atLeastRecords: number): Promise<Figu
       rounds: Math.ceil(atLeastRecords / FILL.recordsPerBatch / PRODUCER_PARTITIONS),
     });
     producer.close();
-    const args = flags(topic, { "num-records": records, group: topic.name });
     await trial.settle();
-    const [{ stdout }, usage] = await trial.measure(topic, () =>
-      runKafkaTool("org.apache.kafka.tools.ConsumerPerformance", args, { jvmOptions: TOOL_JVM }),
-    );
-    // The last column leaves out the wait for the group's assignment.
-    const columns = stdout.trim().split("\n").at(-1)!.split(", ").map(Number);
-    if (columns[4] !== records) throw new Error(`ConsumerPerformance did not read ${records} records:\n${stdout}`);
-    return { ...usage, perSecond: columns.at(-1)!, perCpuSecond: records / usage.brokerCpuSeconds };
+    const [perSecond, usage] = await trial.measure(topic, () => runConsumerPerformance(topic, records));
+    return { ...usage, perSecond, perCpuSecond: records / usage.brokerCpuSeconds };
   });
 }
 
@@ -108,17 +83,10 @@ function endToEndLatency(trial: Trial, recordBytes: number, records: number): Pr
   return trial.withTopic(1, async (topic) => {
     const args = flags(topic, { "num-records": records, "record-size": recordBytes, "producer-acks": "all" });
     await trial.settle(records * recordBytes * 2);
-    const [{ stdout }, usage] = await trial.measure(topic, () =>
-      runKafkaTool("org.apache.kafka.tools.EndToEndLatency", args, { jvmOptions: TOOL_JVM }),
-    );
+    const [{ stdout }, usage] = await trial.measure(topic, () => runTool("EndToEndLatency", args));
     const summary = /Avg latency: (\S+) ms\s+Percentiles: .* 99th = (\d+),/.exec(stdout);
     if (!summary) throw new Error(`EndToEndLatency printed no summary:\n${stdout}`);
     await checkRecordCount(topic, records);
     return { ...usage, meanMs: Number(summary[1]), p99Ms: Number(summary[2]) };
   });
-}
-
-function flags(topic: Topic, values: Record<string, string | number>): string[] {
-  const all = { "bootstrap-server": topic.server.bootstrap, topic: topic.name, ...values };
-  return Object.entries(all).flatMap(([name, value]) => [`--${name}`, String(value)]);
 }
