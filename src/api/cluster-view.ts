@@ -41,7 +41,8 @@ export class ClusterView {
   readonly brokers: readonly BrokerAddress[];
   readonly #services: Services;
   readonly #reachable: ReadonlySet<number>;
-  readonly #hasOfflineDirectories: boolean;
+  /** The brokers that have an offline directory. */
+  readonly #impaired: ReadonlyMap<number, BrokerImage>;
 
   constructor(services: Services, origin: Origin) {
     const { image } = services.metadata;
@@ -51,7 +52,7 @@ export class ClusterView {
     const isHidden = services.replicas.isIsolated && brokers.length > 1;
     this.brokers = isHidden ? brokers.filter(({ nodeId }) => nodeId !== services.nodeId) : brokers;
     this.#reachable = new Set(this.brokers.map(({ nodeId }) => nodeId));
-    this.#hasOfflineDirectories = [...image.brokers.values()].some(hasOfflineDirectory);
+    this.#impaired = new Map([...image.brokers].filter(([, broker]) => hasOfflineDirectory(broker)));
   }
 
   get image(): MetadataImage {
@@ -77,7 +78,9 @@ export class ClusterView {
     const isAway = (id: number): boolean =>
       !this.#reachable.has(id) ||
       (id === nodeId && hosted !== undefined && replicas.isOffline(hosted, partitionIndex)) ||
-      (this.#hasOfflineDirectories && isOffline(this.image, this.image.brokers.get(id)!, topic.id, partitionIndex));
+      (this.#impaired.size > 0 &&
+        this.#impaired.has(id) &&
+        isOffline(this.image, this.#impaired.get(id)!, topic.id, partitionIndex));
     return topic.partitions.slice(first, end).map((state, i) => {
       partitionIndex = first + i;
       const offlineReplicas = state.replicas.some(isAway) ? state.replicas.filter(isAway) : NO_NODES;

@@ -1,4 +1,5 @@
 import { tally } from "../base/maps.ts";
+import { mapInSteps } from "../base/steps.ts";
 import { applyEdits, changesBetween, checkEdits, type Edit } from "../config/alter.ts";
 import { BROKER_SETTINGS } from "../config/broker-settings.ts";
 import { checkDynamic, unenforcedBrokerSettings } from "../config/check.ts";
@@ -64,8 +65,11 @@ export async function changeConfigs(
     if (resource.resourceType === ResourceType.BROKER) refusals[index] ??= await tryTls(resource, mode, services);
   }
 
-  const result = await services.metadata.tryChange((image) => {
-    const outcomes = resources.map((resource, index) => refusals[index] ?? decide(resource, mode, image, services));
+  const result = await services.metadata.tryChange(function* (image) {
+    const outcomes = yield* mapInSteps(
+      resources,
+      (resource, index) => refusals[index] ?? decide(resource, mode, image, services),
+    );
     const records = validateOnly
       ? []
       : outcomes.flatMap((o) => (o instanceof Refusal || o.changes.length === 0 ? [] : o));

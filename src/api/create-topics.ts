@@ -3,41 +3,45 @@ import { randomUuid } from "../base/uuid.ts";
 import type { LiveConfig } from "../config/live-config.ts";
 import type { TopicImage } from "../metadata/image.ts";
 import { dryRun } from "../metadata/records.ts";
-import { decideCreation } from "../metadata/topic-creation.ts";
-import type { ResponseOf } from "../protocol/api.ts";
+import { type Creation, decideCreation } from "../metadata/topic-creation.ts";
 import { Errors, Refusal } from "../protocol/errors.ts";
-import { CreateTopics } from "../protocol/messages/create-topics.ts";
+import { CREATED_TOPIC, CreateTopics } from "../protocol/messages/create-topics.ts";
+import type { Written } from "../protocol/schema.ts";
 import { checkCreation } from "./auto-create.ts";
 import { serve } from "./handler.ts";
+import { LongList } from "./long-list.ts";
 import { leadersServe } from "./new-leaders.ts";
 import { screen } from "./screen.ts";
 import { describeSettings } from "./topic-settings.ts";
 
-type Topic = ResponseOf<typeof CreateTopics>["topics"][number];
+type Topic = Written<typeof CREATED_TOPIC>;
+
+const TOPICS = new LongList(CreateTopics, CREATED_TOPIC);
 
 export const createTopics = serve(
   CreateTopics,
   { judges: ["create cluster", "create topic", "describe-configs topic", "describe topic"] },
-  async (request, services, _, access) => {
+  async (request, services, { version }, access) => {
     const { metadata, config, host } = services;
     const [wanted, denied] = screen(
       request.topics,
       ({ name }) => checkCreation(access, name),
-      ({ name }, refusal) => refused(name, refusal),
+      ({ name }, outcome): Creation => ({ name, outcome }),
     );
     const isShown = (name: string): boolean => access.holds("describe topic", name);
-    const result = await metadata.tryChange((image) => {
-      const decision = decideCreation(image, wanted, config, () => randomUuid(host), isShown);
+    const result = await metadata.tryChange(function* (image) {
+      const decision = yield* decideCreation(image, wanted, config, () => randomUuid(host), isShown);
       return request.validateOnly ? dryRun(decision) : decision;
     });
-    if (result instanceof Refusal) return { topics: [...wanted.map(({ name }) => refused(name, result)), ...denied] };
+    const creations: Creation[] =
+      result instanceof Refusal ? wanted.map(({ name }) => ({ name, outcome: result })) : result;
 
-    const ids = result.flatMap(({ outcome }) => (outcome instanceof Refusal ? [] : outcome.id));
+    const ids = creations.flatMap(({ outcome }) => (outcome instanceof Refusal ? [] : outcome.id));
     await leadersServe(services, ids, request.timeoutMs);
 
     const defaultsByFactor = new Map<number, Topic["configs"]>();
-    const topics = result.map(({ name, outcome }): Topic => {
-      if (outcome instanceof Refusal) return refused(name, outcome);
+    const topics = await TOPICS.of(services, version, [...creations, ...denied], ({ name, outcome }): Topic => {
+      if (outcome instanceof Refusal) return { name, error: outcome.error, errorMessage: outcome.errorMessage };
       const { id, partitions, configs } = outcome;
       if (!access.holds("describe-configs topic", name))
         return { name, topicId: id, topicConfigError: Errors.TOPIC_AUTHORIZATION_FAILED };
@@ -51,13 +55,9 @@ export const createTopics = serve(
         configs: configs.size === 0 ? entryOf(defaultsByFactor, replicationFactor, describe) : describe(),
       };
     });
-    return { topics: [...topics, ...denied] };
+    return { topics };
   },
 );
-
-function refused(name: string, { error, errorMessage }: Refusal): Topic {
-  return { name, error, errorMessage };
-}
 
 function describeConfigs(config: LiveConfig, topic: TopicImage): Topic["configs"] {
   return describeSettings(config, topic).map(({ name, value, readOnly, source, isSensitive }) => ({

@@ -11,9 +11,10 @@ import type { ValueKind } from "../config/value-types.ts";
 import { checkTopicName, NO_SUCH_TOPIC } from "../metadata/topic-names.ts";
 import { ResourceType } from "../protocol/config-codes.ts";
 import { Errors, Refusal } from "../protocol/errors.ts";
-import { DescribeConfigs } from "../protocol/messages/describe-configs.ts";
+import { DESCRIBED_RESOURCE, DescribeConfigs } from "../protocol/messages/describe-configs.ts";
 import { checkConfigRight, configRights } from "./config-rights.ts";
 import { serve } from "./handler.ts";
+import { LongList } from "./long-list.ts";
 import type { Services } from "./services.ts";
 import { describeSettings } from "./topic-settings.ts";
 
@@ -33,39 +34,48 @@ const CONFIG_TYPES: Record<ValueKind, number> = {
 const SPARE_DESCRIPTIONS = 100;
 const TOO_REPETITIVE = new Refusal(Errors.INVALID_REQUEST, "The request names the same resources too many times.");
 
+const RESULTS = new LongList(DescribeConfigs, DESCRIBED_RESOURCE);
+
 export const describeConfigs = serve(
   DescribeConfigs,
   { judges: configRights("describe-configs") },
-  (request, services, _, access) => {
+  async (request, services, { version }, access) => {
     // As in Kafka, one resource of an unknown type fails them all.
     const stray = request.resources.find(({ resourceType }) => !isResourceType(resourceType));
     const malformed = stray && unservedResourceType(stray.resourceType);
     let allowance = services.metadata.image.topicsByName.size + SPARE_DESCRIPTIONS;
 
     return {
-      results: request.resources.map(({ resourceType, resourceName, configurationKeys }) => {
-        const all =
-          malformed ??
-          checkConfigRight(access, "describe-configs", { resourceType, resourceName }) ??
-          (allowance > 0 ? describe(resourceType, resourceName, services) : TOO_REPETITIVE);
-        if (all instanceof Refusal) {
-          return { resourceType, resourceName, error: all.error, errorMessage: all.errorMessage, configs: [] };
-        }
-        if (resourceType !== ResourceType.GROUP) allowance--;
-        const keys = new Set(configurationKeys);
-        const wanted = keys.size === 0 ? all : all.filter(({ name }) => keys.has(name));
-        const configs = wanted.map(({ name, value, readOnly, source, isSensitive, synonyms, kind, documentation }) => ({
-          name,
-          value,
-          readOnly,
-          configSource: source,
-          isSensitive,
-          synonyms: request.includeSynonyms ? synonyms : [],
-          configType: CONFIG_TYPES[kind],
-          documentation: request.includeDocumentation ? documentation : null,
-        }));
-        return { resourceType, resourceName, errorMessage: "", configs };
-      }),
+      results: await RESULTS.of(
+        services,
+        version,
+        request.resources,
+        ({ resourceType, resourceName, configurationKeys }) => {
+          const all =
+            malformed ??
+            checkConfigRight(access, "describe-configs", { resourceType, resourceName }) ??
+            (allowance > 0 ? describe(resourceType, resourceName, services) : TOO_REPETITIVE);
+          if (all instanceof Refusal) {
+            return { resourceType, resourceName, error: all.error, errorMessage: all.errorMessage, configs: [] };
+          }
+          if (resourceType !== ResourceType.GROUP) allowance--;
+          const keys = new Set(configurationKeys);
+          const wanted = keys.size === 0 ? all : all.filter(({ name }) => keys.has(name));
+          const configs = wanted.map(
+            ({ name, value, readOnly, source, isSensitive, synonyms, kind, documentation }) => ({
+              name,
+              value,
+              readOnly,
+              configSource: source,
+              isSensitive,
+              synonyms: request.includeSynonyms ? synonyms : [],
+              configType: CONFIG_TYPES[kind],
+              documentation: request.includeDocumentation ? documentation : null,
+            }),
+          );
+          return { resourceType, resourceName, errorMessage: "", configs };
+        },
+      ),
     };
   },
 );

@@ -1,5 +1,6 @@
 import { pacer } from "../base/clock.ts";
 import { andThen } from "../base/maybe-promise.ts";
+import { inSlices, type Steps } from "../base/steps.ts";
 import type { RequestOf } from "../protocol/api.ts";
 import { type ErrorCode, Errors } from "../protocol/errors.ts";
 import { INSPECTOR_ID, isIsolationLevel, READ_COMMITTED } from "../protocol/messages/fetch.ts";
@@ -29,7 +30,7 @@ export const listOffsets = serve(
   ListOffsets,
   { judges: ["describe topic"] },
   async (request, { replicas, host, config }, { version }, access) => {
-    const asked = byPartition(request.topics);
+    const asked = await inSlices(host.clock, byPartition(request.topics));
     const resolve = (name: string, { wanted, isRepeated }: Query): Partition | ErrorCode => {
       const { partitionIndex, timestamp, currentLeaderEpoch } = wanted;
       if (!access.may("describe topic", name)) return Errors.TOPIC_AUTHORIZATION_FAILED;
@@ -45,16 +46,19 @@ export const listOffsets = serve(
       return partition.checkLeaderEpoch(currentLeaderEpoch) || (serves ? partition : Errors.NOT_LEADER_OR_FOLLOWER);
     };
 
-    const syncs = [...asked].flatMap(([name, queries]) =>
-      [...queries.values()].flatMap((query) => {
+    const pace = pacer(host.clock);
+    const syncs = [];
+    for (const [name, queries] of asked) {
+      for (const query of queries.values()) {
         const partition = resolve(name, query);
-        return (typeof partition === "number" || !partition.isLeader ? undefined : caughtUp(partition)) ?? [];
-      }),
-    );
+        const sync = typeof partition === "number" || !partition.isLeader ? undefined : caughtUp(partition);
+        if (sync !== undefined) syncs.push(sync);
+      }
+      await pace();
+    }
     if (syncs.length > 0) await Promise.all(syncs);
 
     const readsCommitted = request.isolationLevel === READ_COMMITTED;
-    const pace = pacer(host.clock);
     const waitMs = request.timeoutMs > 0 ? request.timeoutMs : config.broker["remote.list.offsets.request.timeout.ms"];
     const deadlineMs = host.clock.elapsedMs() + waitMs;
     const topics = [];
@@ -78,6 +82,7 @@ export const listOffsets = serve(
         await pace();
       }
       topics.push({ name, partitions });
+      await pace();
     }
     await Promise.all(remoteSearches);
     return { topics };
@@ -91,7 +96,7 @@ function forVersion(found: FoundOffset, version: number): FoundOffset {
 }
 
 /** The reply has one entry for each topic and partition, however often the request names it. */
-function byPartition(topics: readonly Topic[]): Map<string, Map<number, Query>> {
+function* byPartition(topics: readonly Topic[]): Steps<Map<string, Map<number, Query>>> {
   const byTopic = new Map<string, Map<number, Query>>();
   for (const { name, partitions } of topics) {
     const queries = byTopic.get(name) ?? new Map<number, Query>();
@@ -99,6 +104,7 @@ function byPartition(topics: readonly Topic[]): Map<string, Map<number, Query>> 
       queries.set(wanted.partitionIndex, { wanted, isRepeated: queries.has(wanted.partitionIndex) });
     }
     if (queries.size > 0) byTopic.set(name, queries);
+    yield;
   }
   return byTopic;
 }

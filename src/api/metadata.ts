@@ -1,19 +1,23 @@
-import { andThen } from "../base/maybe-promise.ts";
+import { andThen, type MaybePromise } from "../base/maybe-promise.ts";
 import { type Uuid, ZERO_UUID } from "../base/uuid.ts";
 import type { MetadataImage, TopicImage } from "../metadata/image.ts";
 import type { RequestOf, ResponseOf } from "../protocol/api.ts";
 import { type ErrorCode, Errors, type Refusal } from "../protocol/errors.ts";
-import { Metadata } from "../protocol/messages/metadata.ts";
+import { Metadata, METADATA_TOPIC } from "../protocol/messages/metadata.ts";
 import { OPERATIONS_OMITTED } from "../protocol/operations.ts";
+import type { Written } from "../protocol/schema.ts";
 import { type Access, check } from "../security/acl/access.ts";
 import { clusterOperations } from "./authorized-operations.ts";
 import { autoCreate, checkCreation } from "./auto-create.ts";
 import { ClusterView, deniedTopicEntry, missingTopicEntry, type PartitionEntry, topicEntry } from "./cluster-view.ts";
 import { serve } from "./handler.ts";
+import { LongList } from "./long-list.ts";
 import { screen } from "./screen.ts";
 
 type Response = ResponseOf<typeof Metadata>;
-type Topic = Response["topics"][number];
+type Topic = Written<typeof METADATA_TOPIC>;
+
+const TOPICS = new LongList(Metadata, METADATA_TOPIC);
 
 /** Versions 10 and 11 have the field, but may not use it. */
 const FIRST_VERSION_WITH_IDS = 12;
@@ -27,17 +31,18 @@ export const metadata = serve(
     const operations = (name: string): number =>
       request.includeTopicAuthorizedOperations ? access.operationsOn("topic", name) : OPERATIONS_OMITTED;
     /** Takes the topics that exist, and the entries of those that do not. */
-    const respond = (topics: readonly (TopicImage | Topic)[]): Response => {
+    const respond = (topics: readonly (TopicImage | Topic)[]): MaybePromise<Response> => {
       const view = new ClusterView(services, origin);
-      return {
-        brokers: view.brokers,
+      const { brokers, controllerId } = view;
+      const describe = (topic: TopicImage | Topic): Topic =>
+        "id" in topic ? topicEntry(topic, partitionsOf(topic, view, version), operations(topic.name)) : topic;
+      return andThen(TOPICS.of(services, version, topics, describe), (described) => ({
+        brokers,
         clusterId: image.clusterId,
-        controllerId: view.controllerId,
-        topics: topics.map((topic) =>
-          "id" in topic ? topicEntry(topic, partitionsOf(topic, view, version), operations(topic.name)) : topic,
-        ),
+        controllerId,
+        topics: described,
         clusterAuthorizedOperations: clusterOperations(access, request.includeClusterAuthorizedOperations),
-      };
+      }));
     };
 
     const { topics } = request;

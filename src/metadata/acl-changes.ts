@@ -1,3 +1,4 @@
+import type { Steps } from "../base/steps.ts";
 import { quoted } from "../config/setting.ts";
 import { type Acl, type AclCreation, type AclFilter, aclFrom, CLUSTER_NAME } from "../protocol/acls.ts";
 import { Errors, Refusal } from "../protocol/errors.ts";
@@ -22,11 +23,19 @@ const TOO_BROAD = invalid(`A request can delete at most ${MAX_ACLS_PER_REQUEST} 
 const TOO_LABORIOUS = invalid("The request has too many broad filters; send fewer at a time.");
 
 export function checkAcl(creation: AclCreation): Acl | Refusal {
-  const acl = aclFrom({ ...creation, patternType: creation.resourcePatternType });
+  const {
+    resourceType,
+    resourceName,
+    resourcePatternType: patternType,
+    principal,
+    host,
+    operation,
+    permissionType,
+  } = creation;
+  const acl = aclFrom({ resourceType, resourceName, patternType, principal, host, operation, permissionType });
   if (acl === undefined) return invalid("An ACL has one resource type, pattern type, operation and permission.");
-  const { resourceType, resourceName, principal, host } = acl;
   if (resourceName === "") return invalid("The resource's name is empty.");
-  if (resourceType === "cluster" && resourceName !== CLUSTER_NAME) {
+  if (acl.resourceType === "cluster" && resourceName !== CLUSTER_NAME) {
     return invalid(`The cluster's name is always ${CLUSTER_NAME}.`);
   }
   if (!principal.includes(":")) return invalid(`A principal is such as User:alice, and not ${quoted(principal)}.`);
@@ -39,18 +48,25 @@ export function checkAcl(creation: AclCreation): Acl | Refusal {
 }
 
 /** All are created, or none. One that exists already is no error. */
-export function decideAclCreation({ acls }: MetadataImage, wanted: readonly Acl[]): Decision<Refusal | undefined> {
+export function* decideAclCreation(
+  { acls }: MetadataImage,
+  wanted: readonly Acl[],
+): Steps<Decision<Refusal | undefined>> {
   const added = new AclSet();
   for (const acl of wanted) {
     if (!acls.has(acl)) added.add(acl);
     if (added.size > MAX_ACLS_PER_REQUEST) return { records: [], result: TOO_MANY };
+    yield;
   }
   if (acls.size + added.size > MAX_ACLS) return { records: [], result: FULL };
   return { records: added.candidates({}).map((acl) => ({ type: "acl", acl })), result: undefined };
 }
 
 /** Gives what each filter selects. An ACL that several select is listed under each. */
-export function decideAclDeletion({ acls }: MetadataImage, filters: readonly AclFilter[]): Decision<Acl[][] | Refusal> {
+export function* decideAclDeletion(
+  { acls }: MetadataImage,
+  filters: readonly AclFilter[],
+): Steps<Decision<Acl[][] | Refusal>> {
   let lookCount = 0;
   let matchCount = 0;
   const result: Acl[][] = [];
@@ -61,6 +77,7 @@ export function decideAclDeletion({ acls }: MetadataImage, filters: readonly Acl
     matchCount += result.at(-1)!.length;
     if (matchCount > MAX_ACLS_PER_REQUEST) return { records: [], result: TOO_BROAD };
     if (lookCount > MAX_LOOKS_PER_REQUEST) return { records: [], result: TOO_LABORIOUS };
+    yield;
   }
   return { records: Array.from(new Set(result.flat()), (acl) => ({ type: "acl-deleted", acl })), result };
 }

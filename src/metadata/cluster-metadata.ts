@@ -1,8 +1,9 @@
-import type { Clock } from "../base/clock.ts";
+import { type Clock, yieldTurn } from "../base/clock.ts";
 import { messageOf, StartError } from "../base/errors.ts";
 import type { Host } from "../base/host.ts";
+import { atOnce, inSlices, type Steps } from "../base/steps.ts";
 import { Errors, Refusal } from "../protocol/errors.ts";
-import { decodeRecords, encodeRecords } from "./encoding.ts";
+import { decodeInSteps, decodeRecords, encodeInSteps } from "./encoding.ts";
 import { type MetadataDelta, type MetadataImage, WritableImage } from "./image.ts";
 import type { Leases } from "./leases.ts";
 import type { Decision, MetadataRecord } from "./records.ts";
@@ -13,8 +14,20 @@ import { type MetadataStore, type StoreEntry, StoreError } from "./store.ts";
 const REQUEST_DEADLINE_MS = 5000;
 /** How long a stop waits for a shared store to take the changes under way. */
 const CLOSING_DEADLINE_MS = 1000;
+/** A change that others have overtaken this often during its pauses is made without any, so that it cannot starve. */
+const TRIES_IN_SLICES = 3;
+/** To apply this many is enough for one turn, so what follows from the change waits for another. */
+const TURNFUL_OF_RECORDS = 2000;
 
-type Decide<T> = (image: MetadataImage) => Decision<T>;
+/** A long decision may come in steps. The image is the same in all of them. */
+type Decide<T> = (image: MetadataImage) => Decision<T> | Steps<Decision<T>>;
+type Complete = (records: readonly MetadataRecord[]) => Steps<MetadataRecord[]>;
+
+/** A change that is ready to be stored. Its records are those that its bytes decode to. */
+interface Entry {
+  readonly bytes: Buffer;
+  readonly records: readonly MetadataRecord[];
+}
 
 /** Keeps an image in step with a store, and runs changes against it one at a time. */
 export class ClusterMetadata {
@@ -22,7 +35,9 @@ export class ClusterMetadata {
   readonly #store: MetadataStore;
   readonly #image = new WritableImage();
   readonly #listeners: ((delta: MetadataDelta) => void)[] = [];
-  #complete: (records: readonly MetadataRecord[]) => MetadataRecord[] = () => [];
+  #complete: Complete | undefined;
+  /** The one being appended, which was decoded beforehand to shorten the turn that applies it. */
+  #own: Entry | undefined;
   #sequence = 0;
   /** In order; the first may be running. One that is given up leaves, so an outage piles up nothing. */
   readonly #tasks = new Set<() => Promise<void>>();
@@ -34,7 +49,7 @@ export class ClusterMetadata {
     try {
       await store.follow({
         apply: (entry, isSnapshot) => metadata.#apply(entry, isSnapshot),
-        capture: () => encodeRecords(metadata.#image.snapshot()),
+        capture: () => encodeInSteps(metadata.#image.snapshot()),
       });
       return metadata;
     } catch (cause) {
@@ -87,7 +102,7 @@ export class ClusterMetadata {
   }
 
   /** Has each change stored together with the records that this function adds. Like a decision, it has no effects. */
-  completeWith(complete: (records: readonly MetadataRecord[]) => MetadataRecord[]): void {
+  completeWith(complete: Complete): void {
     this.#complete = complete;
   }
 
@@ -151,7 +166,7 @@ export class ClusterMetadata {
       const decideInTime: Decide<T | undefined> = (image) =>
         isLate ? { records: [], result: undefined } : decide(image);
       const task = (): Promise<void> =>
-        this.#commit(decideInTime, "fresh")
+        this.#commit(decideInTime, "fresh", () => isLate)
           .then((result) => resolve(result as T), reject)
           .finally(() => timer.cancel());
       const timer = this.#clock.after(timeoutMs, () => {
@@ -163,19 +178,49 @@ export class ClusterMetadata {
     });
   }
 
-  async #commit<T>(decide: Decide<T>, wanted?: "fresh"): Promise<T> {
-    for (let mayBeStale = wanted === "fresh"; ; mayBeStale = false) {
-      const { records, result } = decide(this.#image);
-      if (records.length > 0) {
-        const bytes = encodeRecords(records.concat(this.#complete(records)));
-        if (await this.#store.append(this.#sequence, bytes)) return result;
+  async #commit<T>(decide: Decide<T>, wanted?: "fresh", isLate = () => false): Promise<T> {
+    let mayBeStale = wanted === "fresh";
+    for (let overtaken = 0; ;) {
+      const sequence = this.#sequence;
+      const steps = this.#prepare(decide);
+      const isWanted = (): boolean => this.#sequence === sequence && !isLate();
+      const prepared = overtaken < TRIES_IN_SLICES ? await inSlices(this.#clock, steps, isWanted) : atOnce(steps);
+      if (prepared === undefined) {
+        overtaken++;
+        continue;
+      }
+      const { entry, result } = prepared;
+      if (entry !== undefined) {
+        if (await this.#append(sequence, entry)) return result;
       } else if (mayBeStale) await this.#store.catchUp();
       else return result;
+      mayBeStale = false;
     }
   }
 
+  *#prepare<T>(decide: Decide<T>): Steps<{ entry?: Entry; result: T }> {
+    const decision = decide(this.#image);
+    const { records, result } = "records" in decision ? decision : yield* decision;
+    if (records.length === 0) return { result };
+    const added = this.#complete === undefined ? [] : yield* this.#complete(records);
+    const bytes = yield* encodeInSteps(records.concat(added));
+    return { entry: { bytes, records: yield* decodeInSteps(bytes) }, result };
+  }
+
+  async #append(lastSequence: number, entry: Entry): Promise<boolean> {
+    this.#own = entry;
+    try {
+      if (!(await this.#store.append(lastSequence, entry.bytes))) return false;
+    } finally {
+      this.#own = undefined;
+    }
+    // The first pause only reaches the end of the turn that has applied them.
+    if (entry.records.length >= TURNFUL_OF_RECORDS) for (let i = 0; i < 2; i++) await yieldTurn(this.#clock);
+    return true;
+  }
+
   #apply({ sequence, bytes }: StoreEntry, isSnapshot: boolean): void {
-    const records = decodeRecords(bytes);
+    const records = this.#own?.bytes.equals(bytes) ? this.#own.records : decodeRecords(bytes);
     const delta = isSnapshot ? this.#image.reset(records) : this.#image.apply(records);
     this.#sequence = sequence;
     for (const listener of this.#listeners) listener(delta);

@@ -1,5 +1,6 @@
 // The stored form of a list of records: a version, then each record's type number and fields, in the protocol's
 // flexible encoding. A new field is a tagged one; a type number is never reused.
+import { atOnce, type Steps } from "../base/steps.ts";
 import { type Acl, aclFrom, numbered, type NumberedAcl } from "../protocol/acls.ts";
 import { Codec } from "../protocol/codec.ts";
 import { entity } from "../protocol/quotas.ts";
@@ -205,14 +206,25 @@ function writeRecord(writer: Writer, record: MetadataRecord): void {
 }
 
 export function encodeRecords(records: Iterable<MetadataRecord>): Buffer {
+  return atOnce(encodeInSteps(records));
+}
+
+export function* encodeInSteps(records: Iterable<MetadataRecord>): Steps<Buffer> {
   const writer = new Writer();
   writer.int16(VERSION);
-  for (const record of records) writeRecord(writer, record);
+  for (const record of records) {
+    writeRecord(writer, record);
+    yield;
+  }
   return writer.written();
 }
 
 /** Throws `MalformedError` on what only a later release can read. */
 export function decodeRecords(encoded: Buffer): MetadataRecord[] {
+  return atOnce(decodeInSteps(encoded));
+}
+
+export function* decodeInSteps(encoded: Buffer): Steps<MetadataRecord[]> {
   const reader = new Reader(encoded);
   const version = reader.int16();
   if (version > VERSION)
@@ -223,6 +235,7 @@ export function decodeRecords(encoded: Buffer): MetadataRecord[] {
     const read = readers.get(typeNumber);
     if (read === undefined) throw new MalformedError(`it holds a record of the unknown type ${typeNumber}`);
     records.push(read(reader, version));
+    yield;
   }
   return records;
 }

@@ -1,10 +1,12 @@
 import { dirname, join } from "node:path";
 import { KIB } from "../base/bytes.ts";
+import type { Clock } from "../base/clock.ts";
 import type { Disk, Fd } from "../base/disk.ts";
 import { assert, messageOf, StartError, systemCode } from "../base/errors.ts";
 import { readFile } from "../base/files.ts";
 import type { Host } from "../base/host.ts";
 import type { Logger } from "../base/logger.ts";
+import { inSlices } from "../base/steps.ts";
 import {
   decodeFile,
   encodeEntry,
@@ -35,6 +37,7 @@ export class FileMetadataStore implements MetadataStore {
   readonly leases = new LoneLeases();
   readonly failure: Promise<Error>;
   #fail!: (cause: Error) => void;
+  readonly #clock: Clock;
   readonly #disk: Disk;
   readonly #logger: Logger;
   /** Undefined until the first entry makes the file. */
@@ -52,7 +55,7 @@ export class FileMetadataStore implements MetadataStore {
   #offline: StoreError | undefined;
 
   /** The directory's parent must exist durably, and be locked. Throws `StartError`. */
-  static async open(host: Pick<Host, "disk" | "logger">, directory: string): Promise<FileMetadataStore> {
+  static async open(host: Pick<Host, "clock" | "disk" | "logger">, directory: string): Promise<FileMetadataStore> {
     const store = new FileMetadataStore(host, metadataLogPath(directory));
     try {
       await store.#recover();
@@ -63,9 +66,10 @@ export class FileMetadataStore implements MetadataStore {
     }
   }
 
-  private constructor({ disk, logger }: Pick<Host, "disk" | "logger">, path: string) {
+  private constructor({ clock, disk, logger }: Pick<Host, "clock" | "disk" | "logger">, path: string) {
     this.location = path;
     this.failure = new Promise((resolve) => (this.#fail = resolve));
+    this.#clock = clock;
     this.#disk = disk;
     this.#logger = logger;
   }
@@ -130,7 +134,8 @@ export class FileMetadataStore implements MetadataStore {
     // Should this one fail, the next try waits as long again.
     this.#planSnapshot(this.#sizeBytes);
     try {
-      await this.#replace({ sequence: this.#sequence, bytes: this.#follower!.capture() }, this.#kind!);
+      const bytes = await inSlices(this.#clock, this.#follower!.capture());
+      await this.#replace({ sequence: this.#sequence, bytes }, this.#kind!);
     } catch (error) {
       this.#logger.warn(`A metadata snapshot is put off: ${messageOf(error)}`);
     }

@@ -1,3 +1,4 @@
+import type { Steps } from "../base/steps.ts";
 import type { Leases } from "./leases.ts";
 
 /** Encoded records that take effect together. Each change's sequence number is one above the last, from 1 on. */
@@ -20,8 +21,8 @@ export class UncertainStoreError extends StoreError {}
 export interface Follower {
   /** A snapshot stands for every entry up to its own, and replaces whatever came before. */
   apply(entry: StoreEntry, isSnapshot: boolean): void;
-  /** A snapshot of all that has been applied. */
-  capture(): Buffer;
+  /** A snapshot of all that has been applied. Nothing may be applied between its steps. */
+  capture(): Steps<Buffer>;
 }
 
 /** Where the metadata log lives. Its owner calls `follow` first, and makes one `append` at a time. */

@@ -1,3 +1,4 @@
+import { mapInSteps, type Steps } from "../base/steps.ts";
 import type { Uuid } from "../base/uuid.ts";
 import type { BrokerSettings } from "../config/broker-settings.ts";
 import type { RequestOf } from "../protocol/api.ts";
@@ -7,7 +8,7 @@ import { DUPLICATE_TOPIC, splitDuplicates } from "./duplicates.ts";
 import { type Configs, type MetadataImage, recordsOfTopic, type TopicImage } from "./image.ts";
 import { checkClusterTotal, checkRequestTotal } from "./partition-limits.ts";
 import { placeAsAssigned, placeEvenly } from "./placement.ts";
-import type { Decision, PartitionImage } from "./records.ts";
+import type { Decision, MetadataRecord, PartitionImage } from "./records.ts";
 import { checkTopicName, isInternalTopic } from "./topic-names.ts";
 
 /** As a count or a replication factor: take it from the assignments, or else from the broker's settings. */
@@ -32,18 +33,18 @@ export interface Creation {
 }
 
 /** Each topic succeeds or fails by itself, unless the request as a whole is too large. Messages name only topics that are shown. */
-export function decideCreation(
+export function* decideCreation(
   image: MetadataImage,
   topics: readonly NewTopic[],
   rules: CreationRules,
   newId: () => Uuid,
   isShown: (topic: string) => boolean = () => true,
-): Decision<Creation[] | Refusal> {
+): Steps<Decision<Creation[] | Refusal>> {
   const { unique, repeated } = splitDuplicates(topics, (topic) => topic.name);
   const tooLarge = checkRequestTotal(unique.map((topic) => partitionCountOf(topic, rules)));
   if (tooLarge !== undefined) return { records: [], result: tooLarge };
 
-  const created: TopicImage[] = [];
+  const records: MetadataRecord[] = [];
   const foldedNames = foldedNamesIn(image);
   let clusterTotal = image.partitionCount;
   const mention: Mention = (name) => (isShown(name) ? `topic '${name}'` : "another topic");
@@ -59,14 +60,15 @@ export function decideCreation(
     if (overLimit !== undefined) return overLimit;
     clusterTotal += partitions.length;
     foldedNames?.set(topic.name.toLowerCase(), topic.name);
-    created.push({ id: newId(), name: topic.name, configs: configs as Configs, partitions });
-    return created.at(-1)!;
+    const created = { id: newId(), name: topic.name, configs: configs as Configs, partitions };
+    records.push(...recordsOfTopic(created));
+    return created;
   };
   const result = [
-    ...unique.map((topic) => ({ name: topic.name, outcome: create(topic) })),
+    ...(yield* mapInSteps(unique, (topic) => ({ name: topic.name, outcome: create(topic) }))),
     ...repeated.map((name) => ({ name, outcome: DUPLICATE_TOPIC })),
   ];
-  return { records: created.flatMap(recordsOfTopic), result };
+  return { records, result };
 }
 
 function partitionCountOf({ assignments, numPartitions }: NewTopic, { broker }: CreationRules): number {

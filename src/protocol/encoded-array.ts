@@ -5,6 +5,7 @@ import { Writer } from "./writer.ts";
 /** The value of a `longArray`, written an element at a time, so that its maker can pause between them. */
 export class EncodedArray<S extends Shape> implements EncodedElements {
   length = 0;
+  readonly errorCounts = new Map<number, number>();
   readonly #element: Codec<S>;
   readonly #version: number;
   readonly #writer = new Writer();
@@ -12,6 +13,7 @@ export class EncodedArray<S extends Shape> implements EncodedElements {
   constructor(element: Codec<S>, version: number) {
     this.#element = element;
     this.#version = version;
+    this.#writer.errorCounts = this.errorCounts;
   }
 
   get bytes(): Uint8Array {
@@ -25,6 +27,7 @@ export class EncodedArray<S extends Shape> implements EncodedElements {
 
   clear(): void {
     this.#writer.reset();
+    if (this.errorCounts.size > 0) this.errorCounts.clear();
     this.length = 0;
   }
 }

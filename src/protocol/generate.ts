@@ -159,7 +159,7 @@ class WriterSource extends Source {
         const loop = `for (let i = 0; i < v.length; i++) { ${this.#value(kind.of, "v[i]")} }`;
         const body = [
           length("int32", "v.length"),
-          kind.mayBeEncoded ? `if (v.bytes) w.raw(v.bytes); else ${loop}` : loop,
+          kind.mayBeEncoded ? `if (v.bytes) w.encoded(v); else ${loop}` : loop,
         ];
         return orNull(length("int32", "-1"), `${this.define("w, v", body)}(w, ${x});`);
       }

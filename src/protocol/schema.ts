@@ -119,6 +119,8 @@ export function array<S extends Shape>(shape: S): Field<Read<S>[], readonly Writ
 export interface EncodedElements {
   readonly length: number;
   readonly bytes: Uint8Array;
+  /** The errors in them, by code. */
+  readonly errorCounts: ReadonlyMap<number, number>;
 }
 
 /** An array of structs that can take too long to write at one go, and so may be given as an `EncodedArray`. */

@@ -2,6 +2,7 @@ import { type FileSlice, setInt16, setInt32, setInt64 } from "../base/bytes.ts";
 import { tally } from "../base/maps.ts";
 import type { Uuid } from "../base/uuid.ts";
 import { MAX_STRING_BYTES } from "./reader.ts";
+import type { EncodedElements } from "./schema.ts";
 
 /** A file's bytes that belong between the writer's own, before the byte at `at`. */
 export interface Splice {
@@ -9,9 +10,15 @@ export interface Splice {
   readonly slice: FileSlice;
 }
 
-/** The same topic's id is usually written again and again. */
-let lastUuid: Uuid = "";
-const lastUuidBytes = Buffer.alloc(16);
+const TRAILER_BYTES = 64;
+
+/** By character code: what a digit of URL-safe base64 is worth. */
+const SEXTETS = new Uint8Array(128);
+Buffer.from("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_").forEach(
+  (code, i) => (SEXTETS[code] = i),
+);
+
+const sextet = (text: string, index: number): number => SEXTETS[text.charCodeAt(index) & 0x7f]!;
 
 /** Writes the protocol's primitive types into a buffer that grows. */
 export class Writer {
@@ -105,13 +112,18 @@ export class Writer {
     this.int8(rest);
   }
 
+  /** A loop beats a call into Node several times over. */
   uuid(value: Uuid): void {
-    if (value !== lastUuid) {
-      lastUuidBytes.write(value, "base64url");
-      lastUuid = value;
+    let at = this.#claim(16);
+    const bytes = this.#bytes;
+    for (let i = 0; i < 20; i += 4) {
+      const bits =
+        (sextet(value, i) << 18) | (sextet(value, i + 1) << 12) | (sextet(value, i + 2) << 6) | sextet(value, i + 3);
+      bytes[at++] = bits >> 16;
+      bytes[at++] = bits >> 8;
+      bytes[at++] = bits;
     }
-    const at = this.#claim(16);
-    this.#bytes.set(lastUuidBytes, at);
+    bytes[at] = (sextet(value, 20) << 2) | (sextet(value, 21) >> 4);
   }
 
   /** A string after its length, which is a varint if `compact`. */
@@ -135,6 +147,14 @@ export class Writer {
       const at = this.#claim(value.length);
       this.#bytes.set(value, at);
     }
+  }
+
+  encoded({ bytes, errorCounts }: EncodedElements): void {
+    if (this.errorCounts !== undefined) for (const [code, count] of errorCounts) tally(this.errorCounts, code, count);
+    // With room for the fields that follow, which would otherwise have it all copied once more.
+    const at = this.#claim(bytes.length + TRAILER_BYTES);
+    this.#bytes.set(bytes, at);
+    this.#at -= TRAILER_BYTES;
   }
 
   /** Leaves room for a varint of the size of what follows, as a tagged field needs. Pass the result to `endSized`. */

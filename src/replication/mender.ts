@@ -1,6 +1,7 @@
 import type { Timer } from "../base/clock.ts";
 import { GroupedTask } from "../base/concurrency.ts";
 import { messageOf } from "../base/errors.ts";
+import { atOnce } from "../base/steps.ts";
 import type { Uuid } from "../base/uuid.ts";
 import { type MetadataImage, recordsOfTopic } from "../metadata/image.ts";
 import type { MetadataRecord, PartitionId } from "../metadata/records.ts";
@@ -90,7 +91,7 @@ export class Mender {
     if (this.unplaced.size === 0) return;
     await metadata.change(({ topicsById }) => {
       const topics = [...this.unplaced].flatMap((id) => topicsById.get(id) ?? []);
-      return { records: this.#placer.place(topics.flatMap(recordsOfTopic)), result: undefined };
+      return { records: atOnce(this.#placer.place(topics.flatMap(recordsOfTopic))), result: undefined };
     });
   }
 

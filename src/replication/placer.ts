@@ -1,3 +1,4 @@
+import type { Steps } from "../base/steps.ts";
 import type { Uuid } from "../base/uuid.ts";
 import { partitionDirectoryName } from "../log/names.ts";
 import type { Stores } from "../log/stores.ts";
@@ -32,7 +33,7 @@ export class Placer {
   }
 
   /** Places the replicas that the records bring. */
-  place(records: Iterable<MetadataRecord>): MetadataRecord[] {
+  *place(records: Iterable<MetadataRecord>): Steps<MetadataRecord[]> {
     const deal = this.dealer();
     const placements: MetadataRecord[] = [];
     for (const record of records) {
@@ -46,6 +47,7 @@ export class Placer {
         for (let index = first; index < first + count; index++) if (known[index] === undefined) indexes.push(index);
       }
       placements.push(...deal(topicId, name, indexes));
+      yield;
     }
     return placements;
   }

@@ -1,4 +1,4 @@
-import { every, pacer, type Timer } from "../base/clock.ts";
+import { every, forEachPaced, pacer, type Timer } from "../base/clock.ts";
 import { GroupedTask } from "../base/concurrency.ts";
 import type { Host } from "../base/host.ts";
 import type { LiveConfig } from "../config/live-config.ts";
@@ -39,7 +39,9 @@ export class Upkeep {
     this.#checkAtMs = host.clock.elapsedMs() + Math.min(this.#intervalMs, FIRST_CHECK_MS);
     this.#timer = every(host.clock, Math.min(this.#intervalMs, TICK_MS), () => this.#tick());
     metadata.subscribe(({ topicIds, brokerConfigs }) => {
-      this.#follow(brokerConfigs ? replicas.topics() : [...topicIds].flatMap((id) => replicas.topic("", id) ?? []));
+      void this.#follow(
+        brokerConfigs ? replicas.topics() : [...topicIds].flatMap((id) => replicas.topic("", id) ?? []),
+      );
       if (brokerConfigs) this.#cleaner.wake();
     });
   }
@@ -51,16 +53,17 @@ export class Upkeep {
     await this.#checks.idle();
   }
 
-  #follow(topics: Iterable<HostedTopic>): void {
-    if (this.#closed) return;
-    for (const topic of topics) {
+  async #follow(topics: Iterable<HostedTopic>): Promise<void> {
+    let hasWork = false;
+    await forEachPaced(this.#host.clock, topics, (topic) => {
       const partitions = topic.partitions.filter((partition) => partition !== undefined);
       const policy = partitions.length > 0 ? policyKey(partitions[0]!.log.settings) : "";
-      if (policy === this.#policies.get(topic)) continue;
+      if (policy === this.#policies.get(topic)) return;
       this.#policies.set(topic, policy);
       for (const partition of partitions) if (partition.log.endOffset > 0) this.#unchecked.add(partition);
-    }
-    if (this.#unchecked.size === 0) return;
+      hasWork ||= this.#unchecked.size > 0;
+    });
+    if (this.#closed || !hasWork) return;
     void this.#checks.run();
     this.#cleaner.wake();
   }

@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { atOnce } from "../../src/base/steps.ts";
 import { loadConfig } from "../../src/config/load.ts";
 import { checkAcl, decideAclCreation, decideAclDeletion, MAX_ACLS } from "../../src/metadata/acl-changes.ts";
 import { decodeRecords, encodeRecords } from "../../src/metadata/encoding.ts";
@@ -170,15 +171,15 @@ describe("changes", () => {
   test("past a limit nothing changes", () => {
     const { image } = rig(many(MAX_ACLS - 1));
     const refused = (error: number) => ({ records: [], result: expect.objectContaining({ error }) });
-    expect(decideAclCreation(image, many(2, MAX_ACLS - 2)).records).toHaveLength(1);
-    expect(decideAclCreation(image, many(2, MAX_ACLS))).toEqual(refused(Errors.POLICY_VIOLATION));
-    expect(decideAclCreation(new WritableImage(), many(10_001))).toEqual(refused(Errors.POLICY_VIOLATION));
-    expect(decideAclDeletion(image, [{}])).toEqual(refused(Errors.INVALID_REQUEST));
-    expect(decideAclDeletion(image, Array(100_000).fill({ host: "10.0.0.1" }))).toEqual(
+    expect(atOnce(decideAclCreation(image, many(2, MAX_ACLS - 2))).records).toHaveLength(1);
+    expect(atOnce(decideAclCreation(image, many(2, MAX_ACLS)))).toEqual(refused(Errors.POLICY_VIOLATION));
+    expect(atOnce(decideAclCreation(new WritableImage(), many(10_001)))).toEqual(refused(Errors.POLICY_VIOLATION));
+    expect(atOnce(decideAclDeletion(image, [{}]))).toEqual(refused(Errors.INVALID_REQUEST));
+    expect(atOnce(decideAclDeletion(image, Array(100_000).fill({ host: "10.0.0.1" })))).toEqual(
       refused(Errors.INVALID_REQUEST),
     );
-    expect(decideAclDeletion(image, Array(1000).fill({ principal: "User:x" })).result).toHaveLength(1000);
-    expect(decideAclDeletion(image, many(10_000)).records).toHaveLength(10_000);
+    expect(atOnce(decideAclDeletion(image, Array(1000).fill({ principal: "User:x" }))).result).toHaveLength(1000);
+    expect(atOnce(decideAclDeletion(image, many(10_000))).records).toHaveLength(10_000);
   });
 
   test.each([

@@ -1,4 +1,5 @@
 // A cluster that is only its metadata, with short names for the decisions that move it.
+import { atOnce } from "../../src/base/steps.ts";
 import type { LiveConfig } from "../../src/config/live-config.ts";
 import { decideRemoval } from "../../src/metadata/broker-removal.ts";
 import { moveBrokers } from "../../src/metadata/broker-states.ts";
@@ -27,7 +28,7 @@ export class Model {
   }
 
   create(topic: NewTopic) {
-    const creations = this.commit((image, config) => decideCreation(image, [topic], config, newId));
+    const creations = this.commit((image, config) => atOnce(decideCreation(image, [topic], config, newId)));
     return Array.isArray(creations) ? creations[0]!.outcome : creations;
   }
 

@@ -1,15 +1,23 @@
 import { expect, test } from "vitest";
+import { yieldTurn } from "../../src/base/clock.ts";
+import { tally } from "../../src/base/maps.ts";
+import { decodeFile } from "../../src/metadata/file-format.ts";
 import { ProducerIds } from "../../src/metadata/producer-ids.ts";
 import { StoreError } from "../../src/metadata/store.ts";
+import { decideCreation } from "../../src/metadata/topic-creation.ts";
 import { Errors } from "../../src/protocol/errors.ts";
 import { simulate } from "../simulation/world/world.ts";
 import {
   creation,
+  LOG_FILE,
+  newId,
+  RULES,
   newTopic,
   openMetadata,
   move,
   register,
   registration,
+  slowClock,
   startMetadata,
   topicNames,
 } from "./fixtures.ts";
@@ -75,4 +83,27 @@ test("producer ids are unique across blocks, failed writes and power cuts", () =
     }
     expect(new Set(ids).size).toBe(3502);
     expect(ids.at(-1)).toBe(5000);
+  }));
+
+test("a large change and its snapshot give way to others, yet show whole, in order, and outlast a restart", () =>
+  simulate(1, async (world) => {
+    const machine = world.addMachine();
+    const host = machine.boot();
+    const metadata = await startMetadata({ ...host, clock: slowClock(host.clock) });
+    const names = Array.from({ length: 1500 }, (_, i) => `${i}`.padEnd(200, "t"));
+    const topics = names.map((name) => newTopic(name));
+    const turnsByCount = new Map<number, number>();
+    let isDone = false;
+    const changes = Promise.all([
+      metadata.change((image) => decideCreation(image, topics, RULES, newId)),
+      metadata.change(creation(newTopic("after"))),
+    ]).finally(() => (isDone = true));
+    for (const hasEnded = () => isDone; !hasEnded(); await yieldTurn(host.clock)) {
+      tally(turnsByCount, metadata.image.topicsByName.size, 1);
+    }
+    await changes;
+    expect([...turnsByCount.keys()]).toEqual([0, 1500]);
+    expect(Math.min(...turnsByCount.values())).toBeGreaterThan(90);
+    expect(decodeFile(machine.drive.files.read(LOG_FILE)).entries).toHaveLength(2);
+    expect(topicNames(await openMetadata(machine.boot()))).toEqual([...names, "after"]);
   }));

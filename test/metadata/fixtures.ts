@@ -1,5 +1,7 @@
 import { createHash } from "node:crypto";
+import type { Clock } from "../../src/base/clock.ts";
 import type { Host } from "../../src/base/host.ts";
+import { atOnce, type Steps } from "../../src/base/steps.ts";
 import { LiveConfig } from "../../src/config/live-config.ts";
 import { loadConfig } from "../../src/config/load.ts";
 import { moveBrokers } from "../../src/metadata/broker-states.ts";
@@ -46,12 +48,13 @@ export function registration(nodeId: number, more: Partial<Registration> = {}): 
 }
 
 export function creation(...topics: NewTopic[]) {
-  return (image: MetadataImage) => decideCreation(image, topics, RULES, newId);
+  return (image: MetadataImage) => atOnce(decideCreation(image, topics, RULES, newId));
 }
 
 /** Applies a decision by way of its stored form, and returns its result. */
-export function commit<T>(image: WritableImage, decide: (image: MetadataImage) => Decision<T>): T {
-  const { records, result } = decide(image);
+export function commit<T>(image: WritableImage, decide: (image: MetadataImage) => Decision<T> | Steps<Decision<T>>): T {
+  const decision = decide(image);
+  const { records, result } = "records" in decision ? decision : atOnce(decision);
   image.apply(decodeRecords(encodeRecords(records)));
   return result;
 }
@@ -103,4 +106,10 @@ export async function startMetadata(host: Host): Promise<ClusterMetadata> {
 
 export function topicNames({ image }: { image: MetadataImage }): string[] {
   return [...image.topicsByName.keys()];
+}
+
+/** A clock by which long work has used up its slice whenever it looks, for as long as `isSlow` says. */
+export function slowClock(clock: Clock, isSlow = () => true): Clock {
+  let lagMs = 0;
+  return { ...clock, elapsedMs: () => clock.elapsedMs() + (lagMs += isSlow() ? 5 : 0) };
 }

@@ -30,7 +30,10 @@ class Witness {
         if (isSnapshot) words.length = 0;
         expect(words.push(...decode(bytes))).toBe(sequence);
       },
-      capture: () => encode(words),
+      *capture() {
+        yield;
+        return encode(words);
+      },
     });
     expect(words.slice(0, this.seen.length)).toEqual(this.seen);
     this.seen = words;

@@ -1,7 +1,8 @@
 import { every, type Timer } from "../../base/clock.ts";
-import { GroupedTask } from "../../base/concurrency.ts";
+import { GroupedTask, Slots } from "../../base/concurrency.ts";
 import { messageOf } from "../../base/errors.ts";
 import type { Host } from "../../base/host.ts";
+import { atOnce, inSlices, type Steps } from "../../base/steps.ts";
 import type { Uuid } from "../../base/uuid.ts";
 import type { FileMetadataStore } from "../file-store.ts";
 import { type Follower, type MetadataStore, STOPPING, StoreError, UncertainStoreError } from "../store.ts";
@@ -31,6 +32,8 @@ export class SharedMetadataStore implements MetadataStore {
   readonly #identity: { readonly clusterId: Uuid; readonly directoryId: Uuid };
   readonly #outdated: OutdatedMark;
   readonly #reading = new GroupedTask(() => this.#read().catch((error: unknown) => this.#giveUp(error)));
+  /** Held to apply entries, and to capture a snapshot. */
+  readonly #image = new Slots(1);
   #follower!: Follower;
   /** Of the last entry applied. */
   #last: Stamp | undefined;
@@ -70,7 +73,7 @@ export class SharedMetadataStore implements MetadataStore {
         this.#last = stamp;
         follower.apply({ sequence, bytes }, isSnapshot);
       },
-      capture: () => stamped(this.#last!, follower.capture()),
+      capture: () => this.#captureStamped(),
     });
     await this.#reading.run();
     this.#log.patience.waitsForAccess = true;
@@ -136,7 +139,7 @@ export class SharedMetadataStore implements MetadataStore {
   /** The lone log gives way only afterwards, as to any history that supersedes it, so a crash loses nothing. */
   async #grow(view: View, { sequence }: Stamp): Promise<void> {
     const { clusterId } = this.#identity;
-    await this.#log.begin(view, { clusterId, supersedes: sequence }, sequence + 1, this.#follower.capture());
+    await this.#log.begin(view, { clusterId, supersedes: sequence }, sequence + 1, atOnce(this.#follower.capture()));
     this.#host.logger.info(`Moved this broker's metadata to ${this.location}, where others can join it.`);
   }
 
@@ -148,13 +151,19 @@ export class SharedMetadataStore implements MetadataStore {
       bytes: stamped(stamp, bytes),
     }));
     try {
-      await (next.isSnapshot ? this.#copy.restart(entries[0]!, "copy") : this.#copy.extend(entries));
+      await this.#image.run(() =>
+        next.isSnapshot ? this.#copy.restart(entries[0]!, "copy") : this.#copy.extend(entries),
+      );
       this.leases.isSuspended = false;
     } catch (error) {
       if (!(error instanceof StoreError) || this.#view === undefined) throw error;
       this.leases.isSuspended = true;
       await this.#log.patience.pause(FULL_DISK_PAUSE_MS);
     }
+  }
+
+  *#captureStamped(): Steps<Buffer> {
+    return stamped(this.#last!, yield* this.#follower.capture());
   }
 
   /** Falls to the broker whose entry made it due, so that as a rule only one does the work. */
@@ -165,7 +174,11 @@ export class SharedMetadataStore implements MetadataStore {
     if (!isDue || this.#isSnapshotting) return;
     this.#isSnapshotting = true;
     try {
-      await this.#log.snapshot(manifest, { stamp, bytes: this.#follower.capture() }, revision);
+      const snapshot = await this.#image.run(async () => ({
+        stamp: this.#last!,
+        bytes: await inSlices(this.#host.clock, this.#follower.capture()),
+      }));
+      await this.#log.snapshot(manifest, snapshot, revision);
       await this.#reading.run();
       if (this.#connection.settings.compacts) await this.#log.store.compact(manifest.revision);
     } catch (error) {

@@ -1,5 +1,24 @@
 import { api } from "../api.ts";
-import { array, arrayOf, bool, errorCode, int16, int32, int8, string, throttleMs, uuid } from "../schema.ts";
+import { array, arrayOf, bool, errorCode, int16, int32, int8, longArray, string, throttleMs, uuid } from "../schema.ts";
+
+export const CREATED_TOPIC = {
+  name: string,
+  topicId: uuid.since(7),
+  error: errorCode,
+  errorMessage: string.optional(),
+  topicConfigError: errorCode.since(5).tagged(0),
+  numPartitions: int32.default(-1).since(5),
+  replicationFactor: int16.default(-1).since(5),
+  configs: array({
+    name: string,
+    value: string.nullable(),
+    readOnly: bool,
+    configSource: int8.default(-1),
+    isSensitive: bool,
+  })
+    .nullable()
+    .since(5),
+};
 
 export const CreateTopics = api({
   name: "CreateTopics",
@@ -19,23 +38,6 @@ export const CreateTopics = api({
   },
   response: {
     throttleMs,
-    topics: array({
-      name: string,
-      topicId: uuid.since(7),
-      error: errorCode,
-      errorMessage: string.optional(),
-      topicConfigError: errorCode.since(5).tagged(0),
-      numPartitions: int32.default(-1).since(5),
-      replicationFactor: int16.default(-1).since(5),
-      configs: array({
-        name: string,
-        value: string.nullable(),
-        readOnly: bool,
-        configSource: int8.default(-1),
-        isSensitive: bool,
-      })
-        .nullable()
-        .since(5),
-    }),
+    topics: longArray(CREATED_TOPIC),
   },
 });

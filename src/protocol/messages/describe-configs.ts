@@ -1,5 +1,22 @@
 import { api } from "../api.ts";
-import { array, arrayOf, bool, errorCode, int8, string, throttleMs } from "../schema.ts";
+import { array, arrayOf, bool, errorCode, int8, longArray, string, throttleMs } from "../schema.ts";
+
+export const DESCRIBED_RESOURCE = {
+  error: errorCode,
+  errorMessage: string.optional(),
+  resourceType: int8,
+  resourceName: string,
+  configs: array({
+    name: string,
+    value: string.nullable(),
+    readOnly: bool,
+    configSource: int8.default(-1),
+    isSensitive: bool,
+    synonyms: array({ name: string, value: string.nullable(), source: int8 }),
+    configType: int8.since(3),
+    documentation: string.nullable().since(3),
+  }),
+};
 
 export const DescribeConfigs = api({
   name: "DescribeConfigs",
@@ -13,21 +30,6 @@ export const DescribeConfigs = api({
   },
   response: {
     throttleMs,
-    results: array({
-      error: errorCode,
-      errorMessage: string.optional(),
-      resourceType: int8,
-      resourceName: string,
-      configs: array({
-        name: string,
-        value: string.nullable(),
-        readOnly: bool,
-        configSource: int8.default(-1),
-        isSensitive: bool,
-        synonyms: array({ name: string, value: string.nullable(), source: int8 }),
-        configType: int8.since(3),
-        documentation: string.nullable().since(3),
-      }),
-    }),
+    results: longArray(DESCRIBED_RESOURCE),
   },
 });

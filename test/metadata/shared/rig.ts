@@ -10,6 +10,7 @@ import { MemoryKeyValues } from "../../../src/metadata/shared/memory-key-values.
 import type { RestoreOptions } from "../../../src/metadata/shared/restore.ts";
 import type { Machine } from "../../simulation/world/machine.ts";
 import { simulate, type World } from "../../simulation/world/world.ts";
+import { slowClock } from "../fixtures.ts";
 
 export const COPY = "/data/metadata/metadata.log";
 const CLUSTERED = { "etcd.endpoints": "store:1" };
@@ -40,6 +41,8 @@ export class Rig {
   readonly cutOff = new Set<Machine>();
   /** The chance that a call's reply is lost, and again that a copy of the call lands late. */
   faultRate = 0;
+  /** Machines on which long work pauses wherever it may. */
+  readonly slow = new Set<Machine>();
   /** Called before each call takes effect. */
   onCall = () => {};
   readonly #host;
@@ -114,6 +117,6 @@ export class Rig {
       watch: (range, listener) => link.watch(range, () => host.clock.defer(listener)),
       close: () => link.close(),
     };
-    return { ...host, openKeyValues: async () => store };
+    return { ...host, clock: slowClock(host.clock, () => this.slow.has(machine)), openKeyValues: async () => store };
   }
 }

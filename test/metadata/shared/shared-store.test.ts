@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { KIB, MIB } from "../../../src/base/bytes.ts";
-import type { MetadataDelta } from "../../../src/metadata/image.ts";
+import { decodeFile } from "../../../src/metadata/file-format.ts";
+import type { MetadataDelta, MetadataImage } from "../../../src/metadata/image.ts";
 import { ProducerIds } from "../../../src/metadata/producer-ids.ts";
 import { StoreError } from "../../../src/metadata/store.ts";
 import { Errors } from "../../../src/protocol/errors.ts";
@@ -167,5 +168,77 @@ test(
     rig.cutOff.clear();
     for (let i = 0; i < 1500; i++) ids.push(await ours.next(), await theirs.next());
     expect(new Set(ids.map(Number)).size).toBe(4000);
+  }),
+);
+
+/** As `say`, in many steps. It throws if the image moves under it. */
+function sayAtLength(word: string, stepCount: number, onStart = () => {}) {
+  return function* (image: MetadataImage) {
+    onStart();
+    const words = wordsIn({ image }).join();
+    for (let step = 0; step < stepCount; step++) {
+      if (wordsIn({ image }).join() !== words) throw new Error("The image has moved.");
+      yield;
+    }
+    return say(word)(image);
+  };
+}
+
+test(
+  "a long decision begins again when another broker's change comes in a pause, and in the end does not pause",
+  story(async (rig) => {
+    const [a, b] = [await rig.start(), await rig.start()];
+    rig.slow.add(a.machine);
+    const others: Promise<string>[] = [];
+    const interfere = () => {
+      if (others.length < 3) others.push(b.metadata.change(say(`b${others.length}`)));
+    };
+    const pausedInFinished: boolean[] = [];
+    await a.metadata.change(function* (image) {
+      let hasPaused = false;
+      a.host.clock.defer(() => (hasPaused = true));
+      const decision = yield* sayAtLength("long", 100_000, interfere)(image);
+      pausedInFinished.push(hasPaused);
+      return decision;
+    });
+    expect(pausedInFinished).toEqual([false]);
+    expect(wordsIn(a.metadata)).toEqual([...numbered("b", 3), "long"]);
+  }),
+);
+
+test(
+  "a request's long decision is dropped at its deadline",
+  story(async (rig) => {
+    const { metadata, machine } = await rig.start();
+    rig.slow.add(machine);
+    expect(await metadata.tryChange(sayAtLength("late", 100_000), 10)).toMatchObject({
+      error: Errors.REQUEST_TIMED_OUT,
+    });
+    await metadata.change(say("next"));
+    expect(wordsIn(metadata)).toEqual(["next"]);
+  }),
+);
+
+test(
+  "a snapshot that is made in slices has no part of the changes that arrive meanwhile",
+  story(async (rig) => {
+    const [a, b] = [await rig.start(), await rig.start()];
+    const topics = (stem: string, count: number) => () => ({
+      records: numbered(stem, count).map((name) => ({ type: "topic", id: idOf(name), name, runs: [] }) as const),
+      result: 0,
+    });
+    await a.metadata.change(topics("t", 5000));
+    // The copy's own snapshot would hold changes back too. Its entries have headers, so small ones bring it on first.
+    await a.metadata.change(say("filler", 100 * KIB));
+    const hasSnapshot = () => decodeFile(a.machine.drive.files.read(COPY)).entries[0]!.bytes.length > 100 * KIB;
+    while (!hasSnapshot())
+      await a.metadata.change(() => ({ records: [{ type: "producer-ids", nextProducerId: 1 }], result: 0 }));
+    rig.slow.add(a.machine);
+    await a.metadata.change(say("due", 30 * KIB));
+    for (const name of numbered("t", 5000).slice(-5)) {
+      await b.metadata.change(() => ({ records: [{ type: "topic-deleted", id: idOf(name) }], result: 0 }));
+    }
+    await rig.sleep(2000);
+    expect(topicNames((await rig.start()).metadata)).toEqual(numbered("t", 4995));
   }),
 );
