@@ -1,15 +1,17 @@
 import { KIB } from "../base/bytes.ts";
+import type { Clock } from "../base/clock.ts";
+import { type Steps, takeSlice } from "../base/steps.ts";
 import { FileGoneError } from "../log/directory/descriptors.ts";
-import { isControl } from "../protocol/records/batch.ts";
+import { isControl, lastOffsetOf, producerIdOf } from "../protocol/records/batch.ts";
 import { markerIn } from "../protocol/records/marker.ts";
-import { batchesIn, readBatch } from "../protocol/records/read.ts";
+import { batchesIn, checkedRecords } from "../protocol/records/read.ts";
 import type { Partition } from "../replication/partition.ts";
 import type { CoordinatorKind, Machine } from "./machine.ts";
 
-/** Small enough to apply within a few milliseconds. */
 const READ_BYTES = 128 * KIB;
 
 export interface Loader {
+  readonly clock: Clock;
   isWanted(): boolean;
   nextTurn(): Promise<void>;
   /** Called in the same tick as no more records are found. */
@@ -17,7 +19,7 @@ export interface Loader {
 }
 
 /**
- * Applies a partition's records, one read in each turn that it is given. It reads past the high watermark: a leader's
+ * Applies a partition's records, a slice in each turn that it is given. It reads past the high watermark: a leader's
  * log is never cut, and no one hears of a state before it is committed.
  */
 export async function load<Record>(
@@ -37,9 +39,17 @@ export async function load<Record>(
       const slice = await reader.read(offset, READ_BYTES, true, upTo);
       const bytes = Buffer.allocUnsafe(slice.length);
       slice.copyTo(bytes, 0, 0, slice.length);
-      // A machine that has been unloaded has given back its share of the broker's limits, and must take no more.
-      if (!loader.isWanted()) return;
-      for (const batch of batchesIn(bytes)) offset = applyBatch(batch, offset, kind, machine);
+      const steps = applyBatches(bytes, offset, kind, machine);
+      for (;;) {
+        // A machine that has been unloaded has given back its share of the broker's limits, and must take no more.
+        if (!loader.isWanted()) return;
+        const step = takeSlice(loader.clock, steps);
+        if (step.done) {
+          offset = step.value;
+          break;
+        }
+        await loader.nextTurn();
+      }
       if (slice.reachesEnd) offset = upTo.offset;
     } catch (error) {
       // Compaction may replace the segment during a wait for the disk.
@@ -50,21 +60,24 @@ export async function load<Record>(
 }
 
 /** Returns the next offset. */
-function applyBatch<Record>(
-  batch: Uint8Array,
+function* applyBatches<Record>(
+  bytes: Buffer,
   fromOffset: number,
   kind: CoordinatorKind<Record, Machine<Record>>,
   machine: Machine<Record>,
-): number {
-  const { records, lastOffset, producerId } = readBatch(batch);
-  if (isControl(batch)) {
-    const marker = markerIn(batch);
+): Steps<number> {
+  let nextOffset = fromOffset;
+  for (const batch of batchesIn(bytes)) {
+    const holdsData = !isControl(batch);
+    const producerId = producerIdOf(batch);
+    for (const { key, value, offset, timestampMs } of checkedRecords(batch)) {
+      const record = holdsData && key !== null && offset >= nextOffset ? kind.decode(key, value) : undefined;
+      if (record !== undefined) machine.apply(record, { offset, timestampMs, producerId });
+      yield;
+    }
+    const marker = holdsData ? undefined : markerIn(batch);
     if (marker !== undefined) machine.applyMarker?.(marker);
-    return lastOffset + 1;
+    nextOffset = lastOffsetOf(batch) + 1;
   }
-  for (const { key, value, offset, timestampMs } of records) {
-    const record = key === null || offset < fromOffset ? undefined : kind.decode(key, value);
-    if (record !== undefined) machine.apply(record, { offset, timestampMs, producerId });
-  }
-  return lastOffset + 1;
+  return nextOffset;
 }

@@ -53,7 +53,12 @@ export class Shard<Record, M extends Machine<Record>> implements MachineContext<
   /** Starts to load, unless an operation has had it start already. Resolves when that is over, either way. */
   load(): Promise<void> {
     const isWanted = (): boolean => this.#state === "loading";
-    const loader = { isWanted, nextTurn: () => this.#keeper.turnToLoad(), done: () => this.#serve() };
+    const loader = {
+      clock: this.#host.clock,
+      isWanted,
+      nextTurn: () => this.#keeper.turnToLoad(),
+      done: () => this.#serve(),
+    };
     return (this.#loading ??= load(this.partition, this.#kind, this.#machine, loader).catch((error: unknown) => {
       if (isWanted()) this.#break(`could not be loaded (${messageOf(error)})`);
     }));

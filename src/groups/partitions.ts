@@ -44,7 +44,15 @@ export function holdsAny(held: Held, list: PartitionList): boolean {
 }
 
 export function sameHeld(a: Held, b: Held): boolean {
-  return a === b || (holdsAll(a, listOf(b)) && holdsAll(b, listOf(a)));
+  return a === b || (covers(a, b) && covers(b, a));
+}
+
+function covers(whole: Held, part: Held): boolean {
+  for (const [topicId, byIndex] of part) {
+    const ours = whole.get(topicId);
+    if (ours !== byIndex) for (const index of byIndex.keys()) if (!ours?.has(index)) return false;
+  }
+  return true;
 }
 
 /** The partitions, all got at one epoch. */

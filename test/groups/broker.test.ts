@@ -13,6 +13,7 @@ import { ListGroups } from "../../src/protocol/messages/list-groups.ts";
 import { OffsetCommit } from "../../src/protocol/messages/offset-commit.ts";
 import { OffsetFetch } from "../../src/protocol/messages/offset-fetch.ts";
 import { SyncGroup } from "../../src/protocol/messages/sync-group.ts";
+import { slowClock } from "../metadata/fixtures.ts";
 import { Site } from "../simulation/workload/site.ts";
 import { simulate } from "../simulation/world/world.ts";
 import {
@@ -130,4 +131,17 @@ test("the last consumer member can leave, though the rest would not fit in a cla
     }
     expect((await site.client.call(ConsumerGroupHeartbeat, 1, consumerBeat(groupId, "a", -1))).error).toBe(Errors.NONE);
     expect((await site.client.call(ListGroups, 5, {})).groups).toMatchObject([{ groupType: "consumer" }]);
+  }));
+
+test("a load that pauses within batches ends with the last offsets", () =>
+  onBroker({}, async (site, topic) => {
+    const everywhere = (offset: number) => Array.from({ length: 100 }, (_, index) => offset + index);
+    for (const offset of [0, 1000]) await commit(site, { groupId }, topic, everywhere(offset));
+    const boot = site.machine.boot.bind(site.machine);
+    site.machine.boot = () => {
+      const host = boot();
+      return { ...host, clock: slowClock(host.clock) };
+    };
+    await cutPower(site);
+    expect(await committed(site)).toEqual(everywhere(1000));
   }));

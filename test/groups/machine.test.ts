@@ -150,6 +150,41 @@ describe("a consumer group", () => {
     expect(indexesIn(rig.beat(consumerBeat(GROUP, "a", 2)))).toEqual([0, 1, 2]);
   });
 
+  describe("with thousands of topics", () => {
+    function join() {
+      const rig = new Rig();
+      const names = Array.from({ length: 2000 }, (_, i) => `t${i}`);
+      for (const name of names) rig.topic(name, 1);
+      return { rig, joined: rig.beat(consumerJoin(GROUP, "a", names)) };
+    }
+
+    test("assigns a moment after a heartbeat, however many come, and asks the member back soon", () => {
+      const { rig, joined } = join();
+      expect(joined).toMatchObject({ memberEpoch: 1, heartbeatIntervalMs: 500, assignment: { topicPartitions: [] } });
+      const counts = Array.from({ length: 4 }, () => {
+        const { assignment } = rig.beat(consumerBeat(GROUP, "a", 1));
+        rig.pass(4);
+        return assignment?.topicPartitions.length;
+      });
+      expect(counts).toEqual([undefined, undefined, undefined, 2000]);
+    });
+
+    test("assigns after a restart that came within that moment", () => {
+      const { rig } = join();
+      rig.restart();
+      rig.beat(consumerBeat(GROUP, "a", 1));
+      rig.pass(500);
+      expect(indexesIn(rig.beat(consumerBeat(GROUP, "a", 1)))).toHaveLength(2000);
+    });
+
+    test("tells the member if the assignment cannot be stored", () => {
+      const { rig } = join();
+      rig.refusal = Errors.MESSAGE_TOO_LARGE;
+      rig.pass(500);
+      expect(rig.beat(consumerBeat(GROUP, "a", 1))).toBe(Errors.MESSAGE_TOO_LARGE);
+    });
+  });
+
   test("follows a pattern as topics come and go, matching a slice at a time", () => {
     const { rig } = start({}, { subscribedTopicNames: null, subscribedTopicRegex: "t|log-\\d" });
     for (let i = 0; i < 20; i++) rig.topic(`log-${i}`, 1);

@@ -1,4 +1,4 @@
-import { entryOf, tally } from "../../base/maps.ts";
+import { tally } from "../../base/maps.ts";
 import type { Uuid } from "../../base/uuid.ts";
 import { protocolNames } from "../classic/member.ts";
 import { NOTHING, type Partitions } from "../partitions.ts";
@@ -13,6 +13,7 @@ import {
   Progress,
   type TargetEpoch,
 } from "../records.ts";
+import { Holders } from "./holders.ts";
 import type { PatternScan } from "./pattern-scan.ts";
 import type { Sights } from "./sights.ts";
 
@@ -54,20 +55,22 @@ export class ConsumerGroup {
   readonly protocolCounts = new Map<string, number>();
   classicCount = 0;
 
-  // These five are not stored.
+  // These six are not stored.
   readonly rebalances = new Rebalances();
   /** The hash of the subscribed topics as of some version of the topics. A change of subscriptions clears it. */
   hashed: { readonly topicsVersion: number; readonly hash: number } | undefined;
   readonly scans = new Map<string, PatternScan>();
   /** Made at first need, which is only under an authorizer. */
   sights: Sights | undefined;
+  /** Of assignments that heartbeats leave to a timer: whether it runs, and the last epoch that it worked on. */
+  putOff = { isPending: false, triedEpoch: 0 };
   /** Classic members that owe a JoinGroup or a SyncGroup. */
   readonly awaited = new Set<string>();
 
   #epoch: GroupEpoch | null = null;
   #target: TargetEpoch | null = null;
   readonly #idsByInstance = new Map<string, string>();
-  readonly #holderCounts = new Map<Uuid, Map<number, number>>();
+  readonly #holders = new Holders(this.holdings);
 
   constructor(id: string) {
     this.id = id;
@@ -115,12 +118,19 @@ export class ConsumerGroup {
 
   /** Whether some member has the partition, or has yet to confirm that it gave it up. */
   isHeld(topicId: Uuid, index: number): boolean {
-    return this.#holderCounts.get(topicId)?.has(index) ?? false;
+    return this.#holders.has(topicId, index);
   }
 
   /** The names of the topics that the member subscribes to, by name or by pattern. */
   topicsOf({ topicNames, pattern }: Profile): Set<string> {
     return new Set([...topicNames, ...(this.matches.get(pattern ?? "")?.topicNames ?? [])]);
+  }
+
+  /** At least the number of `subscribedTopics`, at no cost. */
+  get subscriptionSize(): number {
+    let size = this.topicCounts.size;
+    for (const { topicNames } of this.matches.values()) size += topicNames.length;
+    return size;
   }
 
   subscribedTopics(): ReadonlySet<string> {
@@ -155,8 +165,7 @@ export class ConsumerGroup {
       }
       case "holdings": {
         const value = swap(this.holdings, record.memberId, record.value);
-        if (value !== null) this.#indexHoldings(value, -1);
-        if (record.value !== null) this.#indexHoldings(record.value, 1);
+        this.#holders.note(record.memberId);
         return { ...record, value };
       }
     }
@@ -197,14 +206,6 @@ export class ConsumerGroup {
     if (instanceId === null) return;
     if (change > 0) this.#idsByInstance.set(instanceId, memberId);
     else if (this.#idsByInstance.get(instanceId) === memberId) this.#idsByInstance.delete(instanceId);
-  }
-
-  #indexHoldings({ assigned, revoking }: Holdings, change: 1 | -1): void {
-    for (const [topicId, byIndex] of [...assigned, ...revoking]) {
-      const counts = entryOf(this.#holderCounts, topicId, () => new Map());
-      for (const index of byIndex.keys()) tally(counts, index, change);
-      if (counts.size === 0) this.#holderCounts.delete(topicId);
-    }
   }
 }
 

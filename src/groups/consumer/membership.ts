@@ -9,7 +9,11 @@ import { type GroupWorld, memberDid, timerKey } from "../world.ts";
 import { decide, type Draft } from "./draft.ts";
 import { type ConsumerGroup, Epoch, type Member } from "./group.ts";
 import { reconcile } from "./reconcile.ts";
-import { assignIfDue, matchPatterns, raiseEpochIfDue, settingOf } from "./targets.ts";
+import { assignIfDue, isAssignmentDue, matchPatterns, raiseEpochIfDue, settingOf } from "./targets.ts";
+
+/** From this many topics on, a heartbeat leaves the assignment to a turn of its own, a moment later. */
+const MANY_TOPICS = 2000;
+const MOMENT_MS = 10;
 
 const UNKNOWN_MEMBER = new Refusal(Errors.UNKNOWN_MEMBER_ID, "The group has no such member.");
 const FENCED_INSTANCE = new Refusal(Errors.FENCED_INSTANCE_ID, "Another member has this instance id.");
@@ -69,10 +73,12 @@ export function advance(draft: Draft, { memberId, profile, owned, reason }: Repo
     draft.rebalanceReason ??= memberDid(memberId, before ? "changed its subscription" : "joined", reason);
 
   const hasMatched = followTopics(draft);
-  // Until the patterns are matched, an assignment would take their topics away.
-  if (hasMatched || group.patternCounts.size === group.matches.size) {
-    assignIfDue(draft, profile.classic === null ? settingOf(world, group.id, "assignment.interval.ms") : 0);
-  }
+  const intervalMs = profile.classic === null ? settingOf(world, group.id, "assignment.interval.ms") : 0;
+  // One that could not be stored is tried here, so that the member hears of it.
+  const mayWait =
+    profile.classic === null && group.subscriptionSize >= MANY_TOPICS && group.putOff.triedEpoch < group.current.epoch;
+  if (!mayWait) assignIfMatched(draft, hasMatched, intervalMs);
+  else if (isAssignmentDue(draft, intervalMs)) assignSoon(world, group, intervalMs);
   const member = group.member(memberId)!;
   const holdings = reconcile(world, group, member, owned, hasResubscribed && hasMatched);
   if (holdings !== member.holdings) {
@@ -82,6 +88,21 @@ export function advance(draft: Draft, { memberId, profile, owned, reason }: Repo
   renewSession(world, group.id, member);
   const isUnsettled = !hasMatched || holdings.progress === Progress.WAITING || group.target.epoch < group.current.epoch;
   return { memberId, profile, holdings, isUnsettled };
+}
+
+/** Until the patterns are matched, an assignment would take their topics away. */
+function assignIfMatched(draft: Draft, hasMatched: boolean, intervalMs: number): void {
+  if (hasMatched || draft.group.patternCounts.size === draft.group.matches.size) assignIfDue(draft, intervalMs);
+}
+
+/** Each heartbeat would put the timer off, so it is set only if it is not running. */
+function assignSoon(world: GroupWorld, group: ConsumerGroup, intervalMs: number): void {
+  if (group.putOff.isPending) return;
+  group.putOff.isPending = true;
+  later(world, group.id, "assignment", "", MOMENT_MS, (draft) => {
+    assignIfMatched(draft, followTopics(draft), intervalMs);
+    draft.group.putOff = { isPending: false, triedEpoch: draft.group.target.epoch };
+  });
 }
 
 function sameSubscription(a: Profile, b: Profile): boolean {

@@ -84,11 +84,18 @@ function hashOfTopics(world: GroupWorld, group: ConsumerGroup): number {
   return hash;
 }
 
-/** Works out targets for the current epoch, unless it did so less than `intervalMs` ago (KIP-1263). */
-export function assignIfDue({ world, group, write }: Draft, intervalMs: number): void {
+/** Whether the targets are behind the epoch, and were worked out at least `intervalMs` ago (KIP-1263). */
+export function isAssignmentDue({ world, group }: Draft, intervalMs: number): boolean {
+  const { epoch, assignedAtMs } = group.target;
+  return group.current.epoch > epoch && Math.abs(world.context.nowMs() - assignedAtMs) >= intervalMs;
+}
+
+/** Works out targets for the current epoch, if that is due. */
+export function assignIfDue(draft: Draft, intervalMs: number): void {
+  if (!isAssignmentDue(draft, intervalMs)) return;
+  const { world, group, write } = draft;
   const { epoch } = group.current;
   const nowMs = world.context.nowMs();
-  if (epoch <= group.target.epoch || Math.abs(nowMs - group.target.assignedAtMs) < intervalMs) return;
   const members = subscribersOf(world, group);
   ASSIGNORS[assignorOf(world, group)]!(members).forEach((value, i) => {
     const { memberId, current } = members[i]!;
@@ -100,14 +107,16 @@ export function assignIfDue({ world, group, write }: Draft, intervalMs: number):
 
 function subscribersOf({ image }: GroupWorld, group: ConsumerGroup): Subscriber[] {
   const known = new Map<string, Topic>();
-  const topicNamed = (name: string): Topic | [] => {
+  const topicNamed = (name: string): Topic | undefined => {
     const topic = image.topicsByName.get(name);
-    return topic ? entryOf(known, name, () => ({ id: topic.id, partitionCount: topic.partitions.length })) : [];
+    return topic && entryOf(known, name, () => ({ id: topic.id, partitionCount: topic.partitions.length }));
   };
   const subscriptions = new Map<string, Topic[]>();
   return Array.from(group.profiles, ([memberId, profile]) => {
     const key = JSON.stringify([profile.pattern || "", profile.topicNames]);
-    const topics = entryOf(subscriptions, key, () => [...group.topicsOf(profile)].flatMap(topicNamed));
+    const topics = entryOf(subscriptions, key, () =>
+      [...group.topicsOf(profile)].map(topicNamed).filter((topic) => topic !== undefined),
+    );
     return { memberId, instanceId: profile.instanceId, topics, current: group.targets.get(memberId) ?? NOTHING };
   });
 }

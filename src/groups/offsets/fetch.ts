@@ -70,18 +70,16 @@ export function fetchOffsets(
       fetchTopic(name, topicId, byId ? topicsById.get(topicId) : topicsByName.get(name), partitionIndexes),
     );
   }
-  return [...(table ?? [])].flatMap(([name, entries]) => {
+  const topics: FetchedTopics[number][] = [];
+  table?.forEach((entries, name) => {
     const topic = topicsByName.get(name);
-    const indexes = [...entries].flatMap(([index, { value }]) => (belongsTo(topic, value) ? index : []));
-    return topic === undefined || indexes.length === 0 || !access.holds("describe topic", name)
-      ? []
-      : fetchTopic(
-          name,
-          topic.id,
-          topic,
-          indexes.sort((a, b) => a - b),
-        );
+    const indexes: number[] = [];
+    for (const index of entries.keys()) if (belongsTo(topic, entries.get(index)!.value)) indexes.push(index);
+    if (topic === undefined || indexes.length === 0 || !access.holds("describe topic", name)) return;
+    if (indexes.length > 1) indexes.sort((a, b) => a - b);
+    topics.push(fetchTopic(name, topic.id, topic, indexes));
   });
+  return topics;
 }
 
 /** A member of a consumer group may name itself, and is then refused if it is out of date. */

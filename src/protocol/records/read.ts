@@ -52,11 +52,18 @@ export function readBatches(bytes: Uint8Array): DecodedBatch[] {
   return Array.from(batchesIn(bytes), readBatch);
 }
 
-export function readBatch(batch: Uint8Array): DecodedBatch {
+/** A batch's records, as copies, one at a time. Throws `MalformedError`, perhaps only after some of them. */
+export function* checkedRecords(batch: Uint8Array): Generator<DecodedRecord> {
   if (layout.magicOf(batch) !== layout.MAGIC) throw new MalformedError("a batch is not in format 2");
   if (!layout.hasValidCrc(batch)) throw new MalformedError("a batch fails its checksum");
-  const records = [...recordsIn(batch, Buffer.from(storedRecords(batch)))];
-  if (records.length !== layout.recordCountOf(batch)) throw new MalformedError("a batch miscounts its records");
+  const cursor = new Cursor(Buffer.from(storedRecords(batch)));
+  let count = 0;
+  for (; cursor.at < cursor.bytes.length; count++) yield readRecord(cursor, batch);
+  if (count !== layout.recordCountOf(batch)) throw new MalformedError("a batch miscounts its records");
+}
+
+export function readBatch(batch: Uint8Array): DecodedBatch {
+  const records = [...checkedRecords(batch)];
   return {
     baseOffset: layout.baseOffsetOf(batch),
     lastOffset: layout.lastOffsetOf(batch),
