@@ -15,9 +15,12 @@ import { DescribeAcls } from "../../src/protocol/messages/describe-acls.ts";
 import { DescribeConfigs } from "../../src/protocol/messages/describe-configs.ts";
 import { DescribeGroups } from "../../src/protocol/messages/describe-groups.ts";
 import { DescribeLogDirs } from "../../src/protocol/messages/describe-log-dirs.ts";
+import { DescribeTopicPartitions } from "../../src/protocol/messages/describe-topic-partitions.ts";
+import { ElectLeaders } from "../../src/protocol/messages/elect-leaders.ts";
 import { Fetch } from "../../src/protocol/messages/fetch.ts";
 import { ListGroups } from "../../src/protocol/messages/list-groups.ts";
 import { ListOffsets, OffsetQuery } from "../../src/protocol/messages/list-offsets.ts";
+import { ListPartitionReassignments } from "../../src/protocol/messages/list-partition-reassignments.ts";
 import { Metadata } from "../../src/protocol/messages/metadata.ts";
 import { OffsetFetch } from "../../src/protocol/messages/offset-fetch.ts";
 import { consumerBeat, consumerJoin } from "../../test/groups/requests.ts";
@@ -71,6 +74,10 @@ export const holds: Suite = {
     simple("broker-setting", "Change a default of all topics", async (crowd) => {
       for (const value of ["1000000000", null]) await crowd.set(ResourceType.BROKER, [""], "log.retention.ms", value);
     }),
+    simple("alter-configs", "Alter all topics in one request", async (crowd) => {
+      const names = crowd.topics.map(({ name }) => name);
+      for (const value of ["1000000000", null]) await crowd.set(ResourceType.TOPIC, names, "retention.ms", value);
+    }),
     simple("snapshot", "A metadata snapshot", snapshot),
     simple("checkpoint", "Write to every topic, and a checkpoint", async (crowd) => {
       await crowd.write();
@@ -82,6 +89,11 @@ export const holds: Suite = {
       const resource = { resourceType: ResourceType.TOPIC, configurationKeys: null };
       const resources = crowd.topics.map(({ name }) => ({ ...resource, resourceName: name }));
       return crowd.call(DescribeConfigs, { resources, includeSynonyms: false });
+    }),
+    simple("partitions", "Describe, elect and list the moves of all partitions", async (crowd) => {
+      await crowd.call(DescribeTopicPartitions, { topics: [] });
+      await crowd.call(ElectLeaders, { topicPartitions: null });
+      await crowd.call(ListPartitionReassignments, { topics: null });
     }),
     simple("log-dirs", "DescribeLogDirs", (crowd) => crowd.call(DescribeLogDirs, { topics: null })),
     simple("list-offsets", "ListOffsets of all topics", (crowd) => {
