@@ -41,6 +41,8 @@ export async function load<Record>(
       slice.copyTo(bytes, 0, 0, slice.length);
       const steps = applyBatches(bytes, offset, kind, machine);
       for (;;) {
+        // Before the first slice too, since many partitions' reads can end in one turn.
+        await loader.nextTurn();
         // A machine that has been unloaded has given back its share of the broker's limits, and must take no more.
         if (!loader.isWanted()) return;
         const step = takeSlice(loader.clock, steps);
@@ -48,7 +50,6 @@ export async function load<Record>(
           offset = step.value;
           break;
         }
-        await loader.nextTurn();
       }
       if (slice.reachesEnd) offset = upTo.offset;
     } catch (error) {

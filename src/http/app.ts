@@ -1,9 +1,10 @@
 import { getRequestListener } from "@hono/node-server";
 import { Hono } from "hono";
 import type { RequestListener } from "node:http";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { BrokerApp } from "./broker-app.ts";
 import { failure, type HttpEnv } from "./context.ts";
-import type { Status } from "./status.ts";
+import type { Inside, Status } from "./status.ts";
 
 export interface HttpApp {
   readonly listener: RequestListener;
@@ -24,7 +25,7 @@ export function httpApp(status: Status): HttpApp {
     .all("*", async (context) => {
       const inside = status.inside();
       if (inside === undefined) return failure(context, 503, "STARTING", "The broker is starting. See /readyz.");
-      running ??= import("./broker-app.ts").then(({ brokerApp }) => brokerApp(inside));
+      running ??= loadBrokerApp(inside);
       return (await running).app.fetch(context.req.raw, context.env);
     });
   // The adapter replaces the global Response with one that needs no stream. Node's own detaches an ArrayBuffer, after
@@ -39,4 +40,12 @@ export function httpApp(status: Status): HttpApp {
     },
     close: async () => (await running)?.close(),
   };
+}
+
+/** Reading its code is enough for one turn of the broker's event loop. */
+async function loadBrokerApp(inside: Inside): Promise<BrokerApp> {
+  await sleep(1);
+  const { brokerApp } = await import("./broker-app.ts");
+  await sleep(1);
+  return brokerApp(inside);
 }

@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { type AddressInfo, createServer, type Socket } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
 import { type Address, formatAddress } from "../base/address.ts";
 import { messageOf, StartError, systemCode } from "../base/errors.ts";
 import type { Logger } from "../base/logger.ts";
@@ -28,7 +29,7 @@ export async function serveHttp({ host, port }: Address, status: Status, logger:
     // To refuse the newcomer would let idle connections fail the health checks.
     if (sockets.size > MAX_CONNECTIONS) sockets.delete(leastDeserving(sockets).destroy());
     socket.on("error", () => socket.destroy()).on("close", () => sockets.delete(socket));
-    (protocol ??= import("./protocol.ts").then(({ openProtocol }) => openProtocol(status))).then(
+    (protocol ??= loadProtocol(status)).then(
       ({ accept }) => socket.destroyed || accept(socket),
       (error: unknown) => {
         logger.error(`HTTP cannot be served: ${messageOf(error)}`);
@@ -56,4 +57,13 @@ export async function serveHttp({ host, port }: Address, status: Status, logger:
       await protocol?.then(({ app }) => app.close()).catch(() => {});
     },
   };
+}
+
+/** In three parts of about 10 ms, with turns for the broker between. The first two are Node's, which the last needs. */
+async function loadProtocol(status: Status): Promise<Protocol> {
+  for (const name of ["node:http", "node:http2"]) process.getBuiltinModule(name);
+  await sleep(1).then(() => globalThis.Request);
+  await sleep(1);
+  const { openProtocol } = await import("./protocol.ts");
+  return openProtocol(status);
 }

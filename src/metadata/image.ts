@@ -75,7 +75,10 @@ export class WritableImage implements MetadataImage {
   readonly tiers = new WritableTiers();
   readonly #brokerConfigs = new Map<number | null, Configs>();
   readonly #groupConfigs = new Map<string, Configs>();
-  /** As in Kafka, topics that one request creates may collide with each other. */
+  /**
+   * The names that have a dot, as any other is its own key. As in Kafka, topics that one request creates may collide
+   * with each other.
+   */
   readonly #namesByCollisionKey = new Map<string, Set<string>>();
 
   brokerConfigs(nodeId: number | null): Configs {
@@ -91,7 +94,9 @@ export class WritableImage implements MetadataImage {
   }
 
   collidingName(name: string): string | undefined {
-    const [first] = this.#namesByCollisionKey.get(collisionKey(name)) ?? [];
+    const key = collisionKey(name);
+    if (this.topicsByName.has(key)) return key;
+    const [first] = this.#namesByCollisionKey.get(key) ?? [];
     return first;
   }
 
@@ -231,11 +236,13 @@ export class WritableImage implements MetadataImage {
   }
 
   #addName(name: string): void {
+    if (!name.includes(".")) return;
     const key = collisionKey(name);
     entryOf(this.#namesByCollisionKey, key, () => new Set()).add(name);
   }
 
   #removeName(name: string): void {
+    if (!name.includes(".")) return;
     const key = collisionKey(name);
     const names = this.#namesByCollisionKey.get(key)!;
     names.delete(name);

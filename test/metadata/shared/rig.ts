@@ -41,7 +41,7 @@ export class Rig {
   readonly cutOff = new Set<Machine>();
   /** The chance that a call's reply is lost, and again that a copy of the call lands late. */
   faultRate = 0;
-  /** Machines on which long work pauses wherever it may. */
+  /** Machines on which long work pauses wherever it may, for a millisecond. */
   readonly slow = new Set<Machine>();
   /** Called before each call takes effect. */
   onCall = () => {};
@@ -117,6 +117,8 @@ export class Rig {
       watch: (range, listener) => link.watch(range, () => host.clock.defer(listener)),
       close: () => link.close(),
     };
-    return { ...host, clock: slowClock(host.clock, () => this.slow.has(machine)), openKeyValues: async () => store };
+    const isSlow = () => this.slow.has(machine);
+    const defer = (task: () => void) => (isSlow() ? void host.clock.after(1, task) : host.clock.defer(task));
+    return { ...host, clock: { ...slowClock(host.clock, isSlow), defer }, openKeyValues: async () => store };
   }
 }

@@ -1,6 +1,5 @@
 import { expect, test } from "vitest";
 import { KIB, MIB } from "../../../src/base/bytes.ts";
-import { decodeFile } from "../../../src/metadata/file-format.ts";
 import type { MetadataDelta, MetadataImage } from "../../../src/metadata/image.ts";
 import { ProducerIds } from "../../../src/metadata/producer-ids.ts";
 import { StoreError } from "../../../src/metadata/store.ts";
@@ -228,13 +227,13 @@ test(
       result: 0,
     });
     await a.metadata.change(topics("t", 5000));
-    // The copy's own snapshot would hold changes back too. Its entries have headers, so small ones bring it on first.
-    await a.metadata.change(say("filler", 100 * KIB));
-    const hasSnapshot = () => decodeFile(a.machine.drive.files.read(COPY)).entries[0]!.bytes.length > 100 * KIB;
-    while (!hasSnapshot())
-      await a.metadata.change(() => ({ records: [{ type: "producer-ids", nextProducerId: 1 }], result: 0 }));
-    rig.slow.add(a.machine);
-    await a.metadata.change(say("due", 30 * KIB));
+    // A copy's own snapshot holds changes back too, so that one comes first, while the store's is left undone.
+    const gone = await rig.start();
+    await gone.metadata.change(say("due", 300 * KIB));
+    gone.machine.crash("kill");
+    await rig.sleep(2000);
+    rig.slow.add(a.machine).add(b.machine);
+    await a.metadata.change(say("overdue"));
     for (const name of numbered("t", 5000).slice(-5)) {
       await b.metadata.change(() => ({ records: [{ type: "topic-deleted", id: idOf(name) }], result: 0 }));
     }
