@@ -36,6 +36,14 @@ test.each([1, 2, 3])("lost requests and replies leave each record once and in or
   expect(retries.length).toBeGreaterThan(0);
 });
 
+test("a backlog that fills every request to the broker reaches each partition in order", async () => {
+  const topic = await site.createTopic({ partitions: 40 });
+  const producer = clientOf(site).producer();
+  const value = "x".repeat(2000);
+  const receipts = await producer.send(range(8000).map((n) => ({ topic, partition: n % 40, value })));
+  expect(receipts.map(({ offset }) => offset)).toEqual(range(8000).map((n) => Math.floor(n / 40)));
+});
+
 test.each(["drop", "lose-reply", "swallow"] as const)(
   "after a record times out by %s, later ones go on",
   async (fault) => {
