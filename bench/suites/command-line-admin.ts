@@ -4,14 +4,13 @@ import { toolCommand } from "../runner/kafka-tools.ts";
 import type { Server } from "../runner/servers.ts";
 import { KAFKA, TAILRACE } from "../runner/setups.ts";
 import type { Figures, Load, Suite } from "../runner/suite.ts";
+import { until } from "../runner/topic.ts";
 import type { Trial } from "../runner/trial.ts";
 import { withClient } from "../runner/with-client.ts";
 
 type Commands = Record<"list" | "describe" | "lag" | "reset" | "delete", string[]>;
 
 const PARTITIONS_PER_TOPIC = 10;
-/** Kafka refuses 10,000 partitions in one request. */
-const TOPICS_PER_REQUEST = 500;
 const PREFIX = "stream-";
 const GROUP = "readers";
 
@@ -47,14 +46,11 @@ function load(name: string, title: string, topicCount: number): Load {
 
 function run(trial: Trial, server: Server, names: readonly string[]): Promise<Figures> {
   return withClient(server, async ({ admin }) => {
-    const partitions = [];
-    for (let first = 0; first < names.length; first += TOPICS_PER_REQUEST) {
-      const some = names.slice(first, first + TOPICS_PER_REQUEST);
-      await admin.createTopics(some.map((name) => ({ name, partitions: PARTITIONS_PER_TOPIC })));
-      const made = (await admin.describeTopics(some)).flatMap((topic) => topic.partitions);
-      // This waits until they all serve.
-      partitions.push(...(await admin.listOffsets(made, "latest")));
-    }
+    await admin.createTopics(names.map((name) => ({ name, partitions: PARTITIONS_PER_TOPIC })));
+    await until("the topics to be listed", async () => (await admin.listTopics()).length >= names.length);
+    const made = (await admin.describeTopics(names)).flatMap((topic) => topic.partitions);
+    // This waits until they all serve.
+    const partitions = await admin.listOffsets(made, "latest");
     await admin.setGroupOffsets(
       GROUP,
       partitions.map((it) => ({ ...it, offset: 1 })),

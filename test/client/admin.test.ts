@@ -39,6 +39,11 @@ describe("topics", () => {
     });
   });
 
+  it("are split over requests when they have more partitions than one may add", async () => {
+    const topics = Array.from({ length: 30 }, () => ({ name: unique("t"), partitions: 400 }));
+    expect(await admin.createTopics(topics, { validateOnly: true })).toMatchObject(topics);
+  });
+
   it("are made even if another in the call is refused", async () => {
     const [bad, good] = [unique("t"), unique("t")];
     await expect(admin.createTopics([{ name: bad, replicationFactor: 5 }, { name: good }])).rejects.toMatchObject({

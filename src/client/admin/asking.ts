@@ -12,11 +12,14 @@ export interface CallOptions {
 export type Target = number | "any";
 
 /** Kafka's controller writes at most 10,000 records for one request. */
+const RECORDS_PER_REQUEST = 10_000;
 const ITEMS_PER_REQUEST = 1000;
 
 export interface Inquiry<Item, Answer, Outcome> {
   /** Names an item. */
   keyOf(item: Item): string;
+  /** The most records that the controller writes for an item, where that can be many. */
+  recordsOf?(item: Item): number;
   /** Runs before each round. */
   prepare?(items: Item[]): Promise<unknown>;
   /** By default, whoever can change the cluster's metadata. */
@@ -69,6 +72,16 @@ export async function askEach<Item, Answer, Outcome>(
     }
   };
 
+  /** One that is too large by itself goes alone, for the broker to judge. */
+  const fittingCount = (entries: readonly [string, Item][]): number => {
+    let records = 0;
+    const over = entries.findIndex(([, item], at) => {
+      records += inquiry.recordsOf?.(item) ?? 1;
+      return at === ITEMS_PER_REQUEST || (at > 0 && records > RECORDS_PER_REQUEST);
+    });
+    return over < 0 ? entries.length : over;
+  };
+
   const round = async (failures: number): Promise<void> => {
     if (pending.size > 0) await inquiry.prepare?.([...pending.values()]);
     const routes = new Map<Target, [string, Item][]>();
@@ -81,7 +94,7 @@ export async function askEach<Item, Answer, Outcome>(
       }
     }
     const sendAll = async ([target, entries]: [Target, [string, Item][]]): Promise<void> => {
-      while (entries.length > 0 && !signal?.aborted) await send(target, entries.splice(0, ITEMS_PER_REQUEST));
+      while (entries.length > 0 && !signal?.aborted) await send(target, entries.splice(0, fittingCount(entries)));
     };
     await Promise.all([...routes].map(sendAll));
     for (const key of pending.keys()) throw errors.get(key);

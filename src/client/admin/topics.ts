@@ -108,6 +108,7 @@ export async function createTopics(
   });
   const outcomes = await askEach(cluster, requested, options, {
     keyOf: ({ name }) => name,
+    recordsOf: (it) => 1 + Math.max(1, it.numPartitions, it.assignments.length) + it.configs.length,
     async ask(target, part) {
       const body = { topics: part, timeoutMs: workTimeoutMs(cluster), validateOnly };
       return (await cluster.call(target, CreateTopics, body)).topics.map((it) => [it.name, it] as const);
@@ -137,6 +138,7 @@ export async function growTopics(
   const counts = new Map(topics.map(({ name, partitions }) => [name, wholeNumber("partitions", partitions)]));
   await askEach(cluster, [...counts], options, {
     keyOf: ([name]) => name,
+    recordsOf: ([, count]) => count,
     async ask(target, part) {
       const grown = part.map(([name, count]) => ({ name, count, assignments: null }));
       const body = { topics: grown, timeoutMs: workTimeoutMs(cluster), validateOnly };
