@@ -56,7 +56,8 @@ function decode(end: number, limit: number): number {
       } while (bytes[at++] === 0xff);
     }
     if (length > limit - to) return -1;
-    if (length > SHORT_COPY_BYTES || distance < 4) repeat(to - distance, to, to + length);
+    if (length > SHORT_COPY_BYTES) repeat(to - distance, to, to + length);
+    else if (distance < 4) copyBytes(to - distance, to, length);
     else copyWords(to - distance, to, length);
     to += length;
   }
@@ -71,6 +72,10 @@ function copyWords(from: number, to: number, length: number): void {
     words.setInt32((to + done + 4) | 0, words.getInt32((from + done + 4) | 0, true), true);
     done = (done + STEP_BYTES) | 0;
   } while (done < length);
+}
+
+function copyBytes(from: number, to: number, length: number): void {
+  for (let done = 0; done < length; done++) bytes[to + done] = bytes[from + done]!;
 }
 
 /** Fills from `to` up to `end` with what lies between `from` and `to`, again and again. */
