@@ -262,11 +262,13 @@ export class Log {
 
   /** Writes all held and queued bytes to their segments. If it throws, it can be called again. */
   writeOut(): void {
+    const { file: last } = this.active;
+    const grows = last.writtenBytes < last.sizeBytes;
     if (this.queuedBytes > 0) this.wroteQueued = true;
     if (this.hasRolled) for (const { file } of this.segments.slice(this.firstUnwritten)) file.writeOut();
-    else this.active.file.writeOut();
+    else last.writeOut();
     this.#unwrittenFrom = this.active.baseOffset;
-    this.active.file.allocateAhead(this.settings["segment.bytes"]);
+    if (grows) last.allocateAhead(this.settings["segment.bytes"]);
   }
 
   /**

@@ -83,6 +83,14 @@ export class Health {
     this.#bytesUntilCheck -= sizeBytes;
   }
 
+  /** Takes space that the broker can do without, if what was last seen of the disk leaves ample room after it. */
+  takeSpare(sizeBytes: number): boolean {
+    if (this.roomBytes === Infinity || this.roomBytes - sizeBytes < AMPLE_ROOM_BYTES) return false;
+    this.roomBytes -= sizeBytes;
+    this.spend(sizeBytes);
+    return true;
+  }
+
   checkSpace(): void {
     const space = this.space();
     if (space === undefined) return;

@@ -2,7 +2,6 @@ import { KIB, MIB, view } from "../../base/bytes.ts";
 import type { Fd } from "../../base/disk.ts";
 import { NO_PIECE } from "../commit/pieces.ts";
 import { CachedFile, FileGoneError } from "../directory/descriptors.ts";
-import { AMPLE_ROOM_BYTES } from "../directory/health.ts";
 import type { PartitionDirectory } from "../directory/partition-directory.ts";
 import type { Storage } from "../storage.ts";
 
@@ -133,9 +132,8 @@ export class SegmentFile {
     if (aheadBytes < least || this.#allocatedBytes > writtenBytes + aheadBytes / 4) return;
     const from = Math.max(this.#allocatedBytes, writtenBytes);
     const to = Math.min(writtenBytes + aheadBytes, maxBytes);
-    if (to <= from || health.roomBytes < AMPLE_ROOM_BYTES) return;
+    if (to <= from || !health.takeSpare(to - from)) return;
     host.disk.allocate(this.#file.fd(), this.path, from, to - from);
-    health.spend(to - from);
     this.#allocatedBytes = to;
   }
 
