@@ -25,6 +25,7 @@ import { type IsGone, Removals } from "./directory/removals.ts";
 import type { Reserve } from "./directory/reserve.ts";
 import { hadFiles, type SavedLog } from "./checkpoint/saved-state.ts";
 import { SpaceKeeper } from "./directory/space-keeper.ts";
+import { StrayRecords } from "./recovery/stray-records.ts";
 import { type Pools, Storage } from "./storage.ts";
 import type { Tuning } from "./tuning.ts";
 
@@ -76,12 +77,13 @@ export class LogStore {
     this.path = directory.path;
     this.health = new Health(host, this.path, () => config.broker["log.min.free.bytes"]);
     this.storage = new Storage(host, this.path, config, this.health, tuning, pools);
-    this.removals = new Removals(this.storage);
+    this.removals = new Removals(this.storage, (key) => this.#checkpointer.hasTraces(key));
     this.#marker = Buffer.from(directory.identity.journalMarker, "hex");
     this.#journal = new Journal(this.storage, this.#marker);
     this.#bulkSync = new BulkSync(this.storage);
     const committer = (this.#committer = new Committer(this.storage, this.#journal, turn));
     const checkpointer = (this.#checkpointer = new Checkpointer(this.storage, this.#journal, this.#bulkSync));
+    checkpointer.onErased = () => this.removals.dropSpentNotes();
     this.housekeeper = new Housekeeper(this.storage, checkpointer);
     this.#spaceKeeper = new SpaceKeeper(this.storage, reserve, this.#journal, checkpointer, this.housekeeper);
     committer.onCommit = (sizeBytes) => {
@@ -105,7 +107,8 @@ export class LogStore {
 
   /**
    * Opens the logs that this directory should have. After a clean stop it finds nothing to replay or scan. Any other
-   * partition's directory is removed if `isGone` says so, and otherwise kept as a stray.
+   * partition's directory is removed if `isGone` or a note says so, and otherwise kept as a stray, with its records from
+   * the journal.
    */
   async recover(
     specs: readonly LogSpec[],
@@ -117,16 +120,19 @@ export class LogStore {
     this.#bulkSync.open();
     const checkpoint = await readCheckpoint(disk, this.path);
     if (checkpoint === undefined) logger.warn(`${this.path} has no checkpoint file, so every log is read whole.`);
-    const otherNames = await this.#open(specs, checkpoint, isGone);
+    const isUnwanted: IsGone = (topicId, index) => this.removals.isReleased(topicId, index) || isGone(topicId, index);
+    const strays = new StrayRecords(this.storage, checkpoint, isUnwanted);
+    const otherNames = await this.#open(specs, checkpoint, isUnwanted, strays);
 
     // The replay may make such a segment's file anew, with a hole that only reading it shows.
     const bare = [...this.#logs].filter((log) => !log.directory.exists && log.active.file.sizeBytes > 0);
     const suspects = bare.map((log) => log.active);
     const firstSequence = checkpoint?.firstSequence;
-    const replay = await replayJournal(this.storage, this.#marker, firstSequence, this.#logs, progress);
+    const replay = await replayJournal(this.storage, this.#marker, firstSequence, this.#logs, progress, strays);
     this.#journal.startAt(replay.nextSequence);
     this.#replayed = replay.files;
     for (const key of replay.strangers) this.#checkpointer.departed(key);
+    this.removals.dropSpentNotes();
     // A killed process may not have synced the name of the checkpoint that ended a cut, or vouched for a gap.
     if ([...this.#logs].some((log) => log.hasPeers || log.generation > 0)) {
       await this.storage.syncName(this.storage.nameMade());
@@ -252,7 +258,12 @@ export class LogStore {
   }
 
   /** Gives each log its directory, and clears away those that belong to none, whose names it returns. */
-  async #open(specs: readonly LogSpec[], checkpoint: Checkpoint | undefined, isGone: IsGone): Promise<string[]> {
+  async #open(
+    specs: readonly LogSpec[],
+    checkpoint: Checkpoint | undefined,
+    isGone: IsGone,
+    strays: StrayRecords,
+  ): Promise<string[]> {
     const { disk, clock } = this.storage.host;
     const unclaimed = new Set(disk.list(this.path));
     const pace = pacer(clock);
@@ -272,12 +283,11 @@ export class LogStore {
       const wanted = new Set(specs.map(({ id }) => logKey(id)));
       for (const key of checkpoint.logs.keys()) if (!wanted.has(key)) this.#checkpointer.departed(key);
     }
-    const notes = await this.removals.readNotes(unclaimed);
+    await this.removals.readNotes(unclaimed);
     for (const name of unclaimed) {
-      this.removals.clearAway(name, isGone);
+      this.removals.clearAway(name, isGone, (key, path) => strays.offer(key, path));
       await pace();
     }
-    for (const note of notes) this.removals.remove(note);
     return [...unclaimed];
   }
 

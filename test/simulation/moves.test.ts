@@ -38,6 +38,9 @@ async function siteToMove(world, config = {}, settings = {}) {
   return { ...made, partition: made.inA[0] };
 }
 
+/** The note that releases a partition stays until the next checkpoint. */
+const NOTE_MS = 30_000;
+
 /** What is on the disks of t-0, or of moving it. */
 const tracesOf = (site: Site) => [
   ...new Set(site.machine.drive.files.files().flatMap((path) => /^\/.\/(t-0|topics)[^/]*/.exec(path)?.[0] ?? [])),
@@ -53,7 +56,7 @@ test("a partition moves while it is written and read, and no client notices", ()
       await site.append([partition], 200);
       expect((await waiting).records!.length).toBeGreaterThan(0);
     }
-    await world.scheduler.sleep(5000);
+    await world.scheduler.sleep(5000 + NOTE_MS);
     expect([await logDirs(site.client), tracesOf(site)]).toEqual([AFTER, ["/b/t-0"]]);
     await site.audit();
     expect(site.machine.log.filter(({ message }) => !message.startsWith("Moved"))).toEqual([]);
@@ -91,7 +94,7 @@ test.each([
     await move(site.client, partition, "/b");
     await world.scheduler.sleep(3000);
     await interfere(made);
-    await world.scheduler.sleep(25_000);
+    await world.scheduler.sleep(25_000 + NOTE_MS);
     expect(tracesOf(site)).toEqual(traces);
     await site.audit();
   }),
@@ -111,7 +114,7 @@ test.each(["stop", "power-cut"] as const)("a move is taken up again after a %s",
     await move(site.client, partition, "/b");
     await world.scheduler.sleep(3000);
     await site.restart(how);
-    await world.scheduler.sleep(30_000);
+    await world.scheduler.sleep(30_000 + NOTE_MS);
     expect([await logDirs(site.client), tracesOf(site)]).toEqual([AFTER, ["/b/t-0"]]);
     await site.audit();
   }),

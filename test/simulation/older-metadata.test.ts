@@ -59,6 +59,45 @@ test("a new producer's batch is not taken for a repeat of one from after the bac
     expect(site.logged("warn")).toEqual([OLDER]);
   }));
 
+/** The bytes of each stray folder's first segment. */
+function strayBytes({ machine }: Site) {
+  const { files } = machine.drive;
+  const paths = files.files(DATA_DIR).filter((path) => /-stray\/0+\.log$/.test(path));
+  return paths.map((path) => Buffer.from(files.read(path)).toString("hex"));
+}
+
+test.each([
+  ["has a folder", true],
+  ["has no folder yet", false],
+])("a topic from after the backup that %s keeps the records that only the journal had", (_, hasFolder) =>
+  onSite(async (site, putBack) => {
+    await site.catalog.create(site.client, "later", 1);
+    const writeLater = (value: string) => append(site.client, "later", buildBatch([{ value: Buffer.from(value) }]));
+    await writeLater("a");
+    if (hasFolder) await site.restart("stop");
+    await writeLater("b");
+    const stored = Buffer.from((await read(site.client, "later")).records!).toString("hex");
+    await site.end("power-cut");
+    site.catalog.topics.delete("later");
+    putBack();
+    await site.start();
+    await site.end("power-cut");
+    expect(strayBytes(site)).toEqual([stored]);
+    expect(site.logged("warn")).toContainEqual(expect.stringMatching(/journal has records .* kept in .*-stray/));
+  }),
+);
+
+test("the journal's records of a deleted topic are not kept, and its note goes", () =>
+  onSite(async (site) => {
+    await write(site, "a");
+    await deleteTopic(site.client, "t");
+    site.catalog.topics.delete("t");
+    await site.world.scheduler.sleep(1000);
+    await site.restart("power-cut");
+    await site.end("stop");
+    expect(site.machine.drive.files.files(DATA_DIR).filter((path) => /stray|release/.test(path))).toEqual([]);
+  }));
+
 test("a topic from after the backup keeps its files, and one that was deleted is back empty", () =>
   onSite(async (site, putBack) => {
     await write(site, "a");

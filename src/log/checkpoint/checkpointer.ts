@@ -32,6 +32,8 @@ const IDLE_JOURNAL_FILES = 2;
 
 /** Syncs the segments, saves each log's state, and frees the journal. This is what bounds recovery. */
 export class Checkpointer {
+  /** Called when a checkpoint has left no trace of some logs. */
+  onErased: () => void = () => {};
   readonly #storage: Storage;
   readonly #journal: Journal;
   readonly #bulkSync: BulkSync;
@@ -83,8 +85,12 @@ export class Checkpointer {
     this.#departed.set(key, this.#runCount);
   }
 
+  hasTraces(key: string): boolean {
+    return this.#departed.has(key);
+  }
+
   hasTracesOf(log: Log): boolean {
-    return this.#departed.size > 0 && this.#departed.has(logKey(log.id));
+    return this.#departed.size > 0 && this.hasTraces(logKey(log.id));
   }
 
   forget(log: Log): void {
@@ -173,6 +179,7 @@ export class Checkpointer {
     for (const [key, lastRun] of erases ? this.#departed : []) {
       if (lastRun < run) this.#departed.delete(key);
     }
+    if (erases) this.onErased();
     for (const [log, action] of this.#due.splice(0)) {
       try {
         if (!log.retired) action();

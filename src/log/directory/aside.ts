@@ -14,8 +14,9 @@ export function setAside(storage: Storage, name: string, why: "delete" | "stray"
   return aside;
 }
 
-/** Keeps a directory that holds no partition of ours out of the way. Nothing of it is deleted. */
-export function setStrayAside(storage: Storage, name: string): void {
+/** Keeps a directory that holds no partition of ours out of the way. Nothing of it is deleted. Returns its new path. */
+export function setStrayAside(storage: Storage, name: string): string {
   const aside = setAside(storage, name, "stray");
   storage.host.logger.warn(`${name} is not known to belong to a current topic, and is kept as ${aside}.`);
+  return aside;
 }

@@ -20,7 +20,7 @@ export type IsGone = (topicId: Uuid, partition: number) => boolean;
 
 /**
  * Takes logs' directories off the disk, a few at a time. Start-up keeps a directory that the metadata does not place
- * here, unless a note left by a deletion or a move names that very partition.
+ * here, and its records in the journal, unless a note left by a deletion or a move names that very partition.
  */
 export class Removals {
   readonly #storage: Storage;
@@ -34,9 +34,13 @@ export class Removals {
   #removals: Promise<void> = Promise.resolve();
   /** The `logKey`s in the notes found at start-up. */
   readonly #released = new Set<string>();
+  /** The `logKey`s in each note that only the journal may still need, by its path. */
+  readonly #lingering = new Map<string, readonly string[]>();
+  readonly #hasTraces: (key: string) => boolean;
 
-  constructor(storage: Storage) {
+  constructor(storage: Storage, hasTraces: (key: string) => boolean) {
     this.#storage = storage;
+    this.#hasTraces = hasTraces;
     this.#delays = new Sleepers(storage.host.clock);
     storage.vacate = (name) => {
       for (const log of this.#occupants.get(name.toLowerCase()) ?? []) this.#discard(log);
@@ -67,6 +71,11 @@ export class Removals {
     if (!this.#storage.health.offline) this.#track(Promise.all(this.#deletions).then(() => this.remove(path)));
   }
 
+  /** Removes the notes whose directories are gone, and whose partitions the journal no longer speaks of. */
+  dropSpentNotes(): void {
+    for (const path of this.#lingering.keys()) this.#dropIfSpent(path);
+  }
+
   /** For logs that are marked as retired. Replies under way can read them until `after` settles, and for `delayMs`. */
   delete(logs: readonly Log[], delayMs: number, after?: Promise<unknown>): void {
     for (const log of logs) {
@@ -93,30 +102,34 @@ export class Removals {
       .catch((error: unknown) => logger.warn(`${path} could not be removed (${messageOf(error)}).`));
   }
 
-  /** Call at start-up, before `clearAway`. Returns the notes' paths, to be removed once their work is done. */
-  async readNotes(names: Iterable<string>): Promise<string[]> {
+  /** Call at start-up, before `clearAway`. They stay until `dropSpentNotes`. */
+  async readNotes(names: Iterable<string>): Promise<void> {
     const { host, path } = this.#storage;
     const notes = [...names].filter((name) => name.endsWith(NOTE_ENDING)).map((name) => join(path, name));
     for (const note of notes) {
-      for (const key of (await readFile(host.disk, note))!.toString().split("\n")) this.#released.add(key);
+      const keys = (await readFile(host.disk, note))!.toString().split("\n");
+      for (const key of keys) this.#released.add(key);
+      this.#lingering.set(note, keys);
     }
-    return notes;
   }
 
-  /** Deals with a name that no log has claimed at start-up. */
-  clearAway(name: string, isGone: IsGone): void {
+  /** Whether a note that was found at start-up names the partition. */
+  isReleased(topicId: Uuid, partition: number): boolean {
+    return this.#released.has(logKey({ topicId, partition }));
+  }
+
+  /** Deals with a name that no log has claimed at start-up. `onKept` hears of a stray whose partition is known. */
+  clearAway(name: string, isGone: IsGone, onKept: (key: string, path: string) => void): void {
     const storage = this.#storage;
     const path = join(storage.path, name);
     if (/\.[\w-]{22}-delete$/.test(name)) return this.remove(path);
     if (!isPartitionDirectoryName(name)) return;
     const topicId = readOwner(storage.host.disk, path);
     const { partition } = splitPartitionDirectoryName(name);
-    const isUnwanted =
-      topicId === undefined
-        ? isHollow(storage.host.disk, path)
-        : this.#released.has(logKey({ topicId, partition })) || isGone(topicId, partition);
-    if (isUnwanted) this.remove(setAside(storage, name, "delete"));
-    else setStrayAside(storage, name);
+    const isUnwanted = topicId === undefined ? isHollow(storage.host.disk, path) : isGone(topicId, partition);
+    if (isUnwanted) return this.remove(setAside(storage, name, "delete"));
+    const aside = setStrayAside(storage, name);
+    if (topicId !== undefined) onKept(logKey({ topicId, partition }), aside);
   }
 
   async close(): Promise<void> {
@@ -125,13 +138,19 @@ export class Removals {
     await this.#removals;
   }
 
+  #dropIfSpent(path: string): void {
+    if (this.#lingering.get(path)!.some(this.#hasTraces)) return;
+    this.#lingering.delete(path);
+    this.remove(path);
+  }
+
   #track(deletion: Promise<void>): void {
     const tracked = deletion.finally(() => this.#deletions.delete(tracked));
     this.#deletions.add(tracked);
   }
 
   async #delete(logs: readonly Log[], delayMs: number, after: Promise<unknown> | undefined): Promise<void> {
-    const onDisk = logs.filter(({ directory }) => directory.exists);
+    const onDisk = logs.filter(({ directory, endOffset }) => directory.exists || endOffset > 0);
     // Without a note, a crash leaves the directories as strays. That is no reason to keep them now.
     const note = onDisk.length === 0 ? undefined : this.note(onDisk).catch(() => undefined);
     if (after !== undefined) await Promise.allSettled([after]);
@@ -139,7 +158,12 @@ export class Removals {
     this.#due = this.#due.concat(logs);
     await this.#renames.run();
     const notePath = await note;
-    if (notePath !== undefined) this.remove(notePath);
+    if (notePath === undefined) return;
+    this.#lingering.set(
+      notePath,
+      onDisk.map(({ id }) => logKey(id)),
+    );
+    this.#dropIfSpent(notePath);
   }
 
   async #renameDue(): Promise<void> {

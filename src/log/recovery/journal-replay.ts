@@ -10,6 +10,7 @@ import { journalPath } from "../commit/journal.ts";
 import type { Log } from "../log.ts";
 import { segmentBaseOffsets } from "../names.ts";
 import type { RecoveryProgress } from "./recovery-progress.ts";
+import type { StrayRecords } from "./stray-records.ts";
 import type { Storage } from "../storage.ts";
 
 /** Files are kept in memory up to this, since opening a segment costs as much as writing tens of kilobytes to it. */
@@ -36,7 +37,7 @@ interface Run {
 /**
  * Puts the journal's bytes back into the segments. Within a generation a position is only ever given one value, so the
  * order does not matter, and neither does a second replay. What the bytes amount to is for the scan that follows.
- * `checkpointedSequence` is undefined if there is no checkpoint.
+ * `checkpointedSequence` is undefined if there is no checkpoint. A caller that will free the journal gives `strays`.
  */
 export async function replayJournal(
   storage: Storage,
@@ -44,6 +45,7 @@ export async function replayJournal(
   checkpointedSequence: number | undefined,
   logs: Iterable<Log>,
   progress: RecoveryProgress,
+  strays?: StrayRecords,
 ): Promise<Replay> {
   const { disk, clock } = storage.host;
   const firstSequence = checkpointedSequence ?? 0;
@@ -67,15 +69,24 @@ export async function replayJournal(
   let gatheredBytes = 0;
   for (const path of files) {
     const file = (await readFile(disk, path))!;
+    const strayRuns = new Map<string, Run[]>();
     for (const { sequence, frame } of framesIn(file, marker)) {
       nextSequence = Math.max(nextSequence, sequence + 1);
       for (const entry of sequence < firstSequence ? [] : entriesIn(frame)) {
         const log = byTopic.get(entry.topicId)?.[entry.partition];
-        if (log === undefined) strangers.add(logKey(entry));
+        if (log === undefined) {
+          strangers.add(logKey(entry));
+          const strayPath = strays?.fileFor(entry);
+          if (strayPath !== undefined) gather(strayRuns, strayPath, entry);
+        }
         if (log === undefined || entry.generation < log.generation) continue;
         if (entry.bytes.length === 0) durableOffsets.set(log, Math.max(entry.offset, durableOffsets.get(log) ?? 0));
         else if (!isCheckpointed(log, entry)) gather(runs, log, entry);
       }
+      await pace();
+    }
+    for (const [strayPath, ofFile] of strayRuns) {
+      for (const run of ofFile) write(storage, strayPath, run);
       await pace();
     }
     progress.replayedBytes += file.length;
@@ -90,6 +101,7 @@ export async function replayJournal(
     runs.clear();
     gatheredBytes = 0;
   }
+  await strays?.sync();
   return { files, nextSequence, durableOffsets, strangers };
 }
 
@@ -98,13 +110,13 @@ function isCheckpointed({ active }: Log, entry: Entry): boolean {
   return entry.position + entry.bytes.length <= active.file.sizeBytes;
 }
 
-function gather(runs: Map<Log, Run[]>, log: Log, { offset, position, bytes }: Entry): void {
-  let ofLog = runs.get(log);
-  if (ofLog === undefined) runs.set(log, (ofLog = []));
-  let run = ofLog.at(-1);
+function gather<Owner>(runs: Map<Owner, Run[]>, owner: Owner, { offset, position, bytes }: Entry): void {
+  let owned = runs.get(owner);
+  if (owned === undefined) runs.set(owner, (owned = []));
+  let run = owned.at(-1);
   if (run?.baseOffset !== offset || run.endPosition !== position) {
     run = { baseOffset: offset, position, chunks: [], endPosition: position };
-    ofLog.push(run);
+    owned.push(run);
   }
   run.chunks.push(bytes);
   run.endPosition += bytes.length;
@@ -135,7 +147,11 @@ async function fitsItsFile({ storage, directory }: Log, run: Run): Promise<boole
 
 function putBack({ storage, directory }: Log, run: Run): void {
   directory.prepareForFile();
-  const file = new CachedFile(storage.descriptors, directory.segmentPath(run.baseOffset, ".log"));
+  write(storage, directory.segmentPath(run.baseOffset, ".log"), run);
+}
+
+function write(storage: Storage, path: string, run: Run): void {
+  const file = new CachedFile(storage.descriptors, path);
   try {
     storage.host.disk.write(file.fd("create"), run.chunks, run.position);
   } finally {
