@@ -14,7 +14,7 @@ export const Phase = {
 
 export type Phase = (typeof Phase)[keyof typeof Phase];
 
-const OVERLONG_MS = 10;
+const OVERLONG_MS = 5;
 
 /** Gathers work until the event loop has delivered all ready I/O, so that each file and socket is written once. */
 export class Turn {

@@ -1,4 +1,4 @@
-import type { Clock, Timer } from "../base/clock.ts";
+import { type Clock, type Timer, yieldTurn } from "../base/clock.ts";
 import type { MaybePromise } from "../base/maybe-promise.ts";
 import { Phase, type Turn } from "../base/turn.ts";
 import { type ErrorCode, Errors } from "../protocol/errors.ts";
@@ -6,6 +6,9 @@ import type { Audience } from "./audience.ts";
 import type { FetchedPartition, FetchSession } from "./fetch-session.ts";
 import { PartitionRead } from "./partition-read.ts";
 import type { Partition } from "./partition.ts";
+
+/** A look may open a file and ask the kernel about it, so one at thousands of partitions takes several turns. */
+const PARTITIONS_PER_LOOK_AT_CLOCK = 128;
 
 export interface FetchTerms {
   readonly maxWaitMs: number;
@@ -25,6 +28,7 @@ export class Fetching {
   readonly #session: FetchSession;
   readonly #terms: FetchTerms;
   readonly #clock: Clock;
+  readonly #turn: Turn;
   /** The latest look at each partition. */
   readonly #reads = new Map<FetchedPartition, PartitionRead>();
   #timer: Timer | undefined;
@@ -38,6 +42,7 @@ export class Fetching {
 
   constructor(clock: Clock, turn: Turn, session: FetchSession, terms: FetchTerms) {
     this.#clock = clock;
+    this.#turn = turn;
     this.#session = session;
     this.#terms = terms;
     this.#isOverdue = terms.maxWaitMs <= 0 || session.size === 0;
@@ -68,9 +73,9 @@ export class Fetching {
   #lookFrom(due: readonly FetchedPartition[], first: number): void {
     for (let i = first; i < due.length; i++) {
       const read = new PartitionRead(due[i]!);
-      const cold = this.#read(read);
-      if (cold !== undefined) {
-        void cold.then(() => {
+      const pause = this.#read(read) ?? this.#pauseAfter(i + 1);
+      if (pause !== undefined) {
+        void pause.then(() => {
           this.#count(read);
           this.#lookFrom(due, i + 1);
         });
@@ -79,6 +84,10 @@ export class Fetching {
       this.#count(read);
     }
     this.#decide();
+  }
+
+  #pauseAfter(count: number): Promise<void> | undefined {
+    return count % PARTITIONS_PER_LOOK_AT_CLOCK === 0 && this.#turn.isOverlong() ? yieldTurn(this.#clock) : undefined;
   }
 
   #read(read: PartitionRead): MaybePromise<void> {

@@ -8,6 +8,8 @@ const ZERO_COPY_FROM_BYTES = 32 * KIB;
 /** What is copied when `sendFile` found no room, so that the socket's own write waits for some. */
 const NUDGE_BYTES = 4 * KIB;
 const BYTES_PER_TURN = 2 * MIB;
+/** However small a part is, it counts as this much: a stored one may need its file opened. */
+const LEAST_PART_BYTES = KIB;
 
 /** Shared: it is filled and written within one call. */
 const scratch = new Uint8Array(256 * KIB);
@@ -69,8 +71,10 @@ export class Outbox {
     return part.length - this.#sentBytes >= ZERO_COPY_FROM_BYTES ? part : undefined;
   }
 
+  /** Returns what it counts as. */
   #writeCopy(maxBytes: number): number {
     let filled = 0;
+    let countedBytes = 0;
     do {
       const part = this.#parts.peek()!;
       const skip = this.#sentBytes;
@@ -78,10 +82,11 @@ export class Outbox {
       if (!(part instanceof Uint8Array)) part.copyTo(scratch, filled, skip, length);
       else scratch.set(length === part.length ? part : view(part, skip, skip + length), filled);
       filled += length;
+      countedBytes += Math.max(length, LEAST_PART_BYTES);
       this.#advance(length);
-    } while (filled < maxBytes && !this.isEmpty && this.#zeroCopySlice() === undefined);
+    } while (countedBytes < maxBytes && !this.isEmpty && this.#zeroCopySlice() === undefined);
     this.#socket.write(view(scratch, 0, filled));
-    return filled;
+    return countedBytes;
   }
 
   #advance(sizeBytes: number): void {
