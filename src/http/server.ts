@@ -24,13 +24,14 @@ const MAX_CONNECTIONS = 256;
 export async function serveHttp({ host, port }: Address, status: Status, logger: Logger): Promise<HttpServer> {
   const sockets = new Set<Socket>();
   let protocol: Promise<Protocol> | undefined;
-  const server = createServer({ allowHalfOpen: true, noDelay: true }, (socket) => {
+  // A request and a half-close that were both read during the loading would reach Node together, and get no answer.
+  const server = createServer({ allowHalfOpen: true, noDelay: true, pauseOnConnect: true }, (socket) => {
     sockets.add(socket);
     // To refuse the newcomer would let idle connections fail the health checks.
     if (sockets.size > MAX_CONNECTIONS) sockets.delete(leastDeserving(sockets).destroy());
     socket.on("error", () => socket.destroy()).on("close", () => sockets.delete(socket));
     (protocol ??= loadProtocol(status)).then(
-      ({ accept }) => socket.destroyed || accept(socket),
+      ({ accept }) => socket.destroyed || accept(socket.resume()),
       (error: unknown) => {
         logger.error(`HTTP cannot be served: ${messageOf(error)}`);
         socket.destroy();
