@@ -1,4 +1,6 @@
 import type { Command } from "commander";
+import type { DeleteOptions } from "../../client.ts";
+import { isRetriable } from "../../client/errors.ts";
 import { integer, type Pair, pair, repeated } from "./arguments.ts";
 import { command, group } from "./command.ts";
 import { addEditFlags, applyEdits, type EditFlags, editsOf, noteIdleSettings } from "./configs.ts";
@@ -116,12 +118,26 @@ async function alter(session: Session, name: string, flags: EditFlags & { partit
 
 async function remove(session: Session, given: string[], { ifExists }: { ifExists?: boolean }): Promise<number> {
   const names = [...new Set(given)];
-  const refusals = new Map<string, Error>();
-  const onRefused = (name: string, error: Error): void => void refusals.set(name, error);
-  const gone = new Set(await session.admin.deleteTopics(names, { ifExists, onRefused, signal: session.signal }));
-  return session.each(names, async (name) => {
-    if (refusals.has(name)) throw refusals.get(name);
-    const deleted = gone.has(name);
+  const outcomes = new Map<string, "deleted" | Error>();
+  const options: DeleteOptions = {
+    ifExists,
+    signal: session.signal,
+    onDeleted: (name) => outcomes.set(name, "deleted"),
+    onRefused: (name, error) => outcomes.set(name, error),
+  };
+  let unsettled = new Set<string>();
+  try {
+    await session.admin.deleteTopics(names, options);
+  } catch (error) {
+    if (outcomes.size === 0 && isRetriable(error)) throw error;
+    unsettled = new Set(names.filter((name) => !outcomes.has(name)));
+  }
+  // What has happened is told first, since a name that is tried again alone may end the command.
+  return session.each([...names.filter((name) => !unsettled.has(name)), ...unsettled], async (name) => {
+    if (unsettled.has(name)) await session.admin.deleteTopics([name], options);
+    const outcome = outcomes.get(name);
+    if (outcome instanceof Error) throw outcome;
+    const deleted = outcome === "deleted";
     return [{ name, deleted }, deleted ? `Deleted topic ${name}.` : `There is no topic ${name}.`];
   });
 }

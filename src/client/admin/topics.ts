@@ -51,6 +51,8 @@ export interface ChangeOptions extends CallOptions {
 
 export interface DeleteOptions extends CallOptions {
   readonly ifExists?: boolean;
+  /** Gets each topic as the broker confirms it, so that it is known even if the call then fails. */
+  readonly onDeleted?: (name: string) => void;
   /** Gets each topic that the broker refuses for good, which then does not fail the call. */
   readonly onRefused?: (name: string, error: TailraceError) => void;
 }
@@ -156,7 +158,7 @@ export async function deleteTopics(
   options: DeleteOptions,
 ): Promise<string[]> {
   // A `validateOnly`, which other changes take, must not be passed over here.
-  refuseUnknownOptions("deleteTopics", options, { ifExists: 0, onRefused: 0, signal: 0 });
+  refuseUnknownOptions("deleteTopics", options, { ifExists: 0, onDeleted: 0, onRefused: 0, signal: 0 });
   const outcomes = await askEach(cluster, names, options, {
     keyOf: (name) => name,
     async ask(target, topicNames) {
@@ -168,6 +170,7 @@ export async function deleteTopics(
       if (options.ifExists && answer.error === Errors.UNKNOWN_TOPIC_OR_PARTITION) return [];
       try {
         demand(answer, `Topic ${name} was not deleted`);
+        options.onDeleted?.(name);
         return [name];
       } catch (error) {
         if (!(options.onRefused && error instanceof TailraceError) || error.retriable) throw error;

@@ -51,6 +51,17 @@ describe("topics and configs", () => {
     expect((await json("topics list")).filter(({ name }) => name === first || name === last)).toEqual([]);
   });
 
+  it("tells of every topic that it deleted, though a whole request failed", async () => {
+    const [first, last] = [await site.createTopic(), await site.createTopic()];
+    // The first request is full, and the second has a name that the protocol cannot carry.
+    const names = [first, ...Array.from({ length: 999 }, () => unique("t")), "x".repeat(40_000), last];
+    const { code, stdout } = await attempt(["topics", "delete", ...names, "--json"]);
+    expect(code).toBe(1);
+    expect(JSON.parse(stdout).filter(({ error }) => !error)).toEqual(
+      [first, last].map((name) => ({ name, deleted: true })),
+    );
+  });
+
   it("goes on after a name that fails, and says so in its exit status", async () => {
     const [taken, fresh] = [await site.createTopic(), unique("t")];
     const { code, stdout, stderr } = await attempt(`topics create ${taken} ${fresh}`);
