@@ -61,7 +61,8 @@ async function produce(
   const isStdin = file === undefined || file === "-";
   const isTyped = isStdin && process.stdin.isTTY;
   if (isTyped) session.note("Type a record a line. Ctrl-D ends.");
-  const upload = new Upload(session, producerOptions(session, flags));
+  const headerBytes = Buffer.byteLength((flags.header ?? []).flat().join(""));
+  const upload = new Upload(session, producerOptions(session, flags), headerBytes);
   const parse = lineParser(topic, flags);
   const splitter: LineSplitter = new LineSplitter(flags.delimiter, (bytes, start, end) => {
     const record = parse(bytes, start, end);

@@ -25,6 +25,9 @@ const WIDE_WINDOW = { bytesPerPartition: 16 * KIB, mostBytes: 64 * MIB };
 const BATCH_BYTES = 512 * KIB;
 /** What a record under way takes in memory beside its bytes, so that short lines fill the window too. */
 const RECORD_WEIGHT_BYTES = 64;
+/** Lines in no order of size set few records for length. After this many, the topic is asked what it takes. */
+const LONE_RECORDS_BEFORE_ASKING = 16;
+const SIZE_LIMITS = ["max.message.bytes", "max.decompressed.message.bytes", "segment.bytes"];
 
 /** Sends a stream of records in order, keeps count of those that are stored, and stops at the first failure. */
 export class Upload {
@@ -35,6 +38,7 @@ export class Upload {
   readonly #failure = new AbortController();
   readonly failed: AbortSignal = this.#failure.signal;
   readonly #unreachable = new AbortController();
+  readonly #session: Session;
   readonly #producer: Producer;
   readonly #runs = new Queue<Run>();
   readonly #calls = new Queue<{ done: Promise<void>; weightBytes: number }>();
@@ -44,8 +48,13 @@ export class Upload {
   #maxWindowBytes = USUAL_WINDOW_BYTES;
   /** A longer record goes alone: if it is too large, its line is then known, and nothing after it is sent. */
   #longestBytes = 4 * KIB;
+  #loneRecords = 0;
+  readonly #addedBytes: number;
 
-  constructor(session: Session, options: ProducerOptions) {
+  /** Every record has `addedBytes` beyond its line. */
+  constructor(session: Session, options: ProducerOptions, addedBytes: number) {
+    this.#session = session;
+    this.#addedBytes = addedBytes;
     this.#producer = session.client.producer({ ...options, batchBytes: BATCH_BYTES, bufferBytes: 2 * MAX_LINE_BYTES });
     onAbort(session.signal, () => {
       if (session.signalled !== undefined) return;
@@ -96,6 +105,17 @@ export class Upload {
     }
   }
 
+  /** Lets records that are sure to fit go together. Without an answer, as for want of permission, they go on alone. */
+  async #learnLimit(name: string): Promise<void> {
+    const { admin, signal } = this.#session;
+    const asked = admin.describeConfigs([{ type: "topic", name }], { names: SIZE_LIMITS, signal });
+    const [entries = []] = await asked.catch(() => []);
+    const limits = entries.map(({ value }) => Number(value)).filter((limit) => limit > 0);
+    if (limits.length === 0) return;
+    // Half leaves room for the framing, and for a codec that makes a record larger.
+    this.#longestBytes = Math.max(this.#longestBytes, Math.min(...limits) / 2 - this.#addedBytes);
+  }
+
   #widenFor(receipts: readonly Receipt[]): void {
     const partitions = 1 + receipts.reduce((highest, { partition }) => Math.max(highest, partition), 0);
     const wantedBytes = Math.min(WIDE_WINDOW.mostBytes, partitions * WIDE_WINDOW.bytesPerPartition);
@@ -107,6 +127,9 @@ export class Upload {
     const isKeyed = records[0]!.partition === undefined && Boolean(records[0]!.key);
     return this.#producer.send(records).then(
       (receipts) => {
+        if (lineNumber !== undefined && ++this.#loneRecords === LONE_RECORDS_BEFORE_ASKING) {
+          void this.#learnLimit(receipts[0]!.topic);
+        }
         if (isKeyed) this.#widenFor(receipts);
         this.storedRecords += count;
         this.storedBytes += sizeBytes;

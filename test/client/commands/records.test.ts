@@ -3,6 +3,7 @@ import { randomBytes } from "node:crypto";
 import { promisify } from "node:util";
 import { describe, expect, it } from "vitest";
 import { eventually, unique, useBroker } from "../rig/brokers.ts";
+import { batchesOf } from "../producer/support.ts";
 import { commandsFor, numbered } from "./tailrace.ts";
 
 const site = useBroker();
@@ -58,6 +59,15 @@ describe("produce", () => {
     const { code, stderr } = await attempt(`produce ${topic} ${flags}`, input);
     expect([code, stderr]).toEqual([1, expect.stringMatching(/Line 3 .*\n2 records were written/)]);
     expect(await ok(`consume ${topic} --to-end`)).toBe("1\n2\n");
+  });
+
+  it("sends ever longer lines together, and still stops at the one that is too large", async () => {
+    const topic = await site.createTopic({ configs: { "max.message.bytes": "600000" } });
+    const lines = Array.from({ length: 1000 }, (_, index) => `${"x".repeat(5000 + index)}\n`).join("");
+    const { code, stderr } = await attempt(`produce ${topic}`, `${lines}${"x".repeat(600_000)}\nafter\n`);
+    expect([code, stderr]).toEqual([1, expect.stringContaining("Line 1001 is too large")]);
+    expect((await ok(`consume ${topic} --to-end`)) === lines).toBe(true);
+    expect((await batchesOf(site, topic)).length).toBeLessThan(500);
   });
 
   it("sends a line as soon as it is typed, and ends at Ctrl-C", async () => {
