@@ -80,12 +80,6 @@ export function readBatch(batch: Uint8Array): DecodedBatch {
   };
 }
 
-/** Decodes a batch's plain bytes, one record at a time, into windows on them. Throws `MalformedError`. */
-export function* recordsIn(batch: Uint8Array, plain: Buffer, limits?: HeaderLimits): Generator<DecodedRecord> {
-  const cursor = new Cursor(plain);
-  while (cursor.at < plain.length) yield readRecord(cursor, batch, limits);
-}
-
 /** The record at the cursor, which moves past it. Throws `MalformedError`. */
 export function readRecord(cursor: Cursor, batch: Uint8Array, limits?: HeaderLimits): DecodedRecord {
   const end = cursor.enterRecord();
