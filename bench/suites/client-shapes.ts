@@ -1,4 +1,9 @@
 // Our client against Tailrace in other shapes than 100 B uncompressed, and Java's against Kafka where its tools can make them.
+// Each client has its defaults, and the two are not measured alike:
+// - Ours runs in this process, whose code earlier runs have compiled. Java's tools start a JVM for each run. The
+//   producer's figure leaves out the first third, but the consumer's includes its warm-up, which favours ours.
+// - Our batches hold up to 128 KiB and Java's 16 KiB. Ours is given arrays of records, and Java's one at a time.
+// - Our figures include connecting and closing, and Tailrace's syncs. Kafka does not sync.
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Client, ProducerOptions, ProducerRecord } from "../../src/client.ts";
@@ -38,7 +43,7 @@ const TRANSACTION_MS = 100;
 
 export const clientShapes: Suite = {
   name: "client-shapes",
-  title: "The client in other shapes, in thousands of records a second",
+  title: "The client in other shapes, in thousands of records a second (ours warm, Java's in a new JVM)",
   metrics: {
     produceSmall: { title: "Produce a tenth", per: 1000 },
     produce: { title: "Produce", per: 1000, showsRange: true },

@@ -1,4 +1,6 @@
 // Commands on topics and groups: ours against Tailrace, and Kafka's against Kafka.
+// Every time includes the start of Node or of a JVM, which is nearly all of it for one topic. Our `describe` also
+// fetches each partition's offsets. Neither `delete` waits for the files to go.
 import { checkCount, tailraceCommand, timeCommand } from "../runner/commands.ts";
 import { toolCommand } from "../runner/kafka-tools.ts";
 import type { Server } from "../runner/servers.ts";
@@ -24,7 +26,7 @@ const METRICS = {
 
 export const commandLineAdmin: Suite = {
   name: "command-line-admin",
-  title: "The command line: topics and groups",
+  title: "The command line: topics and groups, with the start of Node or the JVM",
   cold: true,
   metrics: METRICS,
   loads: [load("10", "10 partitions in one topic", 1), load("10000", "10,000 partitions in 1,000 topics", 1000)],

@@ -1,4 +1,9 @@
 // A file goes into a topic and comes out again: our commands against Tailrace, and Kafka's against Kafka.
+// These are the waits that a user has with each side's defaults, and no measure of the brokers alone:
+// - Every time includes the start of Node or of a JVM, which is nearly all of it for one line.
+// - Our producer fills batches of 512 KiB, and Kafka's console producer of 16 KiB.
+// - Kafka's console consumer joins a group, and ours does not.
+// - Tailrace syncs before it acknowledges, and Kafka does not.
 import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { events, type KeyedEvent, longEvents } from "../generator/events.ts";
@@ -25,7 +30,7 @@ const DISTINCT_LINES = 100_000;
 
 export const commandLine: Suite = {
   name: "command-line",
-  title: "The command line: records",
+  title: "The command line: records, with each tool's defaults and the start of Node or the JVM",
   metrics: {
     produceMs: { title: "Produce ms", showsRange: true },
     consumeMs: { title: "Consume ms", showsRange: true },
