@@ -3,7 +3,8 @@ import { messageOf, StartError } from "../base/errors.ts";
 import type { Host } from "../base/host.ts";
 import { atOnce, inSlices, type Steps } from "../base/steps.ts";
 import { Errors, Refusal } from "../protocol/errors.ts";
-import { decodeInSteps, decodeRecords, encodeInSteps } from "./encoding.ts";
+import { CLAIM, release, RivalClaim } from "./claim.ts";
+import { decodeInSteps, decodeRecords, encodeInSteps, encodeRecords } from "./encoding.ts";
 import { type MetadataDelta, type MetadataImage, WritableImage } from "./image.ts";
 import type { Leases } from "./leases.ts";
 import type { Decision, MetadataRecord } from "./records.ts";
@@ -14,7 +15,11 @@ import { type MetadataStore, type StoreEntry, StoreError } from "./store.ts";
 const REQUEST_DEADLINE_MS = 5000;
 /** How long a stop waits for a shared store to take the changes under way. */
 const CLOSING_DEADLINE_MS = 1000;
-/** A change that others have overtaken this often during its pauses is made without any, so that it cannot starve. */
+/** A change that is prepared sooner than this has as good a chance in a race as a claim would. */
+const LONG_PREPARATION_MS = 5;
+/** A long change that others have overtaken this often claims the next entry. */
+const TRIES_UNCLAIMED = 2;
+/** After this many it has outlasted a claim, and is made without pauses. */
 const TRIES_IN_SLICES = 3;
 /** To apply this many is enough for one turn, so what follows from the change waits for another. */
 const TURNFUL_OF_RECORDS = 2000;
@@ -33,6 +38,7 @@ interface Entry {
 export class ClusterMetadata {
   readonly #clock: Clock;
   readonly #store: MetadataStore;
+  readonly #rivalClaim: RivalClaim;
   readonly #image = new WritableImage();
   readonly #listeners: ((delta: MetadataDelta) => void)[] = [];
   #complete: Complete | undefined;
@@ -62,6 +68,7 @@ export class ClusterMetadata {
   private constructor(clock: Clock, store: MetadataStore) {
     this.#clock = clock;
     this.#store = store;
+    this.#rivalClaim = new RivalClaim(clock);
   }
 
   /**
@@ -139,6 +146,7 @@ export class ClusterMetadata {
     return new Promise((resolve, reject) => {
       const close = (): Promise<void> => {
         timer?.cancel();
+        this.#rivalClaim.end();
         return this.#store.close().then(resolve, reject);
       };
       const timer = this.isShared ? this.#clock.after(CLOSING_DEADLINE_MS, () => void close()) : undefined;
@@ -181,21 +189,40 @@ export class ClusterMetadata {
   async #commit<T>(decide: Decide<T>, wanted?: "fresh", isLate = () => false): Promise<T> {
     let mayBeStale = wanted === "fresh";
     for (let overtaken = 0; ;) {
-      const sequence = this.#sequence;
+      const claimed = overtaken < TRIES_UNCLAIMED ? undefined : await this.#claim(isLate);
+      const [sequence, startMs] = [this.#sequence, this.#clock.elapsedMs()];
       const steps = this.#prepare(decide);
       const isWanted = (): boolean => this.#sequence === sequence && !isLate();
       const prepared = overtaken < TRIES_IN_SLICES ? await inSlices(this.#clock, steps, isWanted) : atOnce(steps);
-      if (prepared === undefined) {
-        overtaken++;
-        continue;
+      if (prepared?.entry === undefined && claimed === this.#sequence) {
+        await this.#store.append(claimed, encodeRecords(release(this.#image)));
       }
-      const { entry, result } = prepared;
-      if (entry !== undefined) {
-        if (await this.#append(sequence, entry)) return result;
-      } else if (mayBeStale) await this.#store.catchUp();
-      else return result;
-      mayBeStale = false;
+      if (prepared === undefined) overtaken++;
+      else if (prepared.entry === undefined) {
+        // To append a claim is to catch up.
+        if (!mayBeStale || claimed !== undefined) return prepared.result;
+        await this.#store.catchUp();
+        mayBeStale = false;
+      } else if (this.#rivalClaim.stands) await this.#rivalClaim.ended();
+      else {
+        if (this.#clock.elapsedMs() - startMs >= LONG_PREPARATION_MS) overtaken++;
+        if (await this.#append(sequence, prepared.entry)) return prepared.result;
+        mayBeStale = false;
+      }
     }
+  }
+
+  /** Resolves to the claim's sequence number, or to undefined once it is too late. */
+  async #claim(isLate: () => boolean): Promise<number | undefined> {
+    while (!isLate()) {
+      const sequence = this.#sequence + 1;
+      if (this.#rivalClaim.stands) await this.#rivalClaim.ended();
+      else if (await this.#store.append(sequence - 1, encodeRecords(CLAIM))) {
+        if (this.#sequence === sequence) this.#rivalClaim.end();
+        return sequence;
+      }
+    }
+    return undefined;
   }
 
   *#prepare<T>(decide: Decide<T>): Steps<{ entry?: Entry; result: T }> {
@@ -223,6 +250,7 @@ export class ClusterMetadata {
     const records = this.#own?.bytes.equals(bytes) ? this.#own.records : decodeRecords(bytes);
     const delta = isSnapshot ? this.#image.reset(records) : this.#image.apply(records);
     this.#sequence = sequence;
+    this.#rivalClaim.note(records);
     for (const listener of this.#listeners) listener(delta);
   }
 }

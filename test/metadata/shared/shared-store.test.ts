@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { KIB, MIB } from "../../../src/base/bytes.ts";
 import type { MetadataDelta, MetadataImage } from "../../../src/metadata/image.ts";
 import { ProducerIds } from "../../../src/metadata/producer-ids.ts";
+import { dryRun } from "../../../src/metadata/records.ts";
 import { StoreError } from "../../../src/metadata/store.ts";
 import { Errors } from "../../../src/protocol/errors.ts";
 import { idOf, topicNames } from "../fixtures.ts";
@@ -202,6 +203,71 @@ test(
     });
     expect(pausedInFinished).toEqual([false]);
     expect(wordsIn(a.metadata)).toEqual([...numbered("b", 3), "long"]);
+  }),
+);
+
+/** Has the broker make a small change every 50 ms. The function that it returns stops it, and gives the longest wait. */
+function chatter(rig: Rig, { metadata, host }: Awaited<ReturnType<Rig["start"]>>): () => Promise<number> {
+  const state = { goesOn: true, longestMs: 0 };
+  const chatting = (async () => {
+    while (state.goesOn) {
+      const startMs = host.clock.elapsedMs();
+      await metadata.change(({ nextProducerId }) => ({
+        records: [{ type: "producer-ids", nextProducerId: nextProducerId + 1 }],
+        result: 0,
+      }));
+      state.longestMs = Math.max(state.longestMs, host.clock.elapsedMs() - startMs);
+      await rig.sleep(50);
+    }
+  })();
+  return async () => {
+    state.goesOn = false;
+    await chatting;
+    return state.longestMs;
+  };
+}
+
+test(
+  "a long change lands while another broker keeps making small ones",
+  story(async (rig) => {
+    const [a, b] = [await rig.start(), await rig.start()];
+    rig.slow.add(a.machine);
+    const stop = chatter(rig, b);
+    // To store its parts takes longer than the other broker rests, so it would lose even without pauses.
+    const long = function* (image: MetadataImage) {
+      yield* sayAtLength("", 3000)(image);
+      return say("long", 12 * MIB)(image);
+    };
+    expect(await a.metadata.tryChange(long)).toBe("long");
+    expect(await stop()).toBeLessThan(1000);
+    await b.metadata.catchUp();
+    expect(wordsIn(b.metadata)).toEqual(["long"]);
+  }),
+);
+
+test(
+  "a broker gives up a claim that it has no use for, and one that dies holds up the others only for a while",
+  story(async (rig) => {
+    const [a, b] = [await rig.start(), await rig.start()];
+    rig.slow.add(a.machine);
+    let stop = chatter(rig, b);
+    const idle = function* (image: MetadataImage) {
+      return dryRun(yield* sayAtLength("dry", 3000)(image));
+    };
+    expect(await a.metadata.tryChange(idle)).toBe("dry");
+    await rig.sleep(100);
+    expect(await stop()).toSatisfy((waitMs: number) => waitMs > 100 && waitMs < 1000);
+
+    stop = chatter(rig, b);
+    let tries = 0;
+    const cutOffOnceClaimed = () => {
+      if (++tries === 3) rig.cutOff.add(a.machine);
+    };
+    expect(await a.metadata.tryChange(sayAtLength("lost", 3000, cutOffOnceClaimed))).toMatchObject({
+      error: Errors.REQUEST_TIMED_OUT,
+    });
+    expect(await stop()).toSatisfy((waitMs: number) => waitMs > 1000 && waitMs < 2500);
+    expect(wordsIn(b.metadata)).toEqual([]);
   }),
 );
 
