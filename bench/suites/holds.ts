@@ -59,7 +59,7 @@ type Watch = (work: () => Promise<unknown>) => Promise<Figures>;
 
 export const holds: Suite = {
   name: "holds",
-  title: "Holds of the event loop, with 10,000 topics and 10,000 groups",
+  title: "Holds of a lone broker's event loop, with 10,000 topics and 10,000 groups",
   cold: true,
   metrics: {
     holdMs: { title: "Longest hold, ms", showsRange: true, atMost: 20 },

@@ -28,6 +28,8 @@ export class LiveConfig {
   #broker: BrokerSettings;
   #topicDefaults: TopicSettings;
   #describedDefaults: ReadonlyMap<string, Description> | undefined;
+  /** The topics of one request mostly have the same overrides, and so can share their settings. */
+  #lastTopic: { readonly overrides: SettingTexts; readonly settings: TopicSettings } | undefined;
 
   constructor({ given, broker, sharedStore, listeners, interBrokerListener, sasl }: StaticConfig) {
     this.sasl = sasl;
@@ -71,7 +73,11 @@ export class LiveConfig {
 
   /** A snapshot: ask again after `update`, or when the overrides change. */
   topic(overrides: SettingTexts): TopicSettings {
-    return overrides.size === 0 ? this.#topicDefaults : resolveTopic(this.#topicDefaults, overrides);
+    if (overrides.size === 0) return this.#topicDefaults;
+    if (this.#lastTopic === undefined || !sameTexts(this.#lastTopic.overrides, overrides)) {
+      this.#lastTopic = { overrides: new Map(overrides), settings: resolveTopic(this.#topicDefaults, overrides) };
+    }
+    return this.#lastTopic.settings;
   }
 
   /** Whether anybody has given the broker setting a value. */
@@ -84,6 +90,7 @@ export class LiveConfig {
     this.#broker = resolveBroker(this.#layers);
     this.#byListener.clear();
     this.#describedDefaults = undefined;
+    this.#lastTopic = undefined;
     this.#topicDefaults = resolveTopicDefaults(this.#layers);
   }
 
@@ -99,4 +106,10 @@ export class LiveConfig {
   describeTopic(overrides: SettingTexts): Description[] {
     return describeTopic((this.#describedDefaults ??= describeTopicDefaults(this.#layers)), overrides);
   }
+}
+
+function sameTexts(a: SettingTexts, b: SettingTexts): boolean {
+  if (a.size !== b.size) return false;
+  for (const name of a.keys()) if (a.get(name) !== b.get(name)) return false;
+  return true;
 }

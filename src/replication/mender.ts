@@ -1,10 +1,10 @@
 import type { Timer } from "../base/clock.ts";
 import { GroupedTask } from "../base/concurrency.ts";
 import { messageOf } from "../base/errors.ts";
-import { atOnce } from "../base/steps.ts";
+import { mapInSteps, type Steps } from "../base/steps.ts";
 import type { Uuid } from "../base/uuid.ts";
 import { type MetadataImage, recordsOfTopic } from "../metadata/image.ts";
-import type { MetadataRecord, PartitionId } from "../metadata/records.ts";
+import type { Decision, MetadataRecord, PartitionId } from "../metadata/records.ts";
 import { failDirectory, loseReplicas, resignReplicas } from "../metadata/replica-loss.ts";
 import type { Partition } from "./partition.ts";
 import type { Placer } from "./placer.ts";
@@ -89,10 +89,13 @@ export class Mender {
       this.#replaced = this.#replaced.filter((id) => counts.has(id));
     }
     if (this.unplaced.size === 0) return;
-    await metadata.change(({ topicsById }) => {
-      const topics = [...this.unplaced].flatMap((id) => topicsById.get(id) ?? []);
-      return { records: atOnce(this.#placer.place(topics.flatMap(recordsOfTopic))), result: undefined };
-    });
+    await metadata.change((image) => this.#decidePlacement(image));
+  }
+
+  *#decidePlacement({ topicsById }: MetadataImage): Steps<Decision<undefined>> {
+    const topics = [...this.unplaced].map((id) => topicsById.get(id)).filter((topic) => topic !== undefined);
+    const records = (yield* mapInSteps(topics, recordsOfTopic)).flat();
+    return { records: yield* this.#placer.place(records), result: undefined };
   }
 
   /** A damaged replica gives way to any other that has all the committed records. The last one keeps what it has. */

@@ -40,17 +40,24 @@ export class Reconciler {
     if (this.#closed || brokers.get(nodeId)?.epoch !== this.#world.brokerEpoch()) return;
     const ids = [...topicIds];
     // A name may pass from a deleted topic to a new one within one change.
-    const deleted = ids.flatMap((id) => (topicsById.has(id) ? [] : (this.#topics.byId.get(id) ?? [])));
-    for (const topic of deleted) this.#topics.delete(topic);
-    for (const { image } of deleted) this.#hosting.mender.unplaced.delete(image.id);
-    this.#hosting.remove(
-      deleted.flatMap(({ partitions }) => partitions.filter((partition) => partition !== undefined)),
-      "deleted",
-    );
+    const deleted: Partition[] = [];
+    for (const id of ids) {
+      const topic = topicsById.has(id) ? undefined : this.#topics.byId.get(id);
+      if (topic === undefined) continue;
+      this.#topics.delete(topic);
+      this.#hosting.mender.unplaced.delete(id);
+      for (const partition of topic.partitions) if (partition !== undefined) deleted.push(partition);
+    }
+    this.#hosting.remove(deleted, "deleted");
+    const reconfigured: TopicImage[] = [];
     for (const id of hasNewSettings ? topicsById.keys() : ids) {
       const image = topicsById.get(id);
-      if (image !== undefined) this.#update(image, hasNewSettings);
+      if (image === undefined) continue;
+      if (image.configs.size > 0 && this.#topics.byId.get(id)?.image.configs !== image.configs)
+        reconfigured.push(image);
+      this.#update(image, hasNewSettings);
     }
+    this.reportUnenforced(reconfigured);
     this.#hosting.mender.wake();
   }
 
@@ -58,7 +65,6 @@ export class Reconciler {
     const { metadata, config, nodeId } = this.#world;
     const known = this.#topics.byId.get(image.id);
     const hasNewConfigs = known?.image.configs !== image.configs;
-    if (hasNewConfigs) this.reportUnenforced([image]);
     const topic = known ?? this.#topics.add(image);
     const settings = config.topic(image.configs);
     const directoryIds = metadata.image.directories.of(image.id, nodeId);

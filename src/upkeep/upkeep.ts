@@ -1,6 +1,7 @@
 import { every, forEachPaced, pacer, type Timer } from "../base/clock.ts";
 import { GroupedTask } from "../base/concurrency.ts";
 import type { Host } from "../base/host.ts";
+import type { Uuid } from "../base/uuid.ts";
 import type { LiveConfig } from "../config/live-config.ts";
 import type { Housekeeper } from "../log/checkpoint/housekeeper.ts";
 import type { ClusterMetadata } from "../metadata/cluster-metadata.ts";
@@ -39,9 +40,7 @@ export class Upkeep {
     this.#checkAtMs = host.clock.elapsedMs() + Math.min(this.#intervalMs, FIRST_CHECK_MS);
     this.#timer = every(host.clock, Math.min(this.#intervalMs, TICK_MS), () => this.#tick());
     metadata.subscribe(({ topicIds, brokerConfigs }) => {
-      void this.#follow(
-        brokerConfigs ? replicas.topics() : [...topicIds].flatMap((id) => replicas.topic("", id) ?? []),
-      );
+      void this.#follow(brokerConfigs ? metadata.image.topicsById.keys() : topicIds);
       if (brokerConfigs) this.#cleaner.wake();
     });
   }
@@ -53,9 +52,11 @@ export class Upkeep {
     await this.#checks.idle();
   }
 
-  async #follow(topics: Iterable<HostedTopic>): Promise<void> {
+  async #follow(topicIds: Iterable<Uuid>): Promise<void> {
     let hasWork = false;
-    await forEachPaced(this.#host.clock, topics, (topic) => {
+    await forEachPaced(this.#host.clock, topicIds, (id) => {
+      const topic = this.#replicas.topic("", id);
+      if (topic === undefined) return;
       const partitions = topic.partitions.filter((partition) => partition !== undefined);
       const policy = partitions.length > 0 ? policyKey(partitions[0]!.log.settings) : "";
       if (policy === this.#policies.get(topic)) return;

@@ -97,3 +97,14 @@ test("a setting that nothing acts on is accepted, and says so", () => {
   expect(described("preallocate").documentation).toContain("Not acted on yet");
   expect(described("segment.ms").documentation).not.toContain("Not acted on yet");
 });
+
+test("topics in a row share their settings only while their overrides and the defaults are the same", () => {
+  const config = live();
+  const first = config.topic(map({ "retention.ms": "5" }));
+  expect(config.topic(map({ "retention.ms": "5" }))).toBe(first);
+  expect(config.topic(map({ "retention.ms": "6" }))["retention.ms"]).toBe(6);
+  expect(config.topic(map({ "retention.ms": "6", "retention.bytes": "7" }))["retention.bytes"]).toBe(7);
+  expect(config.topic(map({ "retention.ms": "6" }))["retention.bytes"]).toBe(-1);
+  config.update(map({ "log.retention.bytes": "8" }), map({}));
+  expect(config.topic(map({ "retention.ms": "6" }))["retention.bytes"]).toBe(8);
+});
