@@ -1,16 +1,17 @@
-import { type FileSlice, setInt16, setInt32, setInt64 } from "../base/bytes.ts";
+import { type FileSlice, KIB, setInt16, setInt32, setInt64 } from "../base/bytes.ts";
 import { tally } from "../base/maps.ts";
 import type { Uuid } from "../base/uuid.ts";
 import { MAX_STRING_BYTES } from "./reader.ts";
 import type { EncodedElements } from "./schema.ts";
 
-/** A file's bytes that belong between the writer's own, before the byte at `at`. */
+/** Bytes, of a file or in memory, that belong between the writer's own, before the byte at `at`. */
 export interface Splice {
   readonly at: number;
-  readonly slice: FileSlice;
+  readonly slice: FileSlice | Uint8Array;
 }
 
 const TRAILER_BYTES = 64;
+const BORROW_FROM_BYTES = 256 * KIB;
 
 /** By character code: what a digit of URL-safe base64 is worth. */
 const SEXTETS = new Uint8Array(128);
@@ -26,6 +27,8 @@ export class Writer {
   splices: Splice[] = [];
   /** If set, it counts the errors that are written, by code. */
   errorCounts: Map<number, number> | undefined = undefined;
+  /** If set, long arrays that come encoded are spliced in, and so must never change. */
+  borrowsEncoded = false;
   #bytes: Buffer;
   /** The buffer's `buffer` and `byteOffset`, which V8 is slow to look up. */
   #memory: ArrayBufferLike | undefined = undefined;
@@ -140,17 +143,14 @@ export class Writer {
   /** Bytes with no length before them. */
   raw(value: Uint8Array | FileSlice): void {
     if (value.length === 0) return;
-    if ("copyTo" in value) {
-      this.splices.push({ at: this.#at, slice: value });
-      this.#splicedBytes += value.length;
-    } else {
-      const at = this.#claim(value.length);
-      this.#bytes.set(value, at);
-    }
+    if ("copyTo" in value) return this.#splice(value);
+    const at = this.#claim(value.length);
+    this.#bytes.set(value, at);
   }
 
   encoded({ bytes, errorCounts }: EncodedElements): void {
     if (this.errorCounts !== undefined) for (const [code, count] of errorCounts) tally(this.errorCounts, code, count);
+    if (this.borrowsEncoded && bytes.length >= BORROW_FROM_BYTES) return this.#splice(bytes);
     // With room for the fields that follow, which would otherwise have it all copied once more.
     const at = this.#claim(bytes.length + TRAILER_BYTES);
     this.#bytes.set(bytes, at);
@@ -172,6 +172,11 @@ export class Writer {
     this.#at = start;
     this.varint(sizeBytes);
     this.raw(value);
+  }
+
+  #splice(slice: Splice["slice"]): void {
+    this.splices.push({ at: this.#at, slice });
+    this.#splicedBytes += slice.length;
   }
 
   /** Most strings are names, for which a loop beats two calls into Node. */

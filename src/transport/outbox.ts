@@ -48,6 +48,7 @@ export class Outbox {
     for (const { at, slice } of writer.splices) {
       this.#parts.push(view(bytes, from, at));
       this.#parts.push(slice);
+      if (slice instanceof Uint8Array) this.#addedBytes += slice.length;
       from = at;
     }
     if (from < bytes.length) this.#parts.push(view(bytes, from, bytes.length));

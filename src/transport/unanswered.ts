@@ -56,6 +56,7 @@ export class Unanswered {
       meter.durations.add(nowMs - it.startedAtMs);
       if (it.response === undefined || writer === undefined) continue;
       writer.errorCounts = meter.errors;
+      writer.borrowsEncoded = true;
       this.#encode(writer, it, it.response);
     }
   }
