@@ -44,6 +44,15 @@ export class FetchedPartition implements Watcher {
     return this.#session.isEager;
   }
 
+  /** A follower that has not simply moved on may have thrown the last reply away, so it is told its offsets again. */
+  want(wanted: Wanted): void {
+    const { fetchOffset, currentLeaderEpoch } = this.wanted;
+    const hasMovedOn = wanted.fetchOffset > fetchOffset && wanted.currentLeaderEpoch === currentLeaderEpoch;
+    if (this.isFollower && !hasMovedOn) this.toldHighWatermark = -1;
+    this.wanted = wanted;
+    this.unwatch();
+  }
+
   /** Leaves it out of fetches until the partition changes. */
   rest(partition: Partition): void {
     this.#session.due.delete(this);
@@ -137,8 +146,7 @@ export class FetchSession {
       topic.partitions.set(wanted.partition, (fetched = new FetchedPartition(this, topic, wanted)));
       this.size++;
     }
-    fetched.wanted = wanted;
-    fetched.unwatch();
+    fetched.want(wanted);
     this.due.add(fetched);
   }
 

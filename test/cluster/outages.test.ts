@@ -195,3 +195,21 @@ test("only another broker's latest start takes a consumer's fetch session", () =
     expect([await getsSession(7, 2), await getsSession(1, 1), await getsSession(2, 99)]).toEqual([false, false, false]);
     expect(await getsSession(2, 2)).toBe(true);
   }));
+
+test("a follower that names a partition again, and has not moved on, is told its high watermark again", () =>
+  inCluster({}, 2, async (rig) => {
+    const topicId = await rig.createTopic("t", [1, 2]);
+    await rig.settle();
+    const { brokers, topicsById } = rig.services(1).metadata.image;
+    const currentLeaderEpoch = topicsById.get(topicId)!.partitions[0]!.leaderEpoch;
+    const named = [
+      { topicId, partitions: [{ partition: 0, fetchOffset: 0, partitionMaxBytes: 1, currentLeaderEpoch }] },
+    ];
+    const replicaState = { replicaId: 2, replicaEpoch: brokers.get(2)!.epoch };
+    const body = { maxWaitMs: 0, minBytes: 0, isolationLevel: 0, replicaState };
+    const { sessionId } = await rig.at(1).call(Fetch, 17, { ...body, sessionEpoch: 0, topics: named });
+    const next = async (sessionEpoch: number, topics: typeof named) =>
+      (await rig.at(1).call(Fetch, 17, { ...body, sessionId, sessionEpoch, topics })).responses;
+    expect(await next(1, [])).toEqual([]);
+    expect(await next(2, named)).toMatchObject([{ partitions: [{ error: 0, highWatermark: 0 }] }]);
+  }));
