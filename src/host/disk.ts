@@ -16,7 +16,7 @@ const fdatasync = promisify(fs.fdatasync);
 const fsync = promisify(fs.fsync);
 
 const EXT4 = 0xef53;
-/** With XFS, Btrfs, F2FS, tmpfs and overlayfs. Others, FUSE among them, may answer `syncfs` without doing it. */
+/** ext4, XFS, Btrfs, F2FS, tmpfs and overlayfs. Others, FUSE among them, may answer `syncfs` without doing it. */
 const SYNCABLE_FILE_SYSTEMS = new Set([EXT4, 0x58465342, 0x9123683e, 0xf2f52010, 0x01021994, 0x794c7630]);
 
 /** Before Linux 5.8, `syncfs` succeeded though writes had failed. */

@@ -10,7 +10,6 @@ export interface Splice {
   readonly slice: FileSlice | Uint8Array;
 }
 
-const TRAILER_BYTES = 64;
 const BORROW_FROM_BYTES = 256 * KIB;
 
 /** By character code: what a digit of URL-safe base64 is worth. */
@@ -150,11 +149,8 @@ export class Writer {
 
   encoded({ bytes, errorCounts }: EncodedElements): void {
     if (this.errorCounts !== undefined) for (const [code, count] of errorCounts) tally(this.errorCounts, code, count);
-    if (this.borrowsEncoded && bytes.length >= BORROW_FROM_BYTES) return this.#splice(bytes);
-    // With room for the fields that follow, which would otherwise have it all copied once more.
-    const at = this.#claim(bytes.length + TRAILER_BYTES);
-    this.#bytes.set(bytes, at);
-    this.#at -= TRAILER_BYTES;
+    if (this.borrowsEncoded && bytes.length >= BORROW_FROM_BYTES) this.#splice(bytes);
+    else this.raw(bytes);
   }
 
   /** Leaves room for a varint of the size of what follows, as a tagged field needs. Pass the result to `endSized`. */

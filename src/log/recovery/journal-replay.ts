@@ -3,6 +3,7 @@ import { KIB, MIB } from "../../base/bytes.ts";
 import { pacer } from "../../base/clock.ts";
 import { readFile } from "../../base/files.ts";
 import type { Uuid } from "../../base/uuid.ts";
+import { entryOf } from "../../base/maps.ts";
 import { logKey } from "../checkpoint/checkpoint-file.ts";
 import { CachedFile } from "../directory/descriptors.ts";
 import { type Entry, entriesIn, framesIn } from "../commit/journal-format.ts";
@@ -111,8 +112,7 @@ function isCheckpointed({ active }: Log, entry: Entry): boolean {
 }
 
 function gather<Owner>(runs: Map<Owner, Run[]>, owner: Owner, { offset, position, bytes }: Entry): void {
-  let owned = runs.get(owner);
-  if (owned === undefined) runs.set(owner, (owned = []));
+  const owned = entryOf(runs, owner, () => []);
   let run = owned.at(-1);
   if (run?.baseOffset !== offset || run.endPosition !== position) {
     run = { baseOffset: offset, position, chunks: [], endPosition: position };
